@@ -1,0 +1,102 @@
+import { availableParallelism } from "node:os";
+import { fail } from "./errors.js";
+import { didYouMean } from "./suggest.js";
+
+type Setting<T> = Readonly<{ initial: T; summary: string; expects: string; parse(text: string): T | undefined }>;
+
+const SIZE = /^(\d+(?:\.\d+)?(?:e\+?\d+)?)\s*(?:([kmgt])(i?)b?)?$/i;
+
+function count(initial: number, summary: string): Setting<number> {
+  const parse = (text: string): number | undefined => {
+    const [, digits, prefix = "", binary] = SIZE.exec(text) ?? [];
+    const power = prefix ? "kmgt".indexOf(prefix.toLowerCase()) + 1 : 0;
+    const value = Number(digits) * (binary ? 1024 : 1000) ** power;
+    return Number.isInteger(value) ? value : undefined;
+  };
+  return { initial, summary, expects: "a whole number, such as 1000 or '256MiB'", parse };
+}
+
+const FLAGS = new Map(Object.entries({ 1: true, true: true, on: true, 0: false, false: false, off: false }));
+
+/** With `undefined` as its first value, a flag follows `semantics` until it is set. */
+function flag<T extends boolean | undefined>(initial: T, summary: string): Setting<T | boolean> {
+  return { initial, summary, expects: "0 or 1", parse: (text) => FLAGS.get(text.toLowerCase()) };
+}
+
+function choice<const T extends string>(choices: readonly T[], summary: string): Setting<T> {
+  const parse = (text: string): T | undefined => choices.find((name) => name.toLowerCase() === text.toLowerCase());
+  return { initial: choices[0], summary, expects: `one of ${choices.map((name) => `'${name}'`).join(", ")}`, parse };
+}
+
+function text(initial: string, summary: string): Setting<string> {
+  return { initial, summary, expects: "text", parse: (value) => value };
+}
+
+function timeZone(summary: string): Setting<string> {
+  const parse = (name: string): string | undefined => {
+    try {
+      if (name === "" || name === "UTC") return "UTC";
+      new Intl.DateTimeFormat("en", { timeZone: name });
+      return name;
+    } catch {
+      return undefined;
+    }
+  };
+  return { initial: "UTC", summary, expects: "a time zone, such as 'Europe/Berlin'", parse };
+}
+
+export const settingDefinitions = {
+  // Meaning
+  semantics: choice(["standard", "clickhouse"], "Whose answers to give where the standard and ClickHouse differ."),
+  session_timezone: timeZone("The zone in which timestamps without their own are read and shown."),
+  join_use_nulls: flag(undefined, "An outer join fills rows without a match with NULL, not the type's default."),
+
+  // Planning
+  disabled_rules: text("", "Optimizer rules to switch off, separated by commas, or 'all'."),
+
+  // Execution
+  max_threads: count(0, "The most lanes that a query runs at once. 0 means one for each core."),
+  max_block_size: count(65_536, "The most rows in a block."),
+  max_memory_usage: count(0, "The most bytes that one query may hold. 0 means the process's whole budget."),
+  max_rows_on_caller_thread: count(20_000, "A stage with up to this many input rows skips the worker threads."),
+  merge_tree_min_rows_for_concurrent_read: count(163_840, "The rows to read that earn a scan one lane."),
+  merge_tree_min_bytes_for_concurrent_read: count(2_097_152, "The uncompressed bytes that earn a scan one lane."),
+
+  // Storage
+
+  // Formats
+} as const;
+
+type Definitions = typeof settingDefinitions;
+export type SettingName = keyof Definitions;
+export type Settings = { readonly [Name in SettingName]: Definitions[Name]["initial"] };
+export type Semantics = Settings["semantics"];
+
+export const defaultSettings = Object.fromEntries(
+  Object.entries(settingDefinitions).map(([name, { initial }]) => [name, initial]),
+) as Settings;
+
+/** Checks each change by name and value, and gives `settings` with them applied. */
+export function withSettings(settings: Settings, changes: Readonly<Record<string, unknown>>): Settings {
+  const changed: Record<string, unknown> = { ...settings };
+  for (const [name, value] of Object.entries(changes)) {
+    if (!Object.hasOwn(settingDefinitions, name)) {
+      fail("UNKNOWN_SETTING", `Unknown setting ${name}`, { hint: didYouMean(name, Object.keys(settingDefinitions)) });
+    }
+    const { parse, expects } = settingDefinitions[name as SettingName];
+    changed[name] = parse(String(value)) ?? fail("BAD_ARGUMENTS", `Setting ${name} takes ${expects}, not '${value}'`);
+  }
+  return changed as Settings;
+}
+
+const MOST_THREADS = 64;
+const cores = availableParallelism();
+
+export const threadLimit = (settings: Settings): number => Math.min(settings.max_threads || cores, MOST_THREADS);
+
+/** What a function's meaning may depend on, besides its arguments. Each call keeps those that it was written under. */
+export type Conventions = Readonly<{ semantics: Semantics; timeZone: string }>;
+
+export function conventionsOf(settings: Settings): Conventions {
+  return { semantics: settings.semantics, timeZone: settings.session_timezone };
+}

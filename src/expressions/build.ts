@@ -1,0 +1,79 @@
+import { asGlasshouseError, type Span } from "../common/errors.js";
+import type { Conventions } from "../common/settings.js";
+import { type DataType, sameBareType, sameType, types, withNullable } from "../types/data-type.js";
+import type { Value } from "../types/value.js";
+import { bind, rememberBinding } from "./binding.js";
+import type { Call, Column, ColumnReference, Constant, Expression } from "./expression.js";
+import { foldNode } from "./fold.js";
+
+export function constant(type: DataType, value: Value, span?: Span): Constant {
+  return { kind: "constant", type, value, span };
+}
+
+export function reference({ id, name, type }: Column, span?: Span): ColumnReference {
+  return { kind: "column", id, name, type, span };
+}
+
+export const TRUE = constant(types.Bool, 1);
+export const FALSE = constant(types.Bool, 0);
+
+function makeCall(
+  name: string,
+  args: readonly Expression[],
+  conventions: Conventions,
+  span: Span | undefined,
+  target?: DataType,
+): Call {
+  try {
+    let bound = bind(name, args, conventions, target);
+    const wanted = bound.binding.argumentTypes ?? [];
+    const converted = args.map((arg, i) => (wanted[i] ? coerce(arg, wanted[i], conventions) : arg));
+    if (converted.some((arg, i) => arg !== args[i])) bound = bind(name, converted, conventions, target);
+    const { definition, binding, propagatesNulls } = bound;
+    const passesNulls = propagatesNulls && converted.some((arg) => arg.type.nullable);
+    const type = withNullable(binding.type, binding.type.nullable || passesNulls);
+    const node: Call = { kind: "call", name: definition.name, args: converted, conventions, type, span };
+    rememberBinding(node, bound);
+    return node;
+  } catch (error) {
+    throw asGlasshouseError(error, span);
+  }
+}
+
+/**
+ * Checks a call, casts its arguments as the function asks and types it. Nothing is folded but those casts; pass the
+ * result to `foldNode` where a constant is wanted.
+ */
+export function call(name: string, args: readonly Expression[], conventions: Conventions, span?: Span): Call {
+  return makeCall(name, args, conventions, span);
+}
+
+/** Converts to exactly `type`; a NULL is an error if `type` has none. A constant is converted at once. */
+export function cast(value: Expression, type: DataType, conventions: Conventions, span = value.span): Expression {
+  return sameType(value.type, type) ? value : foldNode(makeCall("CAST", [value], conventions, span, type));
+}
+
+/** Converts to `type` but for its NULLs: the result is nullable if `value` is. */
+export function coerce(value: Expression, type: DataType, conventions: Conventions): Expression {
+  return sameBareType(value.type, type) ? value : cast(value, withNullable(type, value.type.nullable), conventions);
+}
+
+/** The AND of any number of conditions. */
+export function allOf(conditions: readonly Expression[], conventions: Conventions): Expression {
+  if (conditions.length <= 1) return conditions[0] ?? TRUE;
+  return call("and", conditions, conventions, spanOver(conditions));
+}
+
+/** The OR of any number of conditions. */
+export function anyOf(conditions: readonly Expression[], conventions: Conventions): Expression {
+  if (conditions.length <= 1) return conditions[0] ?? FALSE;
+  return call("or", conditions, conventions, spanOver(conditions));
+}
+
+function spanOver(expressions: readonly Expression[]): Span | undefined {
+  let whole: Span | undefined;
+  for (const { span } of expressions) {
+    if (span) whole = whole ? { start: Math.min(whole.start, span.start), end: Math.max(whole.end, span.end) } : span;
+  }
+  return whole;
+}

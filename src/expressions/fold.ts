@@ -1,0 +1,30 @@
+import { GlasshouseError } from "../common/errors.js";
+import type { Value } from "../types/value.js";
+import { bindingOf } from "./binding.js";
+import { evaluateOnce } from "./evaluator.js";
+import { type Expression, rewriteExpression } from "./expression.js";
+
+/** The value of an expression that reads no column, computed by the same code that would run on rows. */
+export function evaluateConstant(expression: Expression): Value {
+  return expression.kind === "constant" ? expression.value : evaluateOnce(expression);
+}
+
+/**
+ * Turns a call whose arguments are constants into a constant. A call that fails is left as it is: no row may ever
+ * reach it, and if one does, it fails then.
+ */
+export function foldNode(node: Expression): Expression {
+  if (node.kind !== "call") return node;
+  const { definition, binding } = bindingOf(node);
+  const { type, span } = node;
+  if (binding.constant !== undefined) return { kind: "constant", type, span, value: binding.constant };
+  if (definition.traits?.deterministic === false || node.args.some((arg) => arg.kind !== "constant")) return node;
+  try {
+    return { kind: "constant", type, span, value: evaluateOnce(node) };
+  } catch (error) {
+    if (error instanceof GlasshouseError && error.codeName !== "LOGICAL_ERROR") return node;
+    throw error;
+  }
+}
+
+export const foldConstants = (expression: Expression): Expression => rewriteExpression(expression, foldNode);

@@ -1,0 +1,95 @@
+import type { Region } from "../columns/region.js";
+import type { Vector } from "../columns/vector.js";
+import type { ErrorCodeName } from "../common/error-codes.js";
+import type { Conventions } from "../common/settings.js";
+import type { KernelBuilder } from "../kernels/builder.js";
+import type { I32 } from "../kernels/numbers.js";
+import type { Scalar, SqlValue } from "../kernels/sql-value.js";
+import type { DataType } from "../types/data-type.js";
+import type { Value } from "../types/value.js";
+
+export type Example = Readonly<{ sql: string /** As TSV. */; result: string }>;
+
+/** What every function says of itself. `system.functions`, the reference and a test of each example derive from it. */
+export type FunctionInfo = Readonly<{
+  name: string;
+  aliases?: readonly string[];
+  summary: string;
+  examples: readonly Example[];
+}>;
+
+/** An argument as it is known before any row is seen. `constant` is undefined unless it is the same in every row. */
+export type Argument = Readonly<{ type: DataType; constant?: Value }>;
+
+export type CallSite = Readonly<{
+  name: string;
+  args: readonly Argument[];
+  conventions: Conventions;
+  /** For `CAST` alone: the type to convert to. */
+  target?: DataType;
+}>;
+
+/** What a function may use while it emits the code for one row. */
+export interface EmitScope {
+  readonly fn: KernelBuilder;
+  /** Stops the query in a row where `condition` holds, unless that row is NULL or does not take this branch. */
+  failIf(condition: I32, codeName: ErrorCodeName, message: string): void;
+  /** Space for the bytes of a result. It lasts as long as the output block, and has the arena's slack at its end. */
+  allocate(bytes: I32): I32;
+}
+
+/** A function whose arguments have been checked. It has exactly one of the four implementations. */
+export type ScalarBinding = Readonly<{
+  /** Where NULLs propagate, Nullable is added to this whenever an argument has it. */
+  type: DataType;
+  /** The types to cast the arguments to, keeping their NULLs. `bind` is then called again with the cast arguments. */
+  argumentTypes?: readonly (DataType | undefined)[];
+  /** Whether some row may raise an error. Such a call is never run on a row that a condition keeps from it. */
+  canFail?: boolean;
+  /** Worth a real branch to avoid, as a string search is and an addition is not. */
+  costly?: boolean;
+  /** The arguments whose constant values `emit` depends on. The others are data, so their kernels are shared. */
+  bakedArguments?: readonly number[];
+  /** Set if a larger value of the one argument that is not constant never gives a smaller (or larger) result. */
+  monotonic?: "increasing" | "decreasing";
+
+  /** The result is known without looking at any row, as with `toTypeName` and `now`. */
+  constant?: Value;
+  /**
+   * Kernel code for one row. Where NULLs propagate it also runs on NULL rows, with arbitrary valid values, and may
+   * return a bare scalar; so it must never trap.
+   */
+  emit?(scope: EmitScope, args: readonly SqlValue[]): Scalar | SqlValue;
+  /** Plain TypeScript for one row. Where NULLs propagate it never sees one. */
+  evaluate?(...args: never[]): Value;
+  /** A whole vector at a time, allocating from `region`. It deals with NULLs itself. */
+  execute?(args: readonly Vector[], rows: number, region: Region): Vector;
+}>;
+
+export type ScalarTraits = Readonly<{
+  /** With "propagate", the default, the result is NULL where any argument is. */
+  nulls?: "propagate" | "custom";
+  /** False if equal arguments may give different results within one query. True by default. */
+  deterministic?: boolean;
+  /** The result depends on the clock or the connection, so a plan that holds it must not be kept for another run. */
+  perQuery?: boolean;
+  /** Holds its thread for a long time, so it never runs on the caller's. */
+  blocking?: boolean;
+  /**
+   * Which rows reach each argument. "branches" is `condition, value, ..., otherwise`. With the others, an argument is
+   * reached while those before it are not false ("and"), not true ("or") or NULL ("coalesce"). The expression compiler
+   * emits the control flow for these, so such a function has no implementation of its own.
+   */
+  control?: "branches" | "and" | "or" | "coalesce";
+}>;
+
+export type ScalarFunction = FunctionInfo &
+  Readonly<{
+    /** The number of arguments, or the least and the most. */
+    arity: number | readonly [number, number];
+    traits?: ScalarTraits;
+    /** Checks the arguments, failing clearly if they do not fit. It runs on each thread, so it must be pure. */
+    bind(site: CallSite): ScalarBinding;
+  }>;
+
+export const defineScalar = (definition: ScalarFunction): ScalarFunction => definition;

@@ -1,0 +1,170 @@
+/** SQL types, as immutable plain data. Compare them with `sameType`, never by identity. */
+
+type Kind<Name extends string, Fields = unknown> = Readonly<
+  {
+    kind: Name;
+    nullable: boolean;
+    /** Shows in the type's name only: any column may be dictionary-coded, whatever its type. */
+    lowCardinality?: boolean;
+  } & Fields
+>;
+
+export type IntegerBits = 8 | 16 | 32 | 64 | 128;
+
+export const intervalUnits = [
+  "Nanosecond",
+  "Microsecond",
+  "Millisecond",
+  "Second",
+  "Minute",
+  "Hour",
+  "Day",
+  "Week",
+  "Month",
+  "Quarter",
+  "Year",
+] as const;
+export type IntervalUnit = (typeof intervalUnits)[number];
+
+export type IntType = Kind<"Int", { bits: IntegerBits; signed: boolean }>;
+export type FloatType = Kind<"Float", { bits: 32 | 64 }>;
+export type DecimalType = Kind<"Decimal", { precision: number; scale: number }>;
+export type DateTimeType = Kind<"DateTime", { timeZone?: string }>;
+export type DateTime64Type = Kind<"DateTime64", { scale: number; timeZone?: string }>;
+export type IntervalType = Kind<"Interval", { unit: IntervalUnit }>;
+export type ArrayType = Kind<"Array", { element: DataType }>;
+export type TupleType = Kind<"Tuple", { elements: readonly DataType[]; names?: readonly string[] }>;
+export type MapType = Kind<"Map", { key: DataType; value: DataType }>;
+
+export type DataType =
+  | Kind<"Nothing">
+  | Kind<"Bool">
+  | IntType
+  | FloatType
+  | DecimalType
+  | Kind<"String">
+  | Kind<"Date">
+  | Kind<"Date32">
+  | DateTimeType
+  | DateTime64Type
+  | IntervalType
+  | ArrayType
+  | TupleType
+  | MapType;
+
+export type NamedType = Readonly<{ name: string; type: DataType }>;
+
+export const MAX_DECIMAL_PRECISION = 38;
+
+export const intType = (bits: IntegerBits, signed: boolean): IntType => ({
+  kind: "Int",
+  nullable: false,
+  bits,
+  signed,
+});
+
+/** The types without parameters, and makers for those with. None is nullable but `Null`. */
+export const types = {
+  Nothing: { kind: "Nothing", nullable: false } as DataType,
+  /** The type of the literal NULL. */
+  Null: { kind: "Nothing", nullable: true } as DataType,
+  Bool: { kind: "Bool", nullable: false } as DataType,
+  Int8: intType(8, true),
+  Int16: intType(16, true),
+  Int32: intType(32, true),
+  Int64: intType(64, true),
+  Int128: intType(128, true),
+  UInt8: intType(8, false),
+  UInt16: intType(16, false),
+  UInt32: intType(32, false),
+  UInt64: intType(64, false),
+  UInt128: intType(128, false),
+  Float32: { kind: "Float", nullable: false, bits: 32 } as FloatType,
+  Float64: { kind: "Float", nullable: false, bits: 64 } as FloatType,
+  String: { kind: "String", nullable: false } as DataType,
+  Date: { kind: "Date", nullable: false } as DataType,
+  Date32: { kind: "Date32", nullable: false } as DataType,
+  Decimal: (precision: number, scale: number): DecimalType => ({ kind: "Decimal", nullable: false, precision, scale }),
+  DateTime: (timeZone?: string): DateTimeType => ({ kind: "DateTime", nullable: false, timeZone }),
+  DateTime64: (scale: number, timeZone?: string): DateTime64Type => ({
+    kind: "DateTime64",
+    nullable: false,
+    scale,
+    timeZone,
+  }),
+  Interval: (unit: IntervalUnit): IntervalType => ({ kind: "Interval", nullable: false, unit }),
+  Array: (element: DataType): ArrayType => ({ kind: "Array", nullable: false, element }),
+  Tuple: (elements: readonly DataType[], names?: readonly string[]): TupleType => ({
+    kind: "Tuple",
+    nullable: false,
+    elements,
+    names,
+  }),
+  Map: (key: DataType, value: DataType): MapType => ({ kind: "Map", nullable: false, key, value }),
+} as const;
+
+export function withNullable<T extends DataType>(type: T, nullable: boolean): T {
+  return type.nullable === nullable ? type : { ...type, nullable };
+}
+
+export const nullable = <T extends DataType>(type: T): T => withNullable(type, true);
+
+/** The type without its Nullable and LowCardinality wrappers. */
+export function bare<T extends DataType>(type: T): T {
+  return type.nullable || type.lowCardinality ? { ...type, nullable: false, lowCardinality: undefined } : type;
+}
+
+export const isNumber = (type: DataType): type is IntType | FloatType | DecimalType =>
+  type.kind === "Int" || type.kind === "Float" || type.kind === "Decimal";
+export const isDate = (type: DataType): boolean => type.kind === "Date" || type.kind === "Date32";
+export const isTimestamp = (type: DataType): type is DateTimeType | DateTime64Type =>
+  type.kind === "DateTime" || type.kind === "DateTime64";
+export const isNested = (type: DataType): type is ArrayType | TupleType | MapType =>
+  type.kind === "Array" || type.kind === "Tuple" || type.kind === "Map";
+
+/** The digits after the point in a decimal or a timestamp; 0 for every other type. */
+export const scaleOf = (type: DataType): number =>
+  type.kind === "Decimal" || type.kind === "DateTime64" ? type.scale : 0;
+
+const quoted = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
+const fieldName = (name: string): string =>
+  /^[A-Za-z_]\w*$/.test(name) ? name : `\`${name.replace(/[`\\]/g, "\\$&")}\``;
+
+function bareName(type: DataType): string {
+  switch (type.kind) {
+    case "Int":
+      return `${type.signed ? "Int" : "UInt"}${type.bits}`;
+    case "Float":
+      return `Float${type.bits}`;
+    case "Decimal":
+      return `Decimal(${type.precision}, ${type.scale})`;
+    case "DateTime":
+      return type.timeZone ? `DateTime(${quoted(type.timeZone)})` : "DateTime";
+    case "DateTime64":
+      return `DateTime64(${type.scale}${type.timeZone ? `, ${quoted(type.timeZone)}` : ""})`;
+    case "Interval":
+      return `Interval${type.unit}`;
+    case "Array":
+      return `Array(${typeName(type.element)})`;
+    case "Tuple": {
+      const label = (i: number): string => (type.names ? `${fieldName(type.names[i])} ` : "");
+      return `Tuple(${type.elements.map((element, i) => label(i) + typeName(element)).join(", ")})`;
+    }
+    case "Map":
+      return `Map(${typeName(type.key)}, ${typeName(type.value)})`;
+    default:
+      return type.kind;
+  }
+}
+
+/** The type as ClickHouse spells it. */
+export function typeName(type: DataType): string {
+  const name = type.nullable ? `Nullable(${bareName(type)})` : bareName(type);
+  return type.lowCardinality ? `LowCardinality(${name})` : name;
+}
+
+export const sameType = (a: DataType, b: DataType): boolean => a === b || typeName(a) === typeName(b);
+
+/** Whether the types differ at most in their Nullable and LowCardinality wrappers. */
+export const sameBareType = (a: DataType, b: DataType): boolean =>
+  a === b || (a.kind === b.kind && bareName(a) === bareName(b));
