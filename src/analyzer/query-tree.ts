@@ -1,0 +1,181 @@
+/**
+ * The query tree: a query with every name and type resolved, as immutable data.
+ *
+ * Its expressions are ordinary scalar expressions. Whatever is not scalar (an aggregate, a window function, a
+ * subquery) is a derived column of its SELECT, to which expressions refer by id.
+ */
+import type { Table } from "../catalog/table.js";
+import type { Span } from "../common/errors.js";
+import type { Conventions, Settings } from "../common/settings.js";
+import type { Column, ColumnId, Expression } from "../expressions/expression.js";
+import type { Value } from "../types/value.js";
+
+type Node<Kind extends string, Fields> = Readonly<{ kind: Kind; span: Span | undefined } & Fields>;
+
+export type QueryTree = Readonly<{
+  root: QueryNode;
+  /** The settings given to the analyzer, with the query's own SETTINGS clause applied. */
+  settings: Settings;
+  /** Every column id in the tree is below this. */
+  nextColumnId: ColumnId;
+  /** False if the tree holds the value of a parameter or of the clock, and so serves one run only. */
+  reusable: boolean;
+}>;
+
+/** A column and the expression that gives it. If that is a bare column, the two may share their id. */
+export type Computed = Readonly<{ column: Column; expression: Expression }>;
+
+export type Ordering = Readonly<{ expression: Expression; descending: boolean; nullsFirst: boolean }>;
+
+export type RowLimit = Readonly<{ count: number | undefined; offset: number; withTies: boolean }>;
+
+type QueryFields = {
+  /** The result. A column that is selected twice has the same id in both places. */
+  columns: readonly Column[];
+  conventions: Conventions;
+};
+
+export type SelectNode = Node<
+  "select",
+  QueryFields & {
+    /** One for each of `columns`. */
+    projection: readonly Expression[];
+    from: Source | undefined;
+    where: Expression | undefined;
+    /** If present, the clauses below read only its keys, aggregates and the columns of outer queries. */
+    grouping: Grouping | undefined;
+    having: Expression | undefined;
+    qualify: Expression | undefined;
+    distinct: boolean;
+    orderBy: readonly Ordering[];
+    /** Also what DISTINCT ON becomes. */
+    limitBy: Readonly<{ count: number; offset: number; keys: readonly Expression[] }> | undefined;
+    limit: RowLimit | undefined;
+    derived: ReadonlyMap<ColumnId, Derived>;
+    /** Its own SETTINGS clause. */
+    settings: Readonly<Record<string, string>>;
+  }
+>;
+
+export type Grouping = Readonly<{
+  keys: readonly Computed[];
+  /** Positions in `keys`, for ROLLUP, CUBE and GROUPING SETS. */
+  sets: readonly (readonly number[])[] | undefined;
+  /** With `sets`: the position of the set that a row belongs to. */
+  setColumn: Column | undefined;
+  withTotals: boolean;
+}>;
+
+/** The inputs already have the types of `columns`. ORDER BY and LIMIT over it are a SELECT around it. */
+export type SetOperationNode = Node<
+  "setOperation",
+  QueryFields & { operator: "union" | "intersect" | "except"; distinct: boolean; inputs: readonly QueryNode[] }
+>;
+
+/** The rows already have the types of `columns`. */
+export type ValuesNode = Node<"values", QueryFields & { rows: readonly (readonly Expression[])[] }>;
+
+/** WITH RECURSIVE: `step` runs on the rows that the last round added, until a round adds none. */
+export type RecursiveNode = Node<
+  "recursive",
+  QueryFields & { id: number; name: string; distinct: boolean; start: QueryNode; step: QueryNode }
+>;
+
+export type QueryNode = SelectNode | SetOperationNode | ValuesNode | RecursiveNode;
+
+export type TableSource = Node<
+  "table",
+  {
+    table: Table;
+    /** `database.table`, or the name of the table function. */
+    name: string;
+    alias: string | undefined;
+    /** The arguments, if it is a table function. */
+    args: readonly Expression[] | undefined;
+    /** One for each of the table's columns, under the table's own names. */
+    columns: readonly Column[];
+    final: boolean;
+  }
+>;
+
+/** A subquery, a view or a common table. Each use is analyzed on its own, so no two share a column id. */
+export type QuerySource = Node<
+  "query",
+  {
+    query: QueryNode;
+    alias: string | undefined;
+    /** Uses of one common table have the same `id`. */
+    commonTable: Readonly<{ id: number; name: string; materialized: boolean | undefined }> | undefined;
+  }
+>;
+
+/** The rows of the last round of the recursive query `id`. */
+export type WorkingTableSource = Node<"workingTable", { id: number; name: string; columns: readonly Column[] }>;
+
+export type JoinSource = Node<
+  "join",
+  {
+    type: "inner" | "left" | "right" | "full" | "cross";
+    strictness: "all" | "any" | "asof" | "semi" | "anti";
+    left: Source;
+    right: Source;
+    condition: Expression | undefined;
+    /** Whether a row without a match gets NULLs, rather than each type's default. */
+    fillsWithNulls: boolean;
+    /** The columns of `left` that `right` reads, as with LATERAL. */
+    correlated: readonly Column[];
+  }
+>;
+
+export type ArrayJoinSource = Node<"arrayJoin", { left: Source; outer: boolean; arrays: readonly Computed[] }>;
+
+export type Source = TableSource | QuerySource | WorkingTableSource | JoinSource | ArrayJoinSource;
+
+type CallFields = {
+  column: Column;
+  name: string;
+  parameters: readonly Value[];
+  args: readonly Expression[];
+  distinct: boolean;
+  filter: Expression | undefined;
+};
+
+export type AggregateNode = Node<"aggregate", CallFields>;
+
+export type WindowBound = Readonly<{ side: "preceding" | "current" | "following"; offset: Expression | undefined }>;
+
+export type Window = Readonly<{
+  partitionBy: readonly Expression[];
+  orderBy: readonly Ordering[];
+  frame: Readonly<{
+    unit: "rows" | "range" | "groups";
+    start: WindowBound;
+    end: WindowBound;
+    exclude: "currentRow" | "group" | "ties" | undefined;
+  }>;
+}>;
+
+export type WindowNode = Node<"window", CallFields & { ignoreNulls: boolean; window: Window }>;
+
+export type SubqueryTest =
+  /** The value in its one row and column; NULL if there is no row. */
+  | Readonly<{ kind: "scalar" }>
+  | Readonly<{ kind: "exists" }>
+  /** Whether `condition`, which reads the subquery's columns, holds for some row. IN and ALL are built on it. */
+  | Readonly<{ kind: "any"; condition: Expression; threeValued: boolean }>;
+
+export type SubqueryNode = Node<
+  "subquery",
+  {
+    column: Column;
+    test: SubqueryTest;
+    query: QueryNode;
+    /** The columns of enclosing queries that `query` reads, at any depth. */
+    correlated: readonly Column[];
+  }
+>;
+
+/** `arrayJoin(array)`: one row for each element. */
+export type UnnestNode = Node<"unnest", { column: Column; array: Expression }>;
+
+export type Derived = AggregateNode | WindowNode | SubqueryNode | UnnestNode;
