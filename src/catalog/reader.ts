@@ -1,0 +1,46 @@
+import type { Owner } from "../columns/arena.js";
+import type { Block, Vector } from "../columns/vector.js";
+import type { Settings } from "../common/settings.js";
+import type { Column } from "../expressions/expression.js";
+import type { Range } from "../types/layout.js";
+import type { ReaderDescriptor } from "./table.js";
+
+export type ReaderContext = Readonly<{
+  /** Those of the `ScanRequest`. */
+  columns: readonly Column[];
+  settings: Settings;
+  /** The query, which pays for the reader's memory and frees what is left of it. */
+  owner: Owner;
+  lane: number;
+  lanes: number;
+  /** Takes a piece of `ScanPlan.runs` that no lane has had. A single lane gets them in order. */
+  nextPiece(): number | undefined;
+}>;
+
+/** Rows whose columns are loaded only when asked for, so that a scan does not pay for those that a filter rejects. */
+export interface LazyBlock {
+  readonly rows: number;
+  /** The positions in `ScanRequest.filters` of conjuncts that hold in every row. */
+  readonly proven: readonly number[];
+  /** Bounds of a column with an integer layout, if they are known without loading it and it has no NULL here. */
+  bounds(column: number): Range | undefined;
+  /** `column` is a position in `ScanRequest.columns`. */
+  load(column: number): Vector;
+}
+
+/** Reads one lane's share of a table, on any thread. It need not apply the filters. */
+export interface TableReader {
+  /**
+   * The next rows, with the requested columns in order, at most `max_block_size` of them and without a selection; or
+   * undefined at the end. They stay valid until the next call.
+   */
+  read(): Block | LazyBlock | undefined;
+  /** Called once, also after an error or a cancel. */
+  close?(): void;
+}
+
+/** Register one for each kind of descriptor in `pipeline/readers.ts`. */
+export type ReaderFactory<Descriptor extends ReaderDescriptor> = (
+  descriptor: Descriptor,
+  context: ReaderContext,
+) => TableReader;

@@ -1,0 +1,110 @@
+import type { Settings } from "../common/settings.js";
+import type { Column, Expression } from "../expressions/expression.js";
+import type { NamedType } from "../types/data-type.js";
+import type { Value } from "../types/value.js";
+
+/** What is known of a column before it is read. A missing field is unknown. */
+export type ColumnStatistics = Readonly<{
+  /** Bounds of the values that are not NULL, in the order of `compareValues`. Missing if there are none. */
+  min?: Value;
+  max?: Value;
+  nulls?: number;
+  /** An estimate, always. NULL does not count. */
+  distinct?: number;
+  /** Uncompressed bytes to a value. */
+  averageBytes?: number;
+  /** `min`, `max` and `nulls` are those of exactly the table's rows, so they may answer a query. */
+  exact: boolean;
+}>;
+
+export interface TableStatistics {
+  /** Infinity for an endless table. */
+  readonly rows: number;
+  /** `rows` may answer `count()`. */
+  readonly exact: boolean;
+  column(name: string): ColumnStatistics | undefined;
+}
+
+/** One element of a sort key. `column` is set if it is a bare column. NULLs come last. */
+export type SortColumn = Readonly<{ text: string; column: string | undefined; descending: boolean }>;
+
+export type ScanRequest = Readonly<{
+  /** What each block must hold, in this order, under the table's own names. May be empty. */
+  columns: readonly Column[];
+  /** Conjuncts over `columns`. A table may use them to skip data; the scan step applies them to what is left. */
+  filters: readonly Expression[];
+  /** No more than this many rows will be used, after `filters`. */
+  limit?: number;
+  settings: Settings;
+}>;
+
+export type Selected = Readonly<{ selected: number; total: number }>;
+
+/** What one index did for a scan. Each starts from what the one before it left. */
+export type IndexReport = Readonly<{
+  type: "PrimaryKey" | "MinMax" | "Partition" | "Skip";
+  name?: string;
+  /** The columns or expressions that it could use. */
+  keys: readonly string[];
+  /** The conjuncts that it could use. */
+  conditions: readonly Expression[];
+  search?: "binary search" | "generic exclusion search";
+  parts: Selected;
+  granules: Selected;
+  /** Why it pruned or did not, in a user's words. */
+  reason: string;
+}>;
+
+/** Plain data from which any thread builds a reader. `kind` picks the entry in `pipeline/readers.ts`. */
+export type ReaderDescriptor = Readonly<{ kind: string }>;
+
+/** How a table will serve a request. */
+export type ScanPlan<Descriptor extends ReaderDescriptor = ReaderDescriptor> = Readonly<{
+  /** The name of the step in EXPLAIN, such as `ReadFromMergeTree`. */
+  step: string;
+  /** The name of its processor, such as `MergeTreeSelect`. */
+  processor: string;
+  /** The rows and uncompressed bytes to read, which decide the lanes. May be estimates, or Infinity. */
+  rows: number;
+  bytes: number;
+  parts?: Selected;
+  granules?: Selected;
+  indexes?: readonly IndexReport[];
+  /**
+   * The pieces of work that lanes take, each once, from a shared cursor: one number for each run of pieces that one
+   * lane had best read together, such as a part. Pieces are numbered from 0 across the runs. The last may be Infinity.
+   */
+  runs: readonly number[];
+  /** Set if something other than the size limits the lanes, such as a compressed file. */
+  laneLimit?: Readonly<{ lanes: number; reason: string }>;
+  descriptor: Descriptor;
+}>;
+
+/** A virtual UInt64 column of a table that has `fetch`. It names a row for as long as the snapshot lasts. */
+export const ROW_ID = "_row_id";
+
+/**
+ * Anything that rows are read from: a merge tree, a file, `numbers`, a system table, a remote table.
+ *
+ * A `Table` is immutable, and stands for its data as of one snapshot. It lives on the caller's thread, where its
+ * methods run: they are synchronous and cheap, and read no rows. See `reader.ts` for the side that does.
+ */
+export interface Table {
+  /** As EXPLAIN shows it: `database.table`, or the name of the table function. */
+  readonly name: string;
+  readonly columns: readonly NamedType[];
+  /** Columns that can be named, but that `*` leaves out. */
+  readonly hiddenColumns?: readonly NamedType[];
+  /** The order of the rows within each part, not across the table. */
+  readonly sortOrder?: readonly SortColumn[];
+  statistics(): TableStatistics;
+  /** Has no side effects, so EXPLAIN and the optimizer may call it too. */
+  scan(request: ScanRequest): ScanPlan;
+  /** Present if `scan` can give `ROW_ID`. Describes how to read `columns` of the rows that such values name. */
+  fetch?(columns: readonly Column[]): ReaderDescriptor;
+}
+
+/** The statistics of a table that knows only its size. */
+export function rowStatistics(rows: number, exact: boolean): TableStatistics {
+  return { rows, exact, column: () => undefined };
+}
