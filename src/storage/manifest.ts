@@ -1,0 +1,160 @@
+import { crc32 } from "node:zlib";
+import { fail } from "../common/errors.js";
+import { type File, type FileSystem, syncAndClose } from "./file-system.js";
+import { fromJson, toJson } from "./json.js";
+
+const NAME = "manifest";
+const NEXT_NAME = "manifest.next";
+const FORMAT = "glasshouse";
+const FORMAT_VERSION = 1;
+const LEAST_BYTES_TO_CHECKPOINT = 1 << 20;
+const NEWLINE = 10;
+const CHECKSUM_DIGITS = 8;
+
+type Header = Readonly<{ format: string; version: number }>;
+
+const checksumOf = (json: Buffer | string): string => crc32(json).toString(16).padStart(CHECKSUM_DIGITS, "0");
+
+function encodeLine(content: unknown): Buffer {
+  const json = toJson(content);
+  return Buffer.from(`${checksumOf(json)} ${json}\n`);
+}
+
+type Line = Readonly<{ json: Buffer; end: number; intact: boolean }>;
+
+function splitLines(bytes: Buffer): Line[] {
+  const lines: Line[] = [];
+  for (let start = 0, end = bytes.indexOf(NEWLINE); end >= 0; start = end + 1, end = bytes.indexOf(NEWLINE, start)) {
+    const json = bytes.subarray(start + CHECKSUM_DIGITS + 1, end);
+    const intact = bytes.toString("latin1", start, start + CHECKSUM_DIGITS + 1) === `${checksumOf(json)} `;
+    lines.push({ json, end: end + 1, intact });
+  }
+  return lines;
+}
+
+/** The records of a manifest, and how many of its bytes are whole lines. */
+export type ManifestContents<Record> = Readonly<{ records: Record[]; size: number; checkpointSize: number }>;
+
+export function readManifest<Record>(files: FileSystem): ManifestContents<Record> | undefined {
+  if (!files.list().includes(NAME)) return undefined;
+  const file = files.open(NAME, "read");
+  let lines: Line[];
+  try {
+    const bytes = Buffer.allocUnsafe(file.size());
+    lines = splitLines(bytes.subarray(0, file.read(bytes, 0)));
+  } finally {
+    file.close();
+  }
+  const where = `The manifest of the database in ${files.descriptor.path}`;
+  const header = lines[0]?.intact ? fromJson<Header>(lines[0].json.toString()) : undefined;
+  if (header?.format !== FORMAT) fail("CORRUPTED_DATA", `${where} is damaged, or is not Glasshouse's`);
+  if (header.version > FORMAT_VERSION) {
+    const message = `${where} has format version ${header.version}, but this Glasshouse reads up to ${FORMAT_VERSION}`;
+    fail("UNKNOWN_FORMAT_VERSION", message, { hint: "upgrade Glasshouse" });
+  }
+  // Only the last append can have been torn, and never the checkpoint, which was synced before it got its name.
+  const count = Math.max(2, lines.findLastIndex((line) => line.intact) + 1);
+  for (let i = 1; i < count; i++) {
+    if (!lines[i]?.intact) fail("CORRUPTED_DATA", `${where} is damaged at line ${i + 1}`);
+  }
+  const records = lines.slice(1, count).flatMap((line) => fromJson<Record[]>(line.json.toString()));
+  return { records, size: lines[count - 1].end, checkpointSize: lines[1].end };
+}
+
+/**
+ * The log that is a database's one commit point. Each line is a checksum and JSON: first a header, then a checkpoint
+ * that rebuilds the whole state, then one line for each group of commits. Calls must not overlap.
+ */
+export class Manifest<Record> {
+  private file: File | undefined;
+  private size = 0;
+  private checkpointSize = 0;
+  private appended = false;
+
+  private constructor(
+    private readonly files: FileSystem,
+    /** Records that rebuild what has been committed so far. */
+    private readonly describeState: () => readonly Record[],
+  ) {}
+
+  /** Continues after `contents`, or starts a new manifest. */
+  static async open<Record>(
+    files: FileSystem,
+    contents: ManifestContents<Record> | undefined,
+    describeState: () => readonly Record[],
+  ): Promise<Manifest<Record>> {
+    const manifest = new Manifest(files, describeState);
+    if (contents) await manifest.resume(contents);
+    else await manifest.checkpoint();
+    return manifest;
+  }
+
+  private async resume({ size, checkpointSize }: ManifestContents<Record>): Promise<void> {
+    const file = this.files.open(NAME, "write");
+    try {
+      if (file.size() > size) file.truncate(size);
+      // A writer that was killed may have left its last line, or the manifest's name, unsynced. We now act on both.
+      await Promise.all([file.sync(), this.files.syncNames()]);
+    } catch (error) {
+      file.close();
+      throw error;
+    }
+    this.file = file;
+    this.size = size;
+    this.checkpointSize = checkpointSize;
+  }
+
+  /** Once this resolves, the records survive a power cut. They do so all together or not at all. */
+  async append(records: readonly Record[]): Promise<void> {
+    const isLong = this.size > Math.max(LEAST_BYTES_TO_CHECKPOINT, 4 * this.checkpointSize);
+    const file = this.file && !isLong ? this.file : await this.checkpoint();
+    const line = encodeLine(records);
+    try {
+      file.write(line, this.size);
+      await file.sync();
+    } catch (error) {
+      await this.takeBack(file);
+      throw error;
+    }
+    this.size += line.length;
+    this.appended = true;
+  }
+
+  /** After a failed write or sync the file cannot be trusted, so the next append starts a new one. */
+  private async takeBack(file: File): Promise<void> {
+    this.file = undefined;
+    try {
+      file.truncate(this.size);
+      await file.sync();
+    } catch {
+      // The caller reports the first failure. A line that stays is whole and names only files that were synced.
+    } finally {
+      file.close();
+    }
+  }
+
+  private async checkpoint(): Promise<File> {
+    this.file?.close();
+    this.file = undefined;
+    const header: Header = { format: FORMAT, version: FORMAT_VERSION };
+    const bytes = Buffer.concat([encodeLine(header), encodeLine(this.describeState())]);
+    const file = this.files.open(NEXT_NAME, "create");
+    try {
+      file.write(bytes, 0);
+    } finally {
+      await syncAndClose(file);
+    }
+    this.files.rename(NEXT_NAME, NAME);
+    await this.files.syncNames();
+    this.size = this.checkpointSize = bytes.length;
+    this.file = this.files.open(NAME, "write");
+    return this.file;
+  }
+
+  async close(): Promise<void> {
+    // With an empty line after it, damage to the last commit cannot pass for a torn write. Nothing is lost without it.
+    if (this.file && this.appended) await this.append([]).catch(() => {});
+    this.file?.close();
+    this.file = undefined;
+  }
+}
