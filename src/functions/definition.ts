@@ -5,6 +5,7 @@ import type { Conventions } from "../common/settings.js";
 import type { KernelBuilder } from "../kernels/builder.js";
 import type { I32 } from "../kernels/numbers.js";
 import type { Scalar, SqlValue } from "../kernels/sql-value.js";
+import type { Text } from "../kernels/text.js";
 import type { DataType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 
@@ -33,8 +34,8 @@ export type CallSite = Readonly<{
 export interface EmitScope {
   readonly fn: KernelBuilder;
   /** Stops the query in a row where `condition` holds, unless that row is NULL or does not take this branch. */
-  failIf(condition: I32, codeName: ErrorCodeName, message: string): void;
-  /** Space for the bytes of a result. It lasts as long as the output block, and has the arena's slack at its end. */
+  failIf(condition: I32, codeName: ErrorCodeName, message: string, /** Replaces `{}`. */ quoted?: Text): void;
+  /** Space for the bytes of a result. It lasts as long as the output block. The latest may be overrun by SLACK. */
   allocate(bytes: I32): I32;
 }
 

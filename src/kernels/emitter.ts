@@ -1,0 +1,93 @@
+import { ARENA_PAGES } from "../columns/arena.js";
+import { fail } from "../common/errors.js";
+import { opcodes, type ValueType, valueTypes } from "./opcodes.js";
+
+/** A growing run of bytes in WebAssembly's binary encodings. */
+export class Code {
+  readonly bytes: number[] = [];
+
+  unsigned(value: number): this {
+    let rest = value >>> 0;
+    for (; rest >= 0x80; rest >>>= 7) this.bytes.push((rest & 0x7f) | 0x80);
+    this.bytes.push(rest);
+    return this;
+  }
+
+  signed(value: bigint): this {
+    let rest = value;
+    for (; rest < -64n || rest >= 64n; rest >>= 7n) this.bytes.push(Number(rest & 0x7fn) | 0x80);
+    this.bytes.push(Number(rest & 0x7fn));
+    return this;
+  }
+
+  raw(bytes: ArrayLike<number>): this {
+    for (let i = 0; i < bytes.length; i++) this.bytes.push(bytes[i]);
+    return this;
+  }
+
+  instruction(name: string): this {
+    const code = opcodes.get(name) ?? fail("LOGICAL_ERROR", `WebAssembly has no instruction ${name}`);
+    if (code > 0xff) return this.raw([code >>> 16]).unsigned(code & 0xffff);
+    this.bytes.push(code);
+    return this;
+  }
+
+  sized(content: Code): this {
+    return this.unsigned(content.bytes.length).raw(content.bytes);
+  }
+
+  name(ascii: string): this {
+    return this.unsigned(ascii.length).raw(Buffer.from(ascii));
+  }
+
+  list<T>(items: readonly T[], write: (item: T, index: number) => unknown): this {
+    this.unsigned(items.length);
+    items.forEach(write);
+    return this;
+  }
+}
+
+export type Signature = Readonly<{ parameters: readonly ValueType[]; results: readonly ValueType[] }>;
+export type FunctionCode = Signature & Readonly<{ locals: readonly ValueType[]; body: Code }>;
+
+/** Function 0 of every module is its one import: a call out to TypeScript, with a handler's number and three values. */
+export const HOST_SIGNATURE: Signature = { parameters: ["i32", "i32", "i32", "i32"], results: ["i32"] };
+export const HOST_FUNCTION = 0;
+
+const MAGIC_AND_VERSION = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
+const SECTIONS = { custom: 0, type: 1, import: 2, function: 3, export: 7, code: 10 } as const;
+const [FUNCTION_KIND, MEMORY_KIND, FUNCTION_TYPE, SHARED_WITH_MAXIMUM, FUNCTION_NAMES] = [0, 2, 0x60, 3, 1];
+
+function encodeBody({ locals, body }: FunctionCode): Code {
+  const code = new Code();
+  code.list(locals, (type) => code.raw([1, valueTypes[type]]));
+  return code.raw(body.bytes).instruction("control.end");
+}
+
+/** A module that imports the arena and the host call, and exports its first function as `run`. */
+export function encodeModule(label: string, functions: readonly FunctionCode[]): Uint8Array<ArrayBuffer> {
+  const module = new Code().raw(MAGIC_AND_VERSION);
+  const section = (kind: keyof typeof SECTIONS, write: (content: Code) => void): void => {
+    const content = new Code();
+    write(content);
+    module.unsigned(SECTIONS[kind]).sized(content);
+  };
+  section("type", (out) => {
+    const typeList = (list: readonly ValueType[]): Code => out.list(list, (type) => out.raw([valueTypes[type]]));
+    out.list([HOST_SIGNATURE, ...functions], ({ parameters, results }) => {
+      out.raw([FUNCTION_TYPE]);
+      typeList(parameters);
+      typeList(results);
+    });
+  });
+  section("import", (out) => {
+    out.unsigned(2).name("env").name("host").raw([FUNCTION_KIND, 0]);
+    out.name("env").name("memory").raw([MEMORY_KIND, SHARED_WITH_MAXIMUM]).unsigned(ARENA_PAGES).unsigned(ARENA_PAGES);
+  });
+  section("function", (out) => out.list(functions, (_, i) => out.unsigned(i + 1)));
+  section("export", (out) => out.unsigned(1).name("run").raw([FUNCTION_KIND, 1]));
+  section("code", (out) => out.list(functions, (code) => out.sized(encodeBody(code))));
+  // Profilers show this name in place of a function number.
+  section("custom", (out) => out.name("name").raw([FUNCTION_NAMES]).sized(new Code().raw([1, 1]).name(label)));
+  return Uint8Array.from(module.bytes);
+}
