@@ -1,4 +1,4 @@
-import { ARENA_BYTES, type Address, arena, NONE, ROOTS_END, roots } from "./arena.js";
+import { type Address, ARENA_BYTES, arena, NONE, ROOTS_END, roots } from "./arena.js";
 
 /**
  * The arena's free space: segregated lists of chunks that merge with their free neighbours, under an untouched top.
@@ -65,7 +65,8 @@ function findFree(units: number): number {
   for (let tried = 0; chunk && tried < FITS_TO_TRY; tried++, chunk = i32[field(chunk, NEXT)]) {
     if (unitsOf(chunk) >= units) return chunk;
   }
-  for (let larger = own + 1; larger < CLASS_COUNT; larger++) if (i32[FREE_LISTS + larger]) return i32[FREE_LISTS + larger];
+  for (let larger = own + 1; larger < CLASS_COUNT; larger++)
+    if (i32[FREE_LISTS + larger]) return i32[FREE_LISTS + larger];
   return NONE;
 }
 

@@ -171,7 +171,13 @@ export function vectorOf(type: DataType, given: readonly Value[], region: Region
       break;
     case "struct":
       for (let i = 0; i < values.length; i++) u32[(data >>> 2) + i] = i;
-      children = layout.children.map((field, i) => vectorOf(field, nested.map((tuple) => tuple[i]), region));
+      children = layout.children.map((field, i) =>
+        vectorOf(
+          field,
+          nested.map((tuple) => tuple[i]),
+          region,
+        ),
+      );
   }
   return makeVector(type, data, { nulls, children });
 }
@@ -183,6 +189,12 @@ export function constantVector(type: DataType, value: Value, region: Region): Ve
 }
 
 export function blockOf(types: readonly DataType[], rows: readonly (readonly Value[])[], region: Region): Block {
-  const columns = types.map((type, i) => vectorOf(type, rows.map((row) => row[i]), region));
+  const columns = types.map((type, i) =>
+    vectorOf(
+      type,
+      rows.map((row) => row[i]),
+      region,
+    ),
+  );
   return { rows: rows.length, columns };
 }

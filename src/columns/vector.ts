@@ -89,7 +89,10 @@ export function changeVector(vector: Vector, changes: Partial<Vector>): Vector {
 export function skipRows(vector: Vector, offset: number): Vector {
   if (offset === 0 || vector.encoding === "constant") return vector;
   if (vector.selection) return changeVector(vector, { selection: vector.selection + offset * SELECTION_WIDTH });
-  return changeVector(vector, { data: vector.data + offset * vector.width, nulls: vector.nulls && vector.nulls + offset });
+  return changeVector(vector, {
+    data: vector.data + offset * vector.width,
+    nulls: vector.nulls && vector.nulls + offset,
+  });
 }
 
 export function sliceBlock(block: Block, offset: number, rows: number): Block {

@@ -75,9 +75,15 @@ export class KernelBuilder {
     private readonly parameters: readonly ValueType[],
   ) {}
 
-  i32(value: number): I32 { return new I32(this, -1, value | 0); }
-  i64(value: number | bigint): I64 { return new I64(this, -1, BigInt.asIntN(64, BigInt(value))); }
-  f64(value: number): F64 { return new F64(this, -1, value); }
+  i32(value: number): I32 {
+    return new I32(this, -1, value | 0);
+  }
+  i64(value: number | bigint): I64 {
+    return new I64(this, -1, BigInt.asIntN(64, BigInt(value)));
+  }
+  f64(value: number): F64 {
+    return new F64(this, -1, value);
+  }
 
   /** Every lane is `value`. Make it before the loop that uses it. */
   splat(shape: Shape, value: I32 | I64 | F64): Simd {
@@ -127,7 +133,13 @@ export class KernelBuilder {
   choose<T extends Operand>(condition: I32, then: () => T, otherwise: () => T): T {
     if (condition.constant !== undefined) return condition.constant ? then() : otherwise();
     let result: Variable<T>;
-    this.when(condition, () => { result = this.variable(then()); }, () => result.set(otherwise()));
+    this.when(
+      condition,
+      () => {
+        result = this.variable(then());
+      },
+      () => result.set(otherwise()),
+    );
     return ((): T => result.get())();
   }
 
@@ -157,7 +169,12 @@ export class KernelBuilder {
   }
 
   /** Counts from `start` up to before `end`, unsigned, so it can walk addresses too. */
-  forRange(start: I32 | number, end: I32 | number, body: (index: I32, exit: Label) => void, step: I32 | number = 1): void {
+  forRange(
+    start: I32 | number,
+    end: I32 | number,
+    body: (index: I32, exit: Label) => void,
+    step: I32 | number = 1,
+  ): void {
     const next = this.variable(typeof start === "number" ? this.i32(start) : start);
     this.while(
       () => next.get().ltU(end),
@@ -178,7 +195,10 @@ export class KernelBuilder {
     this.body.instruction("control.return");
   }
 
-  call<In extends TypeList, Out extends TypeList>(routine: Routine<In, Out>, ...args: OperandList<In>): OperandList<Out> {
+  call<In extends TypeList, Out extends TypeList>(
+    routine: Routine<In, Out>,
+    ...args: OperandList<In>
+  ): OperandList<Out> {
     return this.callFunction(this.module.indexOf(routine), args as Operand[], routine.results) as OperandList<Out>;
   }
 
@@ -192,7 +212,15 @@ export class KernelBuilder {
 
   /** Ends the kernel with an error where `condition` holds. `{}` in the message stands for the bytes of `quoted`. */
   failIf(condition: I32, codeName: ErrorCodeName, message: string, quoted?: { address: I32; length: I32 }): void {
-    this.raiseIf(condition, (text) => fail(codeName, message.replace("{}", () => text)), quoted);
+    this.raiseIf(
+      condition,
+      (text) =>
+        fail(
+          codeName,
+          message.replace("{}", () => text),
+        ),
+      quoted,
+    );
   }
 
   raiseIf(condition: I32, raise: (quoted: string) => never, quoted?: { address: I32; length: I32 }): void {
@@ -218,8 +246,12 @@ export class KernelBuilder {
   }
 
   /** These two call into the runtime, which costs some 30 ns: they are for long runs. The areas may overlap. */
-  copyMemory(to: I32, from: I32, bytes: I32): void { this.compute("memory.copy", undefined, [to, from, bytes], [0, 0]); }
-  fillMemory(to: I32, byte: I32, bytes: I32): void { this.compute("memory.fill", undefined, [to, byte, bytes], [0]); }
+  copyMemory(to: I32, from: I32, bytes: I32): void {
+    this.compute("memory.copy", undefined, [to, from, bytes], [0, 0]);
+  }
+  fillMemory(to: I32, byte: I32, bytes: I32): void {
+    this.compute("memory.fill", undefined, [to, byte, bytes], [0]);
+  }
 
   // What follows is for the operand classes.
 
@@ -228,7 +260,12 @@ export class KernelBuilder {
   }
 
   /** Emits instructions over `inputs`, and gives the new local that holds their result. */
-  compute(instructions: string | readonly string[], result: ValueType | undefined, inputs: readonly Operand[], immediates: readonly number[] = []): number {
+  compute(
+    instructions: string | readonly string[],
+    result: ValueType | undefined,
+    inputs: readonly Operand[],
+    immediates: readonly number[] = [],
+  ): number {
     for (const input of inputs) this.push(input);
     if (typeof instructions === "string") this.body.instruction(instructions);
     else for (const instruction of instructions) this.body.instruction(instruction);
@@ -236,7 +273,13 @@ export class KernelBuilder {
     return result ? this.pop(result) : -1;
   }
 
-  access(instructions: string | readonly string[], result: ValueType | undefined, inputs: readonly Operand[], offset: number, alignment = 0): number {
+  access(
+    instructions: string | readonly string[],
+    result: ValueType | undefined,
+    inputs: readonly Operand[],
+    offset: number,
+    alignment = 0,
+  ): number {
     this.compute(instructions, undefined, inputs);
     this.body.unsigned(alignment).unsigned(offset);
     if (instructions === "load.f32") this.body.instruction("f64.promote");
@@ -255,13 +298,21 @@ export class KernelBuilder {
   store(address: I32, element: Element, value: Operand | number | bigint, offset: number): void {
     const type: keyof Operands = ELEMENT_TYPES[element as "i64"] ?? "i32";
     const stored = typeof value === "object" ? value : this[type as "i32"](value as number);
-    this.access(element === "f32" ? ["f32.demote", "store.f32"] : `store.${element}`, undefined, [address, stored], offset);
+    this.access(
+      element === "f32" ? ["f32.demote", "store.f32"] : `store.${element}`,
+      undefined,
+      [address, stored],
+      offset,
+    );
   }
 
   private callFunction(index: number, args: readonly Operand[], results: TypeList): Operand[] {
     this.compute("control.call", undefined, args);
     this.body.unsigned(index);
-    return results.toReversed().map((type) => this.operand(type, this.pop(type))).reverse();
+    return results
+      .toReversed()
+      .map((type) => this.operand(type, this.pop(type)))
+      .reverse();
   }
 
   private nest(instruction: string, body: (label: Label) => void): void {

@@ -21,7 +21,8 @@ export class ColumnBuilder {
     private readonly region: Region,
   ) {
     this.layout = layoutOf(type);
-    this.children = "children" in this.layout ? this.layout.children.map((child) => new ColumnBuilder(child, region)) : [];
+    this.children =
+      "children" in this.layout ? this.layout.children.map((child) => new ColumnBuilder(child, region)) : [];
   }
 
   /** Makes room for `rows` in all, so that appending up to that many moves nothing. */
@@ -86,7 +87,10 @@ export class BlockBuilder {
 
 /** A copy that lasts as long as `region`. Like every block it is plain data, so another thread can be given it. */
 export function copyBlock(block: Block, region: Region): Block {
-  const builder = new BlockBuilder(block.columns.map(({ type }) => type), region);
+  const builder = new BlockBuilder(
+    block.columns.map(({ type }) => type),
+    region,
+  );
   builder.append(block);
   return builder.block();
 }

@@ -88,6 +88,11 @@ export function encodeModule(label: string, functions: readonly FunctionCode[]):
   section("export", (out) => out.unsigned(1).name("run").raw([FUNCTION_KIND, 1]));
   section("code", (out) => out.list(functions, (code) => out.sized(encodeBody(code))));
   // Profilers show this name in place of a function number.
-  section("custom", (out) => out.name("name").raw([FUNCTION_NAMES]).sized(new Code().raw([1, 1]).name(label)));
+  section("custom", (out) =>
+    out
+      .name("name")
+      .raw([FUNCTION_NAMES])
+      .sized(new Code().raw([1, 1]).name(label)),
+  );
   return Uint8Array.from(module.bytes);
 }

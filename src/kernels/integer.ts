@@ -51,7 +51,10 @@ export class Integer {
   static constant(fn: KernelBuilder, given: number | bigint): Integer {
     const value = BigInt(given);
     const range = { min: value, max: value };
-    return new Integer(Array.from({ length: limbCount(range) }, (_, i) => fn.i64(value >> BigInt(64 * i))), range);
+    return new Integer(
+      Array.from({ length: limbCount(range) }, (_, i) => fn.i64(value >> BigInt(64 * i))),
+      range,
+    );
   }
 
   /** The caller vouches for `range`. Limbs beyond those that it needs are dropped. */
@@ -84,7 +87,10 @@ export class Integer {
     if (condition.constant !== undefined) return condition.constant ? ifTrue : ifFalse;
     const range = rangeUnion(ifTrue.range, ifFalse.range);
     const others = ifFalse.limbsFor(range);
-    return new Integer(ifTrue.limbsFor(range).map((limb, i) => condition.select(limb, others[i])), range);
+    return new Integer(
+      ifTrue.limbsFor(range).map((limb, i) => condition.select(limb, others[i])),
+      range,
+    );
   }
 
   /** The value in `count` limbs: extended by its sign, or cut off. */
@@ -95,12 +101,20 @@ export class Integer {
     return Array.from({ length: count }, (_, i) => limbs[i] ?? fill);
   }
 
-  private limbsFor(range: Range): I64[] { return this.extend(limbCount(range)); }
-  private lift(other: Integer | number | bigint): Integer { return other instanceof Integer ? other : Integer.constant(this.fn, other); }
+  private limbsFor(range: Range): I64[] {
+    return this.extend(limbCount(range));
+  }
+  private lift(other: Integer | number | bigint): Integer {
+    return other instanceof Integer ? other : Integer.constant(this.fn, other);
+  }
 
   /** The low bits. */
-  toI64(): I64 { return this.limbs[0]; }
-  toI32(): I32 { return this.flag ?? this.limbs[0].toI32(); }
+  toI64(): I64 {
+    return this.limbs[0];
+  }
+  toI32(): I32 {
+    return this.flag ?? this.limbs[0].toI32();
+  }
 
   toF64(): F64 {
     if (rangeContains(INT64, this.range)) return this.limbs[0].toF64();
@@ -110,8 +124,12 @@ export class Integer {
   }
 
   /** Whether it is not zero, as 0 or 1. */
-  isTrue(): I32 { return rangeContains(FLAG, this.range) ? this.toI32() : this.ne(0); }
-  isNegative(): I32 { return this.range.min < 0n ? this.limbs[this.limbs.length - 1].lt(0) : this.fn.i32(0); }
+  isTrue(): I32 {
+    return rangeContains(FLAG, this.range) ? this.toI32() : this.ne(0);
+  }
+  isNegative(): I32 {
+    return this.range.min < 0n ? this.limbs[this.limbs.length - 1].lt(0) : this.fn.i32(0);
+  }
 
   add(given: Integer | number | bigint): Integer {
     const other = this.lift(given);
@@ -137,15 +155,25 @@ export class Integer {
       if (limb.constant === 0n) return;
       const lows = a.map((_, at) => (at >= i ? limb.mul(b[at - i]) : zero));
       product = i === 0 ? lows : addLimbs(product, lows);
-      if (i + 1 < a.length) product = addLimbs(product, a.map((_, at) => (at > i ? limb.mulHighU(b[at - i - 1]) : zero)));
+      if (i + 1 < a.length)
+        product = addLimbs(
+          product,
+          a.map((_, at) => (at > i ? limb.mulHighU(b[at - i - 1]) : zero)),
+        );
     });
     return new Integer(product, range);
   }
 
-  neg(): Integer { return this.lift(0).sub(this); }
-  negateIf(condition: I32): Integer { return condition.constant === 0 ? this : Integer.select(condition, this.neg(), this); }
+  neg(): Integer {
+    return this.lift(0).sub(this);
+  }
+  negateIf(condition: I32): Integer {
+    return condition.constant === 0 ? this : Integer.select(condition, this.neg(), this);
+  }
   abs(): Integer {
-    return this.range.min >= 0n ? this : this.negateIf(this.isNegative()).assume({ min: 0n, max: magnitudeOf(this.range) });
+    return this.range.min >= 0n
+      ? this
+      : this.negateIf(this.isNegative()).assume({ min: 0n, max: magnitudeOf(this.range) });
   }
 
   /** Division toward zero; the remainder has this value's sign. A zero divisor counts as 1, so check for it first. */
@@ -156,7 +184,8 @@ export class Integer {
     const [x, y] = [this.range, divisor.range];
     const least = y.min > 0n ? y.min : 1n;
     const most = larger(magnitudeOf(y) - 1n, 0n);
-    const quotientRange = y.min >= 0n ? spanning(x.min / least, x.max / least, 0n) : spanning(magnitudeOf(x), -magnitudeOf(x));
+    const quotientRange =
+      y.min >= 0n ? spanning(x.min / least, x.max / least, 0n) : spanning(magnitudeOf(x), -magnitudeOf(x));
     const remainderRange = { min: smaller(0n, larger(x.min, -most)), max: larger(0n, smaller(x.max, most)) };
     let quotient: Integer;
     if ([x, y, quotientRange].every((range) => rangeContains(INT64, range))) {
@@ -177,7 +206,9 @@ export class Integer {
     if (upper.length === 0) return new Integer([this.limbs[0].divU(divisor.limbs[0])], result);
     const restRange = { min: 0n, max: 2n * divisor.range.max + 1n };
     const digits = this.limbs.map((limb) => fn.variable(limb));
-    const rest = this.lift(0).limbsFor(restRange).map((zero) => fn.variable(zero));
+    const rest = this.lift(0)
+      .limbsFor(restRange)
+      .map((zero) => fn.variable(zero));
     const step = (): void => {
       const all = [...digits, ...rest].map((limb) => limb.get());
       const shifted = all.map((limb, i) => (i ? limb.shl(1).or(all[i - 1].shrU(63)) : limb.shl(1)));
@@ -192,7 +223,10 @@ export class Integer {
       () => digits[0].set(this.limbs[0].divU(divisor.limbs[0])),
       () => fn.forRange(0, 64 * digits.length, step),
     );
-    return new Integer(digits.map((limb) => limb.get()), result);
+    return new Integer(
+      digits.map((limb) => limb.get()),
+      result,
+    );
   }
 
   /** Division toward minus infinity by a positive constant; the remainder is never negative. */
@@ -212,7 +246,9 @@ export class Integer {
     if (this.range.max < other.range.min || this.range.min > other.range.max) return this.fn.i32(0);
     const range = rangeUnion(this.range, other.range);
     const others = other.limbsFor(range);
-    return this.limbsFor(range).map((limb, i) => limb.eq(others[i])).reduce((a, b) => a.and(b));
+    return this.limbsFor(range)
+      .map((limb, i) => limb.eq(others[i]))
+      .reduce((a, b) => a.and(b));
   }
 
   lt(given: Integer | number | bigint): I32 {
@@ -229,10 +265,18 @@ export class Integer {
     return less;
   }
 
-  ne(other: Integer | number | bigint): I32 { return this.eq(other).not(); }
-  gt(other: Integer | number | bigint): I32 { return this.lift(other).lt(this); }
-  le(other: Integer | number | bigint): I32 { return this.gt(other).not(); }
-  ge(other: Integer | number | bigint): I32 { return this.lt(other).not(); }
+  ne(other: Integer | number | bigint): I32 {
+    return this.eq(other).not();
+  }
+  gt(other: Integer | number | bigint): I32 {
+    return this.lift(other).lt(this);
+  }
+  le(other: Integer | number | bigint): I32 {
+    return this.gt(other).not();
+  }
+  ge(other: Integer | number | bigint): I32 {
+    return this.lt(other).not();
+  }
 
   min(given: Integer | number | bigint): Integer {
     const other = this.lift(given);
@@ -247,7 +291,9 @@ export class Integer {
   }
 
   /** The constant 1 where the bounds prove it. */
-  isWithin({ min, max }: Range): I32 { return this.lt(min).or(this.gt(max)).not(); }
+  isWithin({ min, max }: Range): I32 {
+    return this.lt(min).or(this.gt(max)).not();
+  }
 
   /** Tightens the bounds without a check: the caller vouches for them. */
   assume(known: Range): Integer {

@@ -22,7 +22,12 @@ export type KernelCall<Args, Notes = undefined> = Readonly<{
   vectors?: readonly Vector[];
   args: Args;
   // biome-ignore lint/suspicious/noConfusingVoidType: a kernel without a result ends without `return`
-  emit(fn: KernelBuilder, args: Received<Args>, vectors: readonly VectorReader[], note: (notes: Notes) => void): I32 | void;
+  emit(
+    fn: KernelBuilder,
+    args: Received<Args>,
+    vectors: readonly VectorReader[],
+    note: (notes: Notes) => void,
+  ): I32 | void;
 }>;
 
 type Kernel = { run(argumentsAt: Address): number; handlers: HostHandler[]; notes: unknown; bytes?: Uint8Array };
@@ -153,7 +158,9 @@ export function runKernel<Args extends KernelArguments>(call: KernelCall<Args>):
 }
 
 /** Also gives what `emit` noted when the kernel was compiled, such as the range that it proved for an output. */
-export function runNotedKernel<Args extends KernelArguments, Notes>(call: KernelCall<Args, Notes>): { result: number; notes: Notes } {
+export function runNotedKernel<Args extends KernelArguments, Notes>(
+  call: KernelCall<Args, Notes>,
+): { result: number; notes: Notes } {
   const kernel = findKernel(call);
   return { result: invoke(kernel), notes: kernel.notes as Notes };
 }

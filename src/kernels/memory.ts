@@ -7,13 +7,23 @@ const WORTH_A_KERNEL = 1024;
 
 export function fillBytes(to: Address, bytes: number, byte = 0): void {
   if (bytes < WORTH_A_KERNEL) arena.u8.fill(byte, to, to + bytes);
-  else runKernel({ key: "fill", args: { to, byte, bytes }, emit: (fn, args) => fn.fillMemory(args.to, args.byte, args.bytes) });
+  else
+    runKernel({
+      key: "fill",
+      args: { to, byte, bytes },
+      emit: (fn, args) => fn.fillMemory(args.to, args.byte, args.bytes),
+    });
 }
 
 /** The areas may overlap. */
 export function copyBytes(to: Address, from: Address, bytes: number): void {
   if (bytes < WORTH_A_KERNEL) arena.u8.copyWithin(to, from, from + bytes);
-  else runKernel({ key: "copy", args: { to, from, bytes }, emit: (fn, args) => fn.copyMemory(args.to, args.from, args.bytes) });
+  else
+    runKernel({
+      key: "copy",
+      args: { to, from, bytes },
+      emit: (fn, args) => fn.copyMemory(args.to, args.from, args.bytes),
+    });
 }
 
 export function allocateZeroed(region: Region, bytes: number): Address {

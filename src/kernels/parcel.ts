@@ -47,7 +47,10 @@ export function packBlock(block: Block, owner: Owner, scratch: Region): Address 
   const pieces: Piece[] = [];
   listPieces(block, pieces, scratch);
   let offset = padded(4 * (HEADER_WORDS + PIECE_WORDS * pieces.length));
-  const bytes = pieces.reduce((sum, piece) => sum + dataBytes(piece) + nullBytes(piece) + padded(piece.stringBytes), offset);
+  const bytes = pieces.reduce(
+    (sum, piece) => sum + dataBytes(piece) + nullBytes(piece) + padded(piece.stringBytes),
+    offset,
+  );
   const parcel = allocate(owner, bytes + SLACK);
   const header = parcel >>> 2;
   u32[header + BYTES] = bytes;

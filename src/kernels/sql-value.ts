@@ -19,17 +19,31 @@ export class SqlValue {
     readonly isNull: I32,
   ) {}
 
-  get integer(): Integer { return this.scalar as Integer; }
-  get float(): F64 { return this.scalar as F64; }
-  get text(): Text { return this.scalar as Text; }
+  get integer(): Integer {
+    return this.scalar as Integer;
+  }
+  get float(): F64 {
+    return this.scalar as F64;
+  }
+  get text(): Text {
+    return this.scalar as Text;
+  }
 
-  get mayBeNull(): boolean { return this.isNull.constant !== 0; }
+  get mayBeNull(): boolean {
+    return this.isNull.constant !== 0;
+  }
 
   /** As a condition: not zero and not NULL. */
-  isTrue(): I32 { return this.mayBeNull ? this.isNonZero().and(this.isNull.not()) : this.isNonZero(); }
-  isFalse(): I32 { return this.isNonZero().or(this.isNull).not(); }
+  isTrue(): I32 {
+    return this.mayBeNull ? this.isNonZero().and(this.isNull.not()) : this.isNonZero();
+  }
+  isFalse(): I32 {
+    return this.isNonZero().or(this.isNull).not();
+  }
 
-  private isNonZero(): I32 { return this.scalar instanceof F64 ? this.scalar.ne(0) : this.integer.isTrue(); }
+  private isNonZero(): I32 {
+    return this.scalar instanceof F64 ? this.scalar.ne(0) : this.integer.isTrue();
+  }
 }
 
 /** Reads a value that is stored at its layout's own width. */
@@ -40,7 +54,10 @@ export function loadScalar(type: DataType, address: I32, range?: Range, offset =
   const { width, signed, range: valid } = layout.kind === "struct" ? CHILD_ROW : layout;
   const bounds = range ?? valid;
   if (width !== 8 && width !== 16) return Integer.of(address.load((signed ? SIGNED : UNSIGNED)[width], offset), bounds);
-  return Integer.of(Array.from({ length: limbCount(bounds) }, (_, i) => address.load("i64", offset + 8 * i)), bounds);
+  return Integer.of(
+    Array.from({ length: limbCount(bounds) }, (_, i) => address.load("i64", offset + 8 * i)),
+    bounds,
+  );
 }
 
 /** Writes a value at its layout's own width. A string's bytes stay where they are. */

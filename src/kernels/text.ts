@@ -40,10 +40,15 @@ const hashBytes = defineRoutine(["i32", "i32"], ["i64"], (fn, address, length) =
   const even = fn.variable(length.toU64().mul(0xc2b2ae3d27d4eb4fn));
   const odd = fn.variable(fn.i64(0x165667b19e3779f9n));
   const whole = address.add(length.and(-STEP));
-  fn.forRange(address, whole, (at) => {
+  fn.forRange(
+    address,
+    whole,
+    (at) => {
       even.set(absorb(even.get(), at.load("i64")));
       odd.set(absorb(odd.get(), at.load("i64", 8)));
-  }, STEP);
+    },
+    STEP,
+  );
   const rest = length.and(STEP - 1);
   const first = absorb(even.get(), loadBytes(whole, rest.minU(8)));
   const second = absorb(odd.get(), loadBytes(whole.add(8), rest.sub(8).max(0)));

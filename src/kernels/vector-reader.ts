@@ -87,7 +87,9 @@ export function openReaders(vectors: readonly Vector[], buffer: I32): VectorRead
     const selection = vector.selection
       ? (readers[selectionGroup(vectors, i)]?.selection ?? word(SELECTION).pointer("i32"))
       : undefined;
-    readers.push(new VectorReader(vector, word(DATA), base, vector.nulls ? word(NULLS) : undefined, selection, entries));
+    readers.push(
+      new VectorReader(vector, word(DATA), base, vector.nulls ? word(NULLS) : undefined, selection, entries),
+    );
   });
   return readers;
 }

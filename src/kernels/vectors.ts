@@ -1,6 +1,14 @@
 import { type Address, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { type Block, changeVector, isPlain, makeVector, mayHoldNull, SELECTION_WIDTH, type Vector } from "../columns/vector.js";
+import {
+  type Block,
+  changeVector,
+  isPlain,
+  makeVector,
+  mayHoldNull,
+  SELECTION_WIDTH,
+  type Vector,
+} from "../columns/vector.js";
 import { layoutOf } from "../types/layout.js";
 import { runKernel } from "./kernel.js";
 import { copyBytes, fillBytes } from "./memory.js";
@@ -114,7 +122,13 @@ export function moveStrings(data: Address, rows: number, to: Address): void {
  * Renumbers the nested values at `data`, a plain copy of `vector`, so that they refer to consecutive child rows from
  * `firstChildRow` on. Gives those child rows.
  */
-export function gatherChildren(vector: Vector, data: Address, rows: number, firstChildRow: number, region: Region): Block {
+export function gatherChildren(
+  vector: Vector,
+  data: Address,
+  rows: number,
+  firstChildRow: number,
+  region: Region,
+): Block {
   const isList = layoutOf(vector.type).kind === "list";
   const childRows = isList ? totalLength(data, rows) : rows;
   const selection = region.allocateRows(childRows, SELECTION_WIDTH);
