@@ -1,0 +1,54 @@
+// One engine in a process of its own, so that its peak memory is its own. It answers one request at a time.
+let engine;
+
+/** NULL, a float, or text: the forms in which answers are compared. */
+function comparable(value) {
+  if (value === null || (typeof value === "number" && !Number.isInteger(value))) return value;
+  return String(value);
+}
+
+const requests = {
+  async open({ name, folder, threads, settings }) {
+    const { connect } = await import(`./engines/${name}.js`);
+    engine = await connect(folder, threads, settings);
+  },
+
+  async load(tables) {
+    const start = performance.now();
+    for (const table of tables) await engine.load(table);
+    await engine.close();
+    engine = undefined;
+    return performance.now() - start;
+  },
+
+  /** The time runs until the rows are JavaScript values. */
+  async query({ sql, runs = 1, repeats = 1 }) {
+    const timings = [];
+    let rows;
+    for (let run = 0; run < runs; run++) {
+      const [start, cpuBefore] = [performance.now(), process.cpuUsage()];
+      for (let i = 0; i < repeats; i++) rows = await engine.query(sql);
+      const { user, system } = process.cpuUsage(cpuBefore);
+      timings.push({ ms: (performance.now() - start) / repeats, cpuMs: (user + system) / 1000 / repeats });
+    }
+    return {
+      ms: Math.min(...timings.map(({ ms }) => ms)),
+      cpuMs: Math.min(...timings.map(({ cpuMs }) => cpuMs)),
+      firstMs: timings[0].ms,
+      rows: rows.map((row) => row.map(comparable)),
+    };
+  },
+
+  async close() {
+    await engine?.close();
+    return process.resourceUsage().maxRSS * 1024;
+  },
+};
+
+process.on("message", ({ request, argument }) =>
+  requests[request](argument).then(
+    (result) => process.send({ result }),
+    (error) => process.send({ error: error.message }),
+  ),
+);
+process.on("disconnect", () => process.exit());

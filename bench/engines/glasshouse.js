@@ -1,0 +1,13 @@
+import { open } from "../../dist/index.js";
+import { quote } from "../sql-text.js";
+import { sortKeys } from "../suites.js";
+
+export async function connect(folder, threads, settings) {
+  const db = await open(folder, { settings: { ...settings, max_threads: threads } });
+  return {
+    load: ({ name, file }) =>
+      db.exec(`CREATE TABLE ${name} ORDER BY (${sortKeys[name]}) AS SELECT * FROM file(${quote(file)})`),
+    query: async (sql) => (await db.query(sql, [], { rowMode: "array" })).rows,
+    close: () => db.close(),
+  };
+}

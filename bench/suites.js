@@ -1,0 +1,49 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+
+/** The order in which each generator writes a table's rows. DuckDB keeps it, and Glasshouse is told it. */
+export const sortKeys = {
+  hits: "CounterID, EventDate, UserID, EventTime, WatchID",
+  region: "r_regionkey",
+  nation: "n_nationkey",
+  supplier: "s_suppkey",
+  customer: "c_custkey",
+  part: "p_partkey",
+  partsupp: "ps_partkey",
+  orders: "o_orderkey",
+  lineitem: "l_orderkey, l_linenumber",
+};
+
+const tidy = (sql) => sql.trim().replace(/;$/, "");
+
+/** A file in which each query follows a line `-- name`. */
+function ownQueries(file) {
+  const text = readFileSync(join(import.meta.dirname, "queries", file), "utf8");
+  return [...text.matchAll(/^-- (\w+)\n([^;]+);/gm)].map(([, name, sql]) => ({ name, sql }));
+}
+
+function oneQueryEachLine(file) {
+  const lines = readFileSync(file, "utf8").trim().split("\n");
+  return lines.map((sql, i) => ({ name: `q${String(i).padStart(2, "0")}`, sql: tidy(sql) }));
+}
+
+function oneQueryEachFile(folder) {
+  const files = readdirSync(folder).filter((file) => file.endsWith(".sql"));
+  return files
+    .sort()
+    .map((file) => ({ name: basename(file, ".sql"), sql: tidy(readFileSync(join(folder, file), "utf8")) }));
+}
+
+/** `queries` of an outside suite takes the folder that was given on the command line. */
+export const suites = {
+  web: { generator: "hits", queries: () => ownQueries("web.sql") },
+  sales: { generator: "tpch", queries: () => ownQueries("sales.sql") },
+  // These take so little time that one run cannot be timed: each counts as the mean of many.
+  small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
+  clickbench: {
+    generator: "hits",
+    outside: true,
+    queries: (folder) => oneQueryEachLine(join(folder, "clickbench/duckdb/queries.sql")),
+  },
+  tpch: { generator: "tpch", outside: true, queries: (folder) => oneQueryEachFile(join(folder, "tpch/queries")) },
+};

@@ -1,0 +1,147 @@
+import type { Column, ColumnId, Expression } from "../../expressions/expression.js";
+import { outputColumns } from "../columns.js";
+import { conjuncts } from "../conditions.js";
+import type { AggregateStep, Computed, Plan, ScanStep } from "../plan.js";
+import { forEachStep } from "../traverse.js";
+import { joinProfile } from "./join-rows.js";
+import { bytesOf, type ColumnProfile, type Profile, profileOfExpression, storedColumn, valuesSeen } from "./profile.js";
+import { filtered } from "./selectivity.js";
+
+/** What an endless table counts as. */
+const MOST_ROWS = 1e12;
+const RECURSION_ROUNDS = 10;
+
+type Lookup = Profile["column"];
+
+function remembering(lookUp: Lookup): Lookup {
+  const known = new Map<ColumnId, ColumnProfile | undefined>();
+  return (id) => {
+    if (!known.has(id)) known.set(id, lookUp(id));
+    return known.get(id);
+  };
+}
+
+/** The rows of a scan's table, before its filters. */
+export function tableProfile({ table, columns }: ScanStep): Profile {
+  const statistics = table.statistics();
+  const rows = Math.max(1, Math.min(statistics.rows, MOST_ROWS));
+  const lookUp: Lookup = (id) => {
+    const column = columns.find((candidate) => candidate.id === id);
+    return column && storedColumn(column.type, rows, statistics.column(column.name));
+  };
+  return { rows, column: remembering(lookUp) };
+}
+
+function computedColumns(items: readonly Computed[], input: Profile): Lookup {
+  return (id) => {
+    const item = items.find(({ column }) => column.id === id);
+    return item && profileOfExpression(item.expression, input);
+  };
+}
+
+function groupCount(keys: readonly Expression[], input: Profile): number {
+  let [combinations, sourceRows, isUnique] = [1, input.rows, false];
+  for (const key of keys) {
+    const column = profileOfExpression(key, input);
+    combinations *= column.domain + (column.nullShare > 0 ? 1 : 0);
+    sourceRows = Math.max(sourceRows, column.sourceRows);
+    isUnique ||= column.domain >= 0.9 * column.sourceRows && column.sourceRows >= input.rows;
+  }
+  return isUnique ? Math.min(input.rows, combinations) : valuesSeen(Math.min(combinations, 2 * sourceRows), input.rows);
+}
+
+function aggregateProfile({ keys, grouping }: AggregateStep, input: Profile): Profile {
+  const sets = grouping?.sets.map((set) => set.map((i) => keys[i])) ?? [keys];
+  const expressionsOf = (set: readonly Computed[]): Expression[] => set.map(({ expression }) => expression);
+  const rows = sets.reduce((sum, set) => sum + groupCount(expressionsOf(set), input), 0);
+  const ofKeys = computedColumns(keys, input);
+  const column: Lookup = (id) => {
+    const key = ofKeys(id);
+    return key && keys.length === 1 ? { ...key, sourceRows: Math.max(rows, key.domain) } : key;
+  };
+  return { rows: Math.max(1, rows), column };
+}
+
+/** Estimates the results of the steps of one query from the statistics of its tables. */
+export class Estimator {
+  readonly #known = new Map<Plan, Profile>();
+  readonly #ctes = new Map<number, Plan>();
+
+  /** `currentPlan` gives the whole plan, in which the definitions of CTEs are looked up. */
+  constructor(private readonly currentPlan: () => Plan) {}
+
+  profile(plan: Plan): Profile {
+    let profile = this.#known.get(plan);
+    if (!profile) {
+      profile = this.#estimate(plan);
+      this.#known.set(plan, profile);
+    }
+    return profile;
+  }
+
+  rows(plan: Plan): number {
+    return this.profile(plan).rows;
+  }
+
+  /** The bytes of a row. */
+  width(plan: Plan, columns: readonly Column[] = outputColumns(plan)): number {
+    const profile = this.profile(plan);
+    return columns.reduce((sum, { id, type }) => sum + (profile.column(id)?.bytes ?? bytesOf(type)), 0);
+  }
+
+  #cte(id: number): Profile {
+    if (!this.#ctes.has(id)) {
+      forEachStep(this.currentPlan(), (step) => {
+        if (step.kind === "cte" || step.kind === "recursiveCte") this.#ctes.set(step.id, step.inputs[0]);
+      });
+    }
+    const definition = this.#ctes.get(id);
+    return definition ? this.profile(definition) : { rows: 1, column: () => undefined };
+  }
+
+  #estimate(plan: Plan): Profile {
+    const inputs = plan.inputs.map((input) => this.profile(input));
+    const [input] = inputs;
+    const withRows = (rows: number): Profile => ({ rows: Math.max(1, rows), column: input.column });
+    switch (plan.kind) {
+      case "scan":
+        return plan.filters.length > 0 ? filtered(tableProfile(plan), plan.filters) : tableProfile(plan);
+      case "values":
+        return { rows: Math.max(1, plan.rows.length), column: () => undefined };
+      case "filter":
+        return filtered(input, conjuncts(plan.condition));
+      case "project":
+        return { rows: input.rows, column: computedColumns(plan.items, input) };
+      case "aggregate":
+        return aggregateProfile(plan, input);
+      case "join":
+      case "dependentJoin":
+        return joinProfile(plan, input, inputs[1]);
+      case "topN":
+        return withRows(Math.min(input.rows, plan.count));
+      case "limit":
+        return withRows(Math.min(input.rows - plan.offset, plan.count));
+      case "limitBy":
+        return withRows(Math.min(input.rows, groupCount(plan.keys, input) * plan.count));
+      case "cte":
+        return inputs[1];
+      case "cteScan": {
+        const source = this.#cte(plan.id);
+        const column: Lookup = (id) => source.column(plan.sources[plan.columns.findIndex((own) => own.id === id)]);
+        return { rows: source.rows, column };
+      }
+      case "unionAll":
+      case "recursiveCte": {
+        const total = inputs.reduce((sum, { rows }) => sum + rows, 0);
+        const rows = plan.kind === "unionAll" ? total : total * RECURSION_ROUNDS;
+        const column: Lookup = (id) => {
+          const first = input.column(plan.sources[0][plan.columns.findIndex((own) => own.id === id)]);
+          return first && { ...first, min: undefined, max: undefined, sourceRows: Math.max(rows, first.sourceRows) };
+        };
+        return { rows, column };
+      }
+      default:
+        return input;
+    }
+  }
+}

@@ -1,0 +1,38 @@
+/** Follows columns down a plan, to where their values come from. */
+import { type ColumnId, type ColumnReference, type Expression, isCall } from "../expressions/expression.js";
+import { sameBareType } from "../types/data-type.js";
+import { conjuncts, isColumn } from "./conditions.js";
+import type { Computed, JoinStep } from "./plan.js";
+
+/** The input column that `id` is a plain copy of. */
+export function sourceOf(items: readonly Computed[], id: ColumnId): ColumnId | undefined {
+  const expression = items.find(({ column }) => column.id === id)?.expression;
+  return expression?.kind === "column" ? expression.id : undefined;
+}
+
+export type EqualColumns = readonly [ColumnReference, ColumnReference];
+
+/** Two columns that are interchangeable where they are equal. Floats are not: 0 equals -0. */
+function interchangeable(a: Expression, b: Expression): EqualColumns | undefined {
+  return isColumn(a) && isColumn(b) && sameBareType(a.type, b.type) && a.type.kind !== "Float" ? [a, b] : undefined;
+}
+
+export const asEqualColumns = (condition: Expression): EqualColumns | undefined =>
+  isCall(condition, "equals") ? interchangeable(condition.args[0], condition.args[1]) : undefined;
+
+/** The columns that are equal, and not NULL, in every pair of rows that match. */
+export function equalColumnsOf({ keys, condition }: JoinStep): EqualColumns[] {
+  const ofKeys = keys.map(({ left, right, nullSafe }) => (nullSafe ? undefined : interchangeable(left, right)));
+  return [...ofKeys, ...conjuncts(condition).map(asEqualColumns)].filter((pair) => pair !== undefined);
+}
+
+/** `id` and the columns that an inner join makes equal to it. */
+export function equalsOf(join: JoinStep, id: ColumnId): ColumnId[] {
+  const found = [id];
+  if (join.type !== "inner" && join.type !== "semi" && join.type !== "rightSemi") return found;
+  for (const [a, b] of equalColumnsOf(join)) {
+    if (a.id === id) found.push(b.id);
+    else if (b.id === id) found.push(a.id);
+  }
+  return found;
+}

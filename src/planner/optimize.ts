@@ -1,0 +1,74 @@
+import { fail, type Span } from "../common/errors.js";
+import { conventionsOf, type Settings } from "../common/settings.js";
+import { didYouMean } from "../common/suggest.js";
+import type { Expression } from "../expressions/expression.js";
+import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
+import { withEstimates } from "./estimates/costs.js";
+import { Estimator } from "./estimates/estimator.js";
+import type { Plan } from "./plan.js";
+import type { Rule, RuleContext } from "./rule.js";
+import { rules } from "./rules/index.js";
+import { forEachStep } from "./traverse.js";
+
+export type TraceEntry =
+  | Readonly<{ rule: string; outcome: "fired" }>
+  | Readonly<{ rule: string; outcome: "declined"; reason: string; expression?: Expression; span?: Span }>;
+
+export type OptimizedPlan = Readonly<{ plan: Plan; trace: readonly TraceEntry[] }>;
+
+export type OptimizerOptions = Readonly<{ ids: IdAllocator; settings: Settings }>;
+
+function enabledRules(disabled: string): readonly Rule[] {
+  if (disabled === "") return rules;
+  const names = disabled.split(/[\s,]+/).filter(Boolean);
+  const known = rules.map(({ name }) => name);
+  for (const name of names.filter((one) => one !== "all")) {
+    const rule = rules.find((candidate) => candidate.name === name);
+    if (!rule) fail("BAD_ARGUMENTS", `disabled_rules names no rule ${name}`, { hint: didYouMean(name, known) });
+    if (rule.required) fail("BAD_ARGUMENTS", `The rule ${name} cannot be disabled: no plan could run without it`);
+  }
+  return rules.filter(({ name, required }) => required || !(names.includes(name) || names.includes("all")));
+}
+
+function kindsIn(plan: Plan): Set<Plan["kind"]> {
+  const kinds = new Set<Plan["kind"]>();
+  forEachStep(plan, ({ kind }) => kinds.add(kind));
+  return kinds;
+}
+
+/** Rules may reorder a step's columns and leave extra ones, but not those of a projection at the root. */
+function withProjectedResult(plan: Plan, result: Plan): Plan {
+  if (plan.kind === "project") return plan;
+  return { kind: "project", inputs: [plan], items: outputColumns(result).map(passThrough), span: result.span };
+}
+
+/**
+ * Makes the analyzer's plan into one that a pipeline can be built from, with the same result columns in the same order.
+ * It draws on the statistics of the plan's tables, so it holds for their snapshot and no other.
+ */
+export function optimize(original: Plan, { ids, settings }: OptimizerOptions): OptimizedPlan {
+  const trace: TraceEntry[] = [];
+  let plan = withProjectedResult(original, original);
+  let kinds = kindsIn(plan);
+  let rule = "";
+  const context: RuleContext = {
+    ids,
+    settings,
+    conventions: conventionsOf(settings),
+    estimator: new Estimator(() => plan),
+    decline(reason, subject) {
+      const place = subject && "kind" in subject ? { expression: subject, span: subject.span } : { span: subject };
+      trace.push({ rule, outcome: "declined", reason, ...place });
+    },
+  };
+  for (const { name, on, apply } of enabledRules(settings.disabled_rules)) {
+    if (on && !on.some((kind) => kinds.has(kind))) continue;
+    rule = name;
+    const rewritten = apply(plan, context);
+    if (rewritten === plan) continue;
+    trace.push({ rule, outcome: "fired" });
+    plan = withProjectedResult(rewritten, original);
+    kinds = kindsIn(plan);
+  }
+  return { plan: withEstimates(plan, context.estimator), trace };
+}

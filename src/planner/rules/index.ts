@@ -1,0 +1,62 @@
+import type { Rule } from "../rule.js";
+import { addRuntimeFilters } from "./add-runtime-filters.js";
+import { answerFromStatistics } from "./answer-from-statistics.js";
+import { carryFiltersAcrossJoins } from "./carry-filters-across-joins.js";
+import { chooseBuildSide } from "./choose-build-side.js";
+import { decorrelate } from "./decorrelate.js";
+import { delayProjections } from "./delay-projections.js";
+import { deriveFiltersFromOr } from "./derive-filters-from-or.js";
+import { dropDependentKeys } from "./drop-dependent-keys.js";
+import { factorDisjunctions } from "./factor-disjunctions.js";
+import { fetchLate } from "./fetch-late.js";
+import { findJoinKeys } from "./find-join-keys.js";
+import { foldConstants } from "./fold-constants.js";
+import { fuseTopN } from "./fuse-top-n.js";
+import { lowerSetOperations } from "./lower-set-operations.js";
+import { mergeProjections } from "./merge-projections.js";
+import { omitUsedUpColumns } from "./omit-used-up-columns.js";
+import { orderFilters } from "./order-filters.js";
+import { pruneColumns } from "./prune-columns.js";
+import { pushDownFilters } from "./push-down-filters.js";
+import { pushDownLimits } from "./push-down-limits.js";
+import { pushTopNThreshold } from "./push-top-n-threshold.js";
+import { removeEmptySteps } from "./remove-empty-steps.js";
+import { removeProjections } from "./remove-projections.js";
+import { reorderJoins } from "./reorder-joins.js";
+import { shareAggregates } from "./share-aggregates.js";
+import { simplifyConditions } from "./simplify-conditions.js";
+
+/** In the order in which they run. A rule may appear twice. */
+export const rules: readonly Rule[] = [
+  // Simplify what was written.
+  lowerSetOperations,
+  pruneColumns,
+  foldConstants,
+  removeProjections,
+  simplifyConditions,
+  factorDisjunctions,
+  decorrelate,
+  // Remove rows early.
+  pushDownFilters,
+  deriveFiltersFromOr,
+  carryFiltersAcrossJoins,
+  removeEmptySteps,
+  mergeProjections,
+  // Do less for each row.
+  dropDependentKeys,
+  shareAggregates,
+  answerFromStatistics,
+  pushDownLimits,
+  fuseTopN,
+  delayProjections,
+  mergeProjections,
+  // Decide how to run it. From here on steps carry hints that other rules must not disturb.
+  reorderJoins,
+  findJoinKeys,
+  chooseBuildSide,
+  addRuntimeFilters,
+  pushTopNThreshold,
+  fetchLate,
+  orderFilters,
+  omitUsedUpColumns,
+];

@@ -1,0 +1,55 @@
+import { constant, reference } from "../../expressions/build.js";
+import type { Column, Expression } from "../../expressions/expression.js";
+import { types } from "../../types/data-type.js";
+import { outputColumns, passThrough } from "../columns.js";
+import type { Plan, SetOperationStep, WindowCall } from "../plan.js";
+import { defineStepRule, type RuleContext } from "../rule.js";
+
+function distinct(input: Plan, { ids }: RuleContext): Plan {
+  const columns = [...new Map(outputColumns(input).map((column) => [column.id, column])).values()];
+  // Without any key an empty input would give a row.
+  const filler = { column: ids.column("1", types.UInt8), expression: constant(types.UInt8, 1) };
+  const keys = columns.length > 0 ? columns.map(passThrough) : [filler];
+  return { kind: "aggregate", inputs: [input], keys, calls: [], span: input.span };
+}
+
+/** Numbers the copies of each row, so that the n-th copy on one side matches only the n-th on the other. */
+function numbered(input: Plan, row: readonly Expression[], { ids, conventions }: RuleContext): [Plan, Column] {
+  const column = ids.column("copy", types.UInt64);
+  const frame = { unit: "rows", start: { kind: "unboundedPreceding" }, end: { kind: "currentRow" } } as const;
+  const count: WindowCall = {
+    name: "row_number",
+    parameters: [],
+    args: [],
+    distinct: false,
+    conventions,
+    column,
+    frame,
+  };
+  return [{ kind: "window", inputs: [input], partitionBy: row, orderBy: [], calls: [count] }, column];
+}
+
+function setOperation(step: SetOperationStep, context: RuleContext): Plan {
+  const [left, right] = step.inputs.map((input, side) => {
+    const columns = new Map(outputColumns(input).map((column) => [column.id, column]));
+    const row = step.sources[side].map((id, i): Expression => reference(columns.get(id) ?? step.columns[i]));
+    if (!step.all) return { plan: input, row };
+    const [plan, copy] = numbered(input, row, context);
+    return { plan, row: [...row, reference(copy)] };
+  });
+  const keys = left.row.map((value, i) => ({ left: value, right: right.row[i], nullSafe: true }));
+  const type = step.operator === "intersect" ? "semi" : "anti";
+  const join: Plan = { kind: "join", type, inputs: [left.plan, right.plan], keys, span: step.span };
+  const items = step.columns.map((column, i) => ({ column, expression: left.row[i] }));
+  const result: Plan = { kind: "project", inputs: [join], items, span: step.span };
+  return step.all ? result : distinct(result, context);
+}
+
+export const lowerSetOperations = defineStepRule({
+  name: "lower_set_operations",
+  summary: "DISTINCT is a grouping, INTERSECT a semi join and EXCEPT an anti join.",
+  required: true,
+  on: ["distinct", "setOperation"],
+  rewrite: (step, context) =>
+    step.kind === "distinct" ? distinct(step.inputs[0], context) : setOperation(step, context),
+});
