@@ -11,9 +11,9 @@ function knownResult({ name, args, distinct, filter, column }: AggregateCall, sc
   if (filter || !statistics.exact || !Number.isFinite(statistics.rows)) return undefined;
   if (name === "count" && args.length === 0) return integerValue(column.type, statistics.rows);
   const [arg] = args;
-  const stored = args.length === 1 && arg.kind === "column" && scan.columns.find(({ id }) => id === arg.id);
+  const stored = scan.columns.find(({ id }) => args.length === 1 && arg.kind === "column" && id === arg.id);
   const known = stored && statistics.column(stored.name);
-  if (!known || !known.exact) return undefined;
+  if (!known?.exact) return undefined;
   if (name === "count" && !distinct && known.nulls !== undefined) {
     return integerValue(column.type, statistics.rows - known.nulls);
   }
