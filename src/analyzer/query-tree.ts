@@ -30,7 +30,7 @@ export type Ordering = Readonly<{ expression: Expression; descending: boolean; n
 export type RowLimit = Readonly<{ count: number | undefined; offset: number; withTies: boolean }>;
 
 type QueryFields = {
-  /** The result. A column that is selected twice has the same id in both places. */
+  /** The result. No two of them have the same id. */
   columns: readonly Column[];
   conventions: Conventions;
 };
@@ -92,7 +92,7 @@ export type TableSource = Node<
     alias: string | undefined;
     /** The arguments, if it is a table function. */
     args: readonly Expression[] | undefined;
-    /** One for each of the table's columns, under the table's own names. */
+    /** Those that the query mentions, under the table's own names. */
     columns: readonly Column[];
     final: boolean;
   }
@@ -124,6 +124,8 @@ export type JoinSource = Node<
     fillsWithNulls: boolean;
     /** The columns of `left` that `right` reads, as with LATERAL. */
     correlated: readonly Column[];
+    /** The columns of USING that are neither side's own, computed after the join. */
+    merged: readonly Computed[];
   }
 >;
 

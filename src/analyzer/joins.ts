@@ -1,0 +1,159 @@
+import { fail, type Span } from "../common/errors.js";
+import { constant, reference } from "../expressions/build.js";
+import type { Column, Expression } from "../expressions/expression.js";
+import type * as ast from "../sql/ast.js";
+import { commonType } from "../types/common-type.js";
+import { withNullable } from "../types/data-type.js";
+import { defaultValue } from "../types/value.js";
+import { declareAliases } from "./aliases.js";
+import { applyFunction } from "./calls.js";
+import { resolveCondition } from "./expressions.js";
+import { type Input, resolveInput } from "./from.js";
+import { widen } from "./literals.js";
+import { combine } from "./membership.js";
+import { byName, type Field, joinedNamespace, type Namespace, nullableNamespace } from "./namespace.js";
+import type { Computed, JoinSource } from "./query-tree.js";
+import { placeIn, type Scope } from "./scope.js";
+
+type Pair = Readonly<{ left: Field; right: Field; span: Span }>;
+
+/** The right side of a join sees the left one only under LATERAL. */
+function resolveRight({ right }: ast.Join, left: Input, scope: Scope): Input & { correlated: readonly Column[] } {
+  if (!("lateral" in right && right.lateral)) return { ...resolveInput(right, scope), correlated: [] };
+  const leftScope = scope.child();
+  leftScope.namespace = left.namespace;
+  const boundary = leftScope.child();
+  const input = resolveInput(right, boundary);
+  return {
+    ...input,
+    correlated: [...boundary.outerColumns.values()].filter(({ id }) => !leftScope.outerColumns.has(id)),
+  };
+}
+
+function usingField(name: ast.Name, { fields }: Namespace, side: string, scope: Scope): Field {
+  const { text, span } = name;
+  const found = byName(name, (exact) => fields.find(text, exact));
+  if (found.length === 0) fail("UNKNOWN_IDENTIFIER", `The ${side} side of the join has no column ${text}`, { span });
+  if (found.length > 1 && scope.isStandard) {
+    fail("AMBIGUOUS_IDENTIFIER", `The ${side} side of the join has more than one column ${text}`, { span });
+  }
+  return found[0];
+}
+
+function usingNames({ using = [], natural, span }: ast.Join, left: Namespace, right: Namespace): ast.Name[] {
+  if (natural) {
+    const names = [...new Set(left.fields.all().map(({ name }) => name))];
+    return names
+      .filter((name) => right.fields.find(name, false).length > 0)
+      .map((text) => ({ text, quoted: false, span }));
+  }
+  const seen = new Set<string>();
+  return using.map((key) => {
+    if (key.kind !== "identifier" || key.parts.length > 1) fail("BAD_ARGUMENTS", "USING takes names of columns", key);
+    const [name] = key.parts;
+    if (seen.has(name.text)) fail("BAD_ARGUMENTS", `USING names ${name.text} twice`, key);
+    seen.add(name.text);
+    return name;
+  });
+}
+
+/** The one column that USING makes of two: that of the side which is always there. */
+function mergedValue(
+  { left, right, span }: Pair,
+  type: JoinSource["type"],
+  fillsWithNulls: boolean,
+  scope: Scope,
+): Expression {
+  const { conventions } = scope;
+  const common = commonType([left.column.type, right.column.type], conventions);
+  const side = ({ column }: Field, filled: boolean): Expression => {
+    const isNullable = column.type.nullable || (filled && fillsWithNulls);
+    const value = reference({ ...column, type: withNullable(column.type, isNullable) }, span);
+    return widen(value, withNullable(common, isNullable), conventions);
+  };
+  if (type !== "full") return side(type === "right" ? right : left, false);
+  const [first, second] = [side(left, true), side(right, true)];
+  if (first.type.nullable) return applyFunction("coalesce", [first, second], scope, span);
+  const isFilled = applyFunction("equals", [first, constant(first.type, defaultValue(first.type))], scope, span);
+  return applyFunction("if", [isFilled, second, first], scope, span);
+}
+
+function checkQualifiersDiffer(left: Namespace, right: Namespace, span: Span): void {
+  for (const { alias } of right.tables) {
+    if (alias && left.tables.some((table) => table.alias === alias)) {
+      fail("MULTIPLE_EXPRESSIONS_FOR_ALIAS", `Two tables in FROM have the alias ${alias}`, { span });
+    }
+  }
+}
+
+function resolveOn(on: ast.Expression, both: Namespace, scope: Scope): Expression {
+  const outside = scope.namespace;
+  declareAliases(on, scope.aliases);
+  scope.namespace = both;
+  const condition = resolveCondition(on, placeIn(scope, "ON"));
+  scope.namespace = outside;
+  return condition;
+}
+
+export function resolveJoin(join: ast.Join, scope: Scope): Input {
+  const { type, span, strictness = "all" } = join;
+  if (type === "paste" || strictness === "asof" || strictness === "any") {
+    fail("NOT_IMPLEMENTED", "PASTE, ASOF and ANY joins are not supported", { span });
+  }
+  const left = resolveInput(join.left, scope);
+  const right = resolveRight(join, left, scope);
+  checkQualifiersDiffer(left.namespace, right.namespace, join.right.span);
+  const fillsWithNulls = scope.settings.join_use_nulls ?? scope.isStandard;
+
+  const pairs = usingNames(join, left.namespace, right.namespace).map((name) => ({
+    left: usingField(name, left.namespace, "left", scope),
+    right: usingField(name, right.namespace, "right", scope),
+    span: name.span,
+  }));
+  const equalities = pairs.map((pair) =>
+    applyFunction(
+      "equals",
+      [reference(pair.left.column, pair.span), reference(pair.right.column, pair.span)],
+      scope,
+      pair.span,
+    ),
+  );
+  let condition = pairs.length > 0 ? combine("and", equalities, scope, span) : undefined;
+  if (join.on) condition = resolveOn(join.on, joinedNamespace(left.namespace, right.namespace), scope);
+
+  const merged: Computed[] = [];
+  const { correlated } = right;
+  const sides = { left: left.source, right: right.source };
+  const source: JoinSource = {
+    kind: "join",
+    type,
+    strictness,
+    ...sides,
+    condition,
+    fillsWithNulls,
+    correlated,
+    merged,
+    span,
+  };
+  if (strictness === "semi" || strictness === "anti")
+    return { source, namespace: (type === "right" ? right : left).namespace };
+
+  const mergedFields = pairs.map((pair): Field => {
+    const { name } = pair.left;
+    const expression = mergedValue(pair, type, fillsWithNulls, scope);
+    if (expression.kind === "column") return { ...(type === "right" ? pair.right : pair.left), name };
+    const column = scope.analysis.column(name, expression.type);
+    merged.push({ column, expression });
+    return { name, table: undefined, column };
+  });
+  const visible = ({ namespace }: Input, filled: boolean): Namespace =>
+    fillsWithNulls && (filled || type === "full") ? nullableNamespace(namespace) : namespace;
+  const replaced = pairs.flatMap((pair) => [pair.left, pair.right]);
+  const namespace = joinedNamespace(
+    visible(left, type === "right"),
+    visible(right, type === "left"),
+    mergedFields,
+    replaced,
+  );
+  return { source, namespace };
+}

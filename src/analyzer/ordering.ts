@@ -1,0 +1,83 @@
+/** ORDER BY, LIMIT and LIMIT BY. */
+import { fail } from "../common/errors.js";
+import { type Expression, sameExpression } from "../expressions/expression.js";
+import type * as ast from "../sql/ast.js";
+import { scaleOf } from "../types/data-type.js";
+import { powerOfTen } from "../types/layout.js";
+import type { Output } from "./asterisks.js";
+import { knownValue, resolveExpression } from "./expressions.js";
+import { NameIndex } from "./namespace.js";
+import { itemAt } from "./projection.js";
+import type { Ordering, RowLimit } from "./query-tree.js";
+import { type Place, placeIn, type Scope } from "./scope.js";
+
+/** Resolves the clauses that may name a column of the result, by its name or its position. */
+export class ResultKeys {
+  private readonly byName = new NameIndex<Output>();
+
+  constructor(
+    private readonly outputs: readonly Output[],
+    private readonly place: Place,
+    /** For a key that is not simply a column of the result. */
+    private readonly resolveOther: (syntax: ast.Expression, clause: string) => readonly Expression[],
+  ) {
+    for (const output of outputs) this.byName.add(output.name, output);
+  }
+
+  private named(syntax: ast.Expression): Output | undefined {
+    if (syntax.kind !== "identifier" || syntax.parts.length > 1 || !this.place.scope.isStandard) return undefined;
+    const [first, ...others] = this.byName.lookUp(syntax.parts[0]);
+    if (others.some(({ expression }) => !sameExpression(expression, first.expression))) {
+      fail("AMBIGUOUS_IDENTIFIER", `More than one column of the result is called ${first.name}`, { span: syntax.span });
+    }
+    return first;
+  }
+
+  resolve(syntax: ast.Expression, clause: string): readonly Expression[] {
+    const output = itemAt(syntax, this.outputs, { ...this.place, clause }) ?? this.named(syntax);
+    return output ? [output.expression] : this.resolveOther(syntax, clause);
+  }
+
+  private meansAll(items: readonly ast.OrderItem[]): boolean {
+    const syntax = items[0].expression;
+    if (items.length > 1 || syntax.kind !== "identifier" || syntax.parts.length > 1) return false;
+    const [{ text, quoted }] = syntax.parts;
+    return !quoted && text.toUpperCase() === "ALL";
+  }
+
+  orderBy(items: readonly ast.OrderItem[]): Ordering[] {
+    return items.flatMap(({ expression: syntax, descending, nulls, collation, fill, span }) => {
+      if (collation !== undefined) fail("NOT_IMPLEMENTED", "COLLATE is not supported", { span });
+      if (fill) fail("NOT_IMPLEMENTED", "WITH FILL is not supported", { span });
+      const keys = this.meansAll(items)
+        ? this.outputs.map(({ expression }) => expression)
+        : this.resolve(syntax, "ORDER BY");
+      return keys.map((expression) => ({ expression, descending, nullsFirst: nulls === "first" }));
+    });
+  }
+}
+
+/** A number of rows. NULL, under standard semantics, is as if the clause were absent. */
+export function rowCount(syntax: ast.Expression | undefined, clause: string, scope: Scope): number | undefined {
+  if (!syntax) return undefined;
+  const { span } = syntax;
+  const known = knownValue(resolveExpression(syntax, placeIn(scope, clause)), scope, span);
+  if (!known) fail("INVALID_LIMIT_EXPRESSION", `${clause} must be a constant`, { span });
+  const { type, value } = known;
+  if (value === null && scope.isStandard) return undefined;
+  // Drivers often send numbers as text.
+  const isDigits = syntax.kind === "parameter" && typeof value === "string" && /^\d+$/.test(value);
+  const isNumeric = value !== null && (type.kind === "Int" || type.kind === "Float" || type.kind === "Decimal");
+  const count = isNumeric || isDigits ? Number(value) / Number(powerOfTen(scaleOf(type))) : Number.NaN;
+  if (!Number.isInteger(count) || count < 0) {
+    fail("INVALID_LIMIT_EXPRESSION", `${clause} must be a whole number that is not negative`, { span });
+  }
+  return Math.min(count, Number.MAX_SAFE_INTEGER);
+}
+
+export function resolveLimit({ limit, orderBy, span }: ast.Query, scope: Scope): RowLimit | undefined {
+  if (!limit) return undefined;
+  if (limit.withTies && !orderBy) fail("INVALID_LIMIT_EXPRESSION", "WITH TIES needs an ORDER BY", { span });
+  const [count, offset = 0] = [rowCount(limit.count, "LIMIT", scope), rowCount(limit.offset, "OFFSET", scope)];
+  return count === undefined && offset === 0 ? undefined : { count, offset, withTies: Boolean(limit.withTies) };
+}

@@ -1,0 +1,127 @@
+/** One SELECT, clause by clause in the order in which they take effect. */
+import { fail, GlasshouseError } from "../common/errors.js";
+import type { Expression } from "../expressions/expression.js";
+import type * as ast from "../sql/ast.js";
+import { checkAliasesAreUnique, declareAliases } from "./aliases.js";
+import { resolveCondition, resolveList } from "./expressions.js";
+import { resolveFrom } from "./from.js";
+import { Groups, groupByAll, resolveGroupBy } from "./grouping.js";
+import { combine } from "./membership.js";
+import { ResultKeys, resolveLimit, rowCount } from "./ordering.js";
+import { expandSelectList, resolveOutput, resultColumns } from "./projection.js";
+import type { SelectNode } from "./query-tree.js";
+import { type Place, placeIn, type Scope } from "./scope.js";
+
+function declareSelectAliases(select: ast.Select, scope: Scope): void {
+  const declare = (syntax: ast.Expression | undefined): void => declareAliases(syntax, scope.aliases);
+  select.columns.forEach(declare);
+  [select.prewhere, select.where, select.having, select.qualify].forEach(declare);
+  for (const item of select.groupBy?.items ?? []) {
+    if (item.kind === "groupingSets") item.sets.flat().forEach(declare);
+    else if (item.kind === "rollup" || item.kind === "cube") item.keys.forEach(declare);
+    else declare(item);
+  }
+  for (const { expression } of select.orderBy ?? []) declare(expression);
+  select.limitBy?.by.forEach(declare);
+  if (!scope.isStandard) checkAliasesAreUnique(scope);
+}
+
+function resolveWhere({ prewhere, where, span }: ast.Select, scope: Scope): Expression | undefined {
+  const conditions: Expression[] = [];
+  if (prewhere) conditions.push(resolveCondition(prewhere, placeIn(scope, "PREWHERE")));
+  if (where) conditions.push(resolveCondition(where, placeIn(scope, "WHERE")));
+  return conditions.length > 0 ? combine("and", conditions, scope, span) : undefined;
+}
+
+const MEANT_THE_ALIAS = new Set([
+  "NOT_AN_AGGREGATE",
+  "AMBIGUOUS_IDENTIFIER",
+  "ILLEGAL_TYPE_OF_ARGUMENT",
+  "NO_COMMON_TYPE",
+]);
+
+/**
+ * In HAVING and ORDER BY the standard reads a name as a column. Where that cannot be meant, as in
+ * `SELECT sum(x) AS x ... HAVING x > 1`, it is read as the alias.
+ */
+function resolveLate(place: Place, groups: Groups | undefined, resolve: (place: Place) => Expression[]): Expression[] {
+  if (!place.scope.isStandard) return resolve(place);
+  try {
+    const values = resolve(place);
+    for (const value of values) groups?.over(value);
+    return values;
+  } catch (error) {
+    if (!(error instanceof GlasshouseError && MEANT_THE_ALIAS.has(error.codeName))) throw error;
+    return resolve({ ...place, prefers: "grouped" });
+  }
+}
+
+function rejectUnsupported({ withTotals, qualify, windows, interpolate, span }: ast.Select): void {
+  const clause = withTotals ? "WITH TOTALS" : qualify ? "QUALIFY" : windows ? "WINDOW" : interpolate && "INTERPOLATE";
+  if (clause) fail("NOT_IMPLEMENTED", `${clause} is not supported`, { span });
+}
+
+function resolveLimitBy({ limitBy, distinctOn }: ast.Select, keys: ResultKeys, scope: Scope): SelectNode["limitBy"] {
+  if (distinctOn) return { count: 1, offset: 0, keys: distinctOn.flatMap((key) => keys.resolve(key, "DISTINCT ON")) };
+  return (
+    limitBy && {
+      count: rowCount(limitBy.count, "LIMIT BY", scope) ?? Infinity,
+      offset: rowCount(limitBy.offset, "LIMIT BY", scope) ?? 0,
+      keys: limitBy.by.flatMap((key) => keys.resolve(key, "LIMIT BY")),
+    }
+  );
+}
+
+export function resolveSelect(select: ast.Select, scope: Scope, settings: Record<string, string>): SelectNode {
+  rejectUnsupported(select);
+  declareSelectAliases(select, scope);
+  const from = resolveFrom(select, scope);
+  const where = resolveWhere(select, scope);
+
+  const place = placeIn(scope, "the select list", true);
+  const items = expandSelectList(select.columns, place);
+  if (items.length === 0) fail("EMPTY_LIST_OF_COLUMNS_QUERIED", "The select list has no columns", select);
+  let groups = select.groupBy && !select.groupBy.all ? resolveGroupBy(select.groupBy, items, scope) : undefined;
+  const outputs = items.map((item) => resolveOutput(item, place));
+  const selected = outputs.map(({ expression }) => expression);
+  if (select.groupBy?.all) groups = groupByAll(selected, scope);
+  const groupIfAggregated = (): void => {
+    if (scope.hasAggregates || (select.having && scope.isStandard)) groups ??= new Groups(scope);
+  };
+  groupIfAggregated();
+
+  const havingSyntax = select.having;
+  const having =
+    havingSyntax &&
+    resolveLate({ ...place, clause: "HAVING" }, groups, (at) => [resolveCondition(havingSyntax, at)])[0];
+  let keys: ResultKeys | undefined;
+  if (select.orderBy || select.limitBy || select.distinctOn) {
+    keys = new ResultKeys(outputs, place, (syntax, clause) =>
+      resolveLate({ ...place, clause }, groups, (at) => resolveList([syntax], at)),
+    );
+  }
+  const orderBy = keys?.orderBy(select.orderBy ?? []) ?? [];
+  const limitBy = keys && resolveLimitBy(select, keys, scope);
+  groupIfAggregated();
+
+  const overGroups = (expression: Expression): Expression => groups?.over(expression) ?? expression;
+  const projection = selected.map(overGroups);
+  return {
+    kind: "select",
+    span: select.span,
+    columns: resultColumns(outputs, projection, scope),
+    conventions: scope.conventions,
+    projection,
+    from,
+    where,
+    grouping: groups?.grouping(),
+    having: having && overGroups(having),
+    qualify: undefined,
+    distinct: Boolean(select.distinct) && !select.distinctOn,
+    orderBy: orderBy.map((key) => ({ ...key, expression: overGroups(key.expression) })),
+    limitBy: limitBy && { ...limitBy, keys: limitBy.keys.map(overGroups) },
+    limit: resolveLimit(select, scope),
+    derived: scope.derived,
+    settings,
+  };
+}

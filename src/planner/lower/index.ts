@@ -1,0 +1,11 @@
+/** Turns a query tree into the first logical plan: correct as it stands, and in no way optimized. */
+import type { QueryTree } from "../../analyzer/query-tree.js";
+import { IdAllocator } from "../columns.js";
+import type { Plan } from "../plan.js";
+import { lowerNode } from "./queries.js";
+
+/** The plan gives exactly `tree.root.columns`. `ids` hands out ids that it does not use. */
+export function lowerQuery(tree: QueryTree): Readonly<{ plan: Plan; ids: IdAllocator }> {
+  const ids = new IdAllocator(tree.nextColumnId);
+  return { plan: lowerNode(tree.root, { ids }), ids };
+}
