@@ -4,7 +4,7 @@ import type { I32, I64 } from "./numbers.js";
 const STEP = 16;
 
 /** The offset of the first byte that differs, or at least `length` if none does. */
-function firstDifference(fn: KernelBuilder, a: I32, b: I32, length: I32): I32 {
+export function firstDifference(fn: KernelBuilder, a: I32, b: I32, length: I32): I32 {
   const at = fn.variable(fn.i32(0));
   fn.loop((exit) => {
     const offset = at.get();
