@@ -1,0 +1,237 @@
+/**
+ * Encodes a sequence of 64-bit words, to which every column reduces. Runs and differences are themselves sequences,
+ * so the three encodings cascade. All arithmetic wraps, so a word's sign is only a matter of how well it packs.
+ */
+import { type Address, arena } from "../../columns/arena.js";
+import type { Region } from "../../columns/region.js";
+import { fail } from "../../common/errors.js";
+import { runKernel } from "../../kernels/kernel.js";
+import { type I32, type I64, UNSIGNED } from "../../kernels/numbers.js";
+import type { ByteReader, ByteWriter } from "./bytes.js";
+
+/** Packed: each word is `base + step * n`, with `n` in a fixed number of bits, which may be none. */
+const [PACKED, RUNS, DELTAS] = [0, 1, 2];
+
+/** The most bits that one unaligned 64-bit load always covers. Wider numbers are stored whole. */
+const MOST_PACKED_BITS = 56;
+/** What a nested sequence must save, for its header and its slower decoding. */
+const CASCADE_BITS = 256;
+const MOST_CASCADES = 2;
+
+function bitsFor(largest: bigint): number {
+  const bits = largest === 0n ? 0 : largest.toString(2).length;
+  return bits > MOST_PACKED_BITS ? 64 : bits;
+}
+
+type Survey = Readonly<{ min: bigint; max: bigint; deltaSpan: bigint; step: bigint; runs: number }>;
+
+/** `step` is the greatest common divisor of the words' distances from the least. */
+function survey(words: Address, count: number, scratch: Region): Survey {
+  const results = scratch.allocate(32);
+  const runs = runKernel({
+    key: "survey-words",
+    args: { words, count, results },
+    emit(fn, args) {
+      const input = args.words.pointer("i64");
+      const [min, max, previous] = [0, 1, 2].map(() => fn.variable(input.get(0)));
+      const [minDelta, maxDelta] = [0, 1].map(() => fn.variable(input.get(1).sub(input.get(0))));
+      const changes = fn.variable(fn.i32(0));
+      fn.forRange(1, args.count, (i) => {
+        const word = input.get(i);
+        const delta = word.sub(previous.get());
+        min.set(min.get().min(word));
+        max.set(max.get().max(word));
+        minDelta.set(minDelta.get().min(delta));
+        maxDelta.set(maxDelta.get().max(delta));
+        changes.set(changes.get().add(delta.ne(0)));
+        previous.set(word);
+      });
+      const step = fn.variable(max.get().sub(min.get()));
+      fn.forEachRow(args.count, (i, exit) => {
+        exit.jumpIf(step.get().leU(1));
+        const rest = fn.variable(input.get(i).sub(min.get()).remU(step.get()));
+        fn.while(
+          () => rest.get().ne(0),
+          () => {
+            const divisor = rest.get();
+            rest.set(step.get().remU(divisor));
+            step.set(divisor);
+          },
+        );
+      });
+      const found = [min.get(), max.get(), maxDelta.get().sub(minDelta.get()), step.get().maxU(1)];
+      for (const [i, value] of found.entries()) args.results.store("i64", value, 8 * i);
+      return changes.get().add(1);
+    },
+  });
+  const at = results >>> 3;
+  return { min: arena.i64[at], max: arena.i64[at + 1], deltaSpan: arena.u64[at + 2], step: arena.u64[at + 3], runs };
+}
+
+function writePacked(words: Address, count: number, base: bigint, step: bigint, bits: number, out: ByteWriter): void {
+  out.u8(PACKED);
+  out.u8(bits);
+  out.i64(base);
+  out.i64(step);
+  if (bits === 0) return;
+  const bytes = Math.ceil((count * bits) / 8);
+  const [whole, divides] = [bits === 64, step !== 1n];
+  runKernel({
+    key: `pack-words ${whole} ${divides}`,
+    args: { words, count, base, step, bits, to: out.reserve(bytes) },
+    emit(fn, args) {
+      const to = fn.variable(args.to);
+      const pending = fn.variable(fn.i64(0));
+      const filled = fn.variable(fn.i32(0));
+      fn.forEachRow(args.count, (i) => {
+        const distance = args.words.pointer("i64").get(i).sub(args.base);
+        const number = divides ? distance.divU(args.step) : distance;
+        if (whole) return args.to.pointer("i64").set(i, number);
+        const joined = pending.get().or(number.shl(filled.get().toU64()));
+        const total = filled.get().add(args.bits);
+        to.get().store("i64", joined);
+        to.set(to.get().add(total.shrU(3)));
+        pending.set(joined.shrU(total.and(~7).toU64()));
+        filled.set(total.and(7));
+      });
+    },
+  });
+  out.length += bytes;
+}
+
+function writeRuns(words: Address, count: number, runs: number, out: ByteWriter, scratch: Region, depth: number): void {
+  const [values, lengths] = [scratch.allocate(8 * runs), scratch.allocate(8 * runs)];
+  runKernel({
+    key: "split-runs",
+    args: { words, count, values, lengths },
+    emit(fn, args) {
+      const input = args.words.pointer("i64");
+      const [run, start] = [0, 1].map(() => fn.variable(fn.i32(0)));
+      const previous = fn.variable(input.get(0));
+      fn.forEachRow(args.count, (i) => {
+        const word = input.get(i);
+        const isNew = word.ne(previous.get());
+        run.set(run.get().add(isNew));
+        start.set(isNew.select(i, start.get()));
+        args.values.pointer("i64").set(run.get(), word);
+        args.lengths.pointer("i64").set(run.get(), i.sub(start.get()).add(1).toU64());
+        previous.set(word);
+      });
+    },
+  });
+  out.u8(RUNS);
+  out.u32(runs);
+  encodeWords(values, runs, out, scratch, depth + 1);
+  encodeWords(lengths, runs, out, scratch, depth + 1);
+}
+
+function writeDeltas(words: Address, count: number, out: ByteWriter, scratch: Region, depth: number): void {
+  const deltas = scratch.allocate(8 * count);
+  runKernel({
+    key: "word-deltas",
+    args: { words, count: count - 1, deltas },
+    emit(fn, args) {
+      const input = args.words.pointer("i64");
+      fn.forEachRow(args.count, (i) => args.deltas.pointer("i64").set(i, input.get(i.add(1)).sub(input.get(i))));
+    },
+  });
+  out.u8(DELTAS);
+  out.i64(arena.i64[words >>> 3]);
+  encodeWords(deltas, count - 1, out, scratch, depth + 1);
+}
+
+/** Picks the encoding that is likely to be smallest. The count is not stored. */
+export function encodeWords(words: Address, count: number, out: ByteWriter, scratch: Region, depth = 0): void {
+  if (count === 0) return;
+  const { min, max, deltaSpan, step, runs } = survey(words, count, scratch);
+  const bits = bitsFor((max - min) / step);
+  const asRuns = runs * (bits + Math.log2(count / runs) + 3);
+  const asDeltas = count * bitsFor(deltaSpan / step);
+  if (depth >= MOST_CASCADES || Math.min(asRuns, asDeltas) + CASCADE_BITS >= count * bits) {
+    writePacked(words, count, min, step, bits, out);
+  } else if (asRuns < asDeltas) {
+    writeRuns(words, count, runs, out, scratch, depth);
+  } else {
+    writeDeltas(words, count, out, scratch, depth);
+  }
+}
+
+/** Where decoded words go: less `base`, cut to `width` bytes, one every `stride` bytes. */
+export type WordTarget = Readonly<{ address: Address; width: 1 | 2 | 4 | 8; stride: number; base: bigint }>;
+
+const formOf = ({ width, stride }: WordTarget): string => `${width} ${stride}`;
+
+function storeWord({ width, stride }: WordTarget, address: I32, index: I32, word: I64): void {
+  const at = address.add(index.shl(Math.log2(stride)));
+  if (width === 8) at.store("i64", word);
+  else at.store(UNSIGNED[width], word.toI32());
+}
+
+function readPacked(input: ByteReader, count: number, target: WordTarget): void {
+  const [bits, base, step] = [input.u8(), input.i64(), input.i64()];
+  const from = input.take(Math.ceil((count * bits) / 8));
+  const mask = (1n << BigInt(bits)) - 1n;
+  runKernel({
+    key: `unpack-words ${formOf(target)}`,
+    args: { from, count, bits: BigInt(bits), mask, step, base: base - target.base, to: target.address },
+    emit(fn, args) {
+      const bit = fn.variable(fn.i64(0));
+      fn.forEachRow(args.count, (i) => {
+        const at = bit.get();
+        const number = args.from.add(at.shrU(3).toI32()).load("i64").shrU(at.and(7)).and(args.mask);
+        storeWord(target, args.to, i, number.mul(args.step).add(args.base));
+        bit.set(at.add(args.bits));
+      });
+    },
+  });
+}
+
+function readRuns(input: ByteReader, target: WordTarget, scratch: Region): void {
+  const runs = input.u32();
+  const values = readWords(input, runs, scratch);
+  const lengths = readWords(input, runs, scratch);
+  runKernel({
+    key: `expand-runs ${formOf(target)}`,
+    args: { runs, values, lengths, base: target.base, to: target.address },
+    emit(fn, args) {
+      const next = fn.variable(fn.i32(0));
+      fn.forEachRow(args.runs, (run) => {
+        const word = args.values.pointer("i64").get(run).sub(args.base);
+        const end = next.get().add(args.lengths.pointer("i64").get(run).toI32());
+        fn.forRange(next.get(), end, (i) => storeWord(target, args.to, i, word));
+        next.set(end);
+      });
+    },
+  });
+}
+
+function readDeltas(input: ByteReader, count: number, target: WordTarget, scratch: Region): void {
+  const first = input.i64() - target.base;
+  runKernel({
+    key: `sum-deltas ${formOf(target)}`,
+    args: { first, count, deltas: readWords(input, count - 1, scratch), to: target.address },
+    emit(fn, args) {
+      const word = fn.variable(args.first);
+      fn.forEachRow(args.count, (i) => {
+        storeWord(target, args.to, i, word.get());
+        word.set(word.get().add(args.deltas.pointer("i64").get(i)));
+      });
+    },
+  });
+}
+
+export function decodeWords(input: ByteReader, count: number, target: WordTarget, scratch: Region): void {
+  if (count === 0) return;
+  const encoding = input.u8();
+  if (encoding === PACKED) readPacked(input, count, target);
+  else if (encoding === RUNS) readRuns(input, target, scratch);
+  else if (encoding === DELTAS) readDeltas(input, count, target, scratch);
+  else fail("UNKNOWN_FORMAT_VERSION", `Unknown encoding ${encoding} of integers`, { hint: "upgrade Glasshouse" });
+}
+
+/** Decodes into new scratch memory, as whole words. */
+export function readWords(input: ByteReader, count: number, scratch: Region): Address {
+  const address = scratch.allocate(8 * count);
+  decodeWords(input, count, { address, width: 8, stride: 8, base: 0n }, scratch);
+  return address;
+}
