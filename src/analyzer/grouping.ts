@@ -2,8 +2,9 @@
 import { fail, type Span } from "../common/errors.js";
 import { reference } from "../expressions/build.js";
 import { type Column, type ColumnId, type Expression, expressionKey, someNode } from "../expressions/expression.js";
-import { printName } from "../expressions/print.js";
 import type * as ast from "../sql/ast.js";
+import { columnName } from "../sql/column-name.js";
+import type { Output } from "./asterisks.js";
 import { resolveList } from "./expressions.js";
 import { itemAt, resolveItem, type SelectItem } from "./projection.js";
 import type { Computed, Grouping } from "./query-tree.js";
@@ -20,14 +21,14 @@ export class Groups {
     scope.groupedColumns = this.passedColumns;
   }
 
-  addKey(expression: Expression): void {
+  addKey(expression: Expression, name: string): void {
     const { scope } = this;
     const key = expressionKey(expression);
     if (this.byExpression.has(key)) return;
     const passes = expression.kind === "column" && !scope.outerColumns.has(expression.id);
     const column = passes
       ? { id: expression.id, name: expression.name, type: expression.type }
-      : scope.analysis.column(printName(expression), expression.type);
+      : scope.analysis.column(name, expression.type);
     if (passes) this.passedColumns.add(column.id);
     else this.hasComputedKeys = true;
     this.byExpression.set(key, column);
@@ -72,6 +73,12 @@ export class Groups {
   }
 }
 
+/** What plans call a key that is not a bare column. */
+function keyName(key: Expression, item: SelectItem): string {
+  if (key.kind === "column") return key.name;
+  return "kind" in item ? (item.alias?.text ?? columnName(item)) : item.name;
+}
+
 export function resolveGroupBy({ items }: ast.GroupBy, selectList: readonly SelectItem[], scope: Scope): Groups {
   const groups = new Groups(scope);
   const place = placeIn(scope, "GROUP BY");
@@ -82,21 +89,21 @@ export function resolveGroupBy({ items }: ast.GroupBy, selectList: readonly Sele
     const selected = itemAt(item, selectList, place);
     const isRow = item.kind === "call" && item.name === "tuple" && item.syntax === "operator" && !item.alias;
     const keys = selected ? [resolveItem(selected, place)] : resolveList(isRow ? item.args : [item], place);
-    for (const key of keys) groups.addKey(key);
+    for (const key of keys) groups.addKey(key, keyName(key, selected ?? item));
   }
   return groups;
 }
 
 /** GROUP BY ALL groups by the largest parts of the select list that hold no aggregate. */
-export function groupByAll(projection: readonly Expression[], scope: Scope): Groups {
+export function groupByAll(outputs: readonly Output[], scope: Scope): Groups {
   const groups = new Groups(scope);
   const isAggregate = (node: Expression): boolean =>
     node.kind === "column" && scope.derived.get(node.id)?.kind === "aggregate";
-  const visit = (expression: Expression): void => {
+  const visit = (expression: Expression, name: string): void => {
     if (!someNode(expression, ({ kind }) => kind === "column")) return;
-    if (!someNode(expression, isAggregate)) groups.addKey(expression);
-    else if (expression.kind === "call") expression.args.forEach(visit);
+    if (!someNode(expression, isAggregate)) groups.addKey(expression, name);
+    else if (expression.kind === "call") for (const arg of expression.args) visit(arg, `part of ${name}`);
   };
-  projection.forEach(visit);
+  for (const { expression, name } of outputs) visit(expression, name);
   return groups;
 }

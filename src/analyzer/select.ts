@@ -84,7 +84,7 @@ export function resolveSelect(select: ast.Select, scope: Scope, settings: Record
   let groups = select.groupBy && !select.groupBy.all ? resolveGroupBy(select.groupBy, items, scope) : undefined;
   const outputs = items.map((item) => resolveOutput(item, place));
   const selected = outputs.map(({ expression }) => expression);
-  if (select.groupBy?.all) groups = groupByAll(selected, scope);
+  if (select.groupBy?.all) groups = groupByAll(outputs, scope);
   const groupIfAggregated = (): void => {
     if (scope.hasAggregates || (select.having && scope.isStandard)) groups ??= new Groups(scope);
   };

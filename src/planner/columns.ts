@@ -5,7 +5,11 @@ import type { Computed, DependentJoinStep, JoinStep, JoinType, Plan } from "./pl
 
 /** Hands out the ids of one query: those of columns, CTEs and run-time filters. */
 export class IdAllocator {
-  #next = 0;
+  #next: number;
+
+  constructor(first = 0) {
+    this.#next = first;
+  }
 
   id(): number {
     return this.#next++;

@@ -1,0 +1,77 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { open } from "../dist/index.js";
+import { openDuckDB } from "./support/duckdb.js";
+import { modes } from "./support/modes.js";
+import { QueryWriter, Random, randomTables } from "./support/random-sql.js";
+
+const seed = Number(process.env.SEED ?? 1);
+const queries = Number(process.env.QUERIES ?? 400);
+const MOST_FAILURES_SHOWN = 5;
+
+/** The two databases widen numbers differently, so one may overflow where the other does not. */
+const isOverflow = (error) => /overflow|out of range/i.test(`${error.codeName?.replaceAll("_", " ")} ${error.message}`);
+
+function spellCell(cell, family) {
+  if (cell === null) return "NULL";
+  if (family === "int" || family === "text" || family === "date" || family === "bool")
+    return JSON.stringify(String(cell));
+  return String(Number(Number(String(cell)).toPrecision(12)));
+}
+
+function spellRows(rows, { columns, ordered }) {
+  const lines = rows.map((row) => row.map((cell, i) => spellCell(cell, columns[i].family)).join(" | "));
+  return ordered ? lines : lines.sort();
+}
+
+/** Runs `check(query, db, oracle)` on each query, and reports the shortest failures. */
+async function forRandomQueries(count, write, check) {
+  const random = new Random(seed);
+  const tables = randomTables(random);
+  const oracle = await openDuckDB();
+  for (const { sql } of tables) await oracle.query(sql);
+  const databases = [];
+  for (const [name, { settings, reopens }] of Object.entries(modes)) {
+    if (reopens || name !== (process.env.MODE ?? name)) continue;
+    const db = await open(undefined, { settings });
+    for (const { sql, sorted } of tables) await db.exec(sorted ?? sql);
+    databases.push({ name, db });
+  }
+  const failures = [];
+  let skipped = 0;
+  for (let i = 0; i < count; i++) {
+    const { name, db } = databases[i % databases.length];
+    const query = write(new QueryWriter(random));
+    try {
+      await check(query, db, oracle);
+    } catch (error) {
+      const detail = error.codeName === "LOGICAL_ERROR" ? (error.cause ?? error).stack : error.message;
+      if (!(error instanceof assert.AssertionError) && isOverflow(error)) skipped++;
+      else
+        failures.push({
+          size: query.sql.length,
+          text: `seed ${seed}, mode ${name}\n${query.sql}\n${detail.slice(0, 700)}`,
+        });
+    }
+  }
+  oracle.close();
+  for (const { db } of databases) await db.close();
+  const shortest = failures.sort((a, b) => a.size - b.size).slice(0, MOST_FAILURES_SHOWN);
+  assert(
+    failures.length === 0,
+    [`${failures.length} of ${count} failed`, ...shortest.map(({ text }) => text)].join("\n\n"),
+  );
+  assert(skipped < count / 5, `${skipped} of ${count} queries overflowed`);
+}
+
+const rowsOf = async (db, sql) => (await db.query(sql, [], { rowMode: "array" })).rows;
+
+test("random queries give DuckDB's answers", () =>
+  forRandomQueries(
+    queries,
+    (writer) => writer.select(2),
+    async (query, db, oracle) => {
+      const expected = await oracle.query(query.sql);
+      assert.deepEqual(spellRows(await rowsOf(db, query.sql), query), spellRows(expected.rows, query));
+    },
+  ));

@@ -1,0 +1,17 @@
+/** Ways of running a query that may change its speed, never its result. */
+export const modes = {
+  default: { settings: {} },
+  "no-rules": { settings: { disabled_rules: "all" } },
+  "one-thread": { settings: { max_threads: 1, max_rows_on_caller_thread: 0 } },
+  workers: {
+    settings: {
+      max_threads: 3,
+      max_rows_on_caller_thread: 0,
+      merge_tree_min_rows_for_concurrent_read: 1,
+      merge_tree_min_bytes_for_concurrent_read: 1,
+      index_granularity: 4,
+    },
+  },
+  "tiny-blocks": { settings: { max_block_size: 3, index_granularity: 2 } },
+  reopen: { settings: {}, reopens: true },
+};
