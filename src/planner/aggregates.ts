@@ -1,7 +1,11 @@
 /** What the rules that rewrite aggregations share. */
-import { expressionKey } from "../expressions/expression.js";
+import type { Conventions } from "../common/settings.js";
+import { argumentOf } from "../expressions/binding.js";
+import { coerce } from "../expressions/build.js";
+import { type Expression, expressionKey } from "../expressions/expression.js";
+import { resolveAggregate } from "../functions/aggregate/index.js";
 import { valueKey } from "../types/value.js";
-import { outputColumns, passThrough } from "./columns.js";
+import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
 import type { AggregateCall, AggregateStep, Plan } from "./plan.js";
 import type { Definitions } from "./substitute.js";
 
@@ -9,6 +13,23 @@ import type { Definitions } from "./substitute.js";
 export function callKey({ name, parameters, args, distinct, filter, conventions }: AggregateCall): string {
   const rows = `${distinct} ${filter ? expressionKey(filter) : ""}`;
   return `${name}${valueKey(parameters)}(${args.map(expressionKey).join()}) ${rows} ${conventions.semantics}`;
+}
+
+export function aggregateCall(
+  name: string,
+  args: readonly Expression[],
+  label: string,
+  conventions: Conventions,
+  ids: IdAllocator,
+): AggregateCall {
+  const { type, argumentTypes = [] } = resolveAggregate({
+    name,
+    parameters: [],
+    args: args.map(argumentOf),
+    conventions,
+  });
+  const converted = args.map((arg, i) => (argumentTypes[i] ? coerce(arg, argumentTypes[i], conventions) : arg));
+  return { name, parameters: [], args: converted, distinct: false, conventions, column: ids.column(label, type) };
 }
 
 /** The columns of `original`, from a step that lacks those in `derived`. */

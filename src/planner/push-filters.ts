@@ -52,6 +52,7 @@ export function dropsUnmatched(type: JoinType): Sides {
 
 /** The inputs that may be filtered before the join as well as after it. */
 export function commutesWithFilter({ type, any, asof }: JoinStep): Sides {
+  if (type === "anti" || type === "rightAnti") return [type === "anti", type === "rightAnti"];
   const picksAmongMatches = Boolean(any || asof);
   return [!fillsLeft(type), !fillsRight(type) && type !== "mark" && !picksAmongMatches];
 }

@@ -1,7 +1,8 @@
 import type { Conventions } from "../../common/settings.js";
 import { canFail, isDeterministic } from "../../expressions/binding.js";
-import { allOf, call, constant } from "../../expressions/build.js";
+import { allOf, call, coerce, constant } from "../../expressions/build.js";
 import type { ColumnId, Expression } from "../../expressions/expression.js";
+import { findCommonType } from "../../types/common-type.js";
 import { nullable, sameBareType } from "../../types/data-type.js";
 import { outputIds } from "../columns.js";
 import { conjoin, conjuncts, readsAny, readsOnly } from "../conditions.js";
@@ -11,7 +12,11 @@ import { defineStepRule } from "../rule.js";
 
 function hashableKey(condition: Expression, join: JoinStep): JoinKey | undefined {
   const key = isDeterministic(condition) && asJoinKey(condition, join.inputs);
-  return key && sameBareType(key.left.type, key.right.type) ? key : undefined;
+  if (!key || condition.kind !== "call") return undefined;
+  if (sameBareType(key.left.type, key.right.type)) return key;
+  const { conventions } = condition;
+  const type = findCommonType([key.left.type, key.right.type], conventions);
+  return type && { ...key, left: coerce(key.left, type, conventions), right: coerce(key.right, type, conventions) };
 }
 
 /** A key runs on every row of its side. So one that can fail is made NULL where the conditions before it are false. */

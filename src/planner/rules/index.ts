@@ -8,6 +8,7 @@ import { delayProjections } from "./delay-projections.js";
 import { deriveFiltersFromOr } from "./derive-filters-from-or.js";
 import { dropDependentKeys } from "./drop-dependent-keys.js";
 import { factorDisjunctions } from "./factor-disjunctions.js";
+import { factorSums } from "./factor-sums.js";
 import { fetchLate } from "./fetch-late.js";
 import { findJoinKeys } from "./find-join-keys.js";
 import { foldConstants } from "./fold-constants.js";
@@ -44,6 +45,7 @@ export const rules: readonly Rule[] = [
   mergeProjections,
   // Do less for each row.
   dropDependentKeys,
+  factorSums,
   shareAggregates,
   answerFromStatistics,
   pushDownLimits,
