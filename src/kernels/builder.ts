@@ -114,7 +114,7 @@ export class KernelBuilder {
     return value;
   }
 
-  when(condition: I32, then: () => void, otherwise?: () => void): void {
+  when(condition: I32, then: () => unknown, otherwise?: () => unknown): void {
     if (condition.constant !== undefined) {
       (condition.constant ? then : otherwise)?.();
       return;
@@ -132,15 +132,14 @@ export class KernelBuilder {
   /** A real branch with a value: only the side that is taken runs. */
   choose<T extends Operand>(condition: I32, then: () => T, otherwise: () => T): T {
     if (condition.constant !== undefined) return condition.constant ? then() : otherwise();
-    let result: Variable<T>;
+    // A variable belongs to the whole function, so the one made in the first branch serves the second too.
+    const result: Variable<T>[] = [];
     this.when(
       condition,
-      () => {
-        result = this.variable(then());
-      },
-      () => result.set(otherwise()),
+      () => result.push(this.variable(then())),
+      () => result[0].set(otherwise()),
     );
-    return ((): T => result.get())();
+    return result[0].get();
   }
 
   block(body: (exit: Label) => void): void {

@@ -21,7 +21,6 @@ export type KernelCall<Args, Notes = undefined> = Readonly<{
   key: string;
   vectors?: readonly Vector[];
   args: Args;
-  // biome-ignore lint/suspicious/noConfusingVoidType: a kernel without a result ends without `return`
   emit(
     fn: KernelBuilder,
     args: Received<Args>,

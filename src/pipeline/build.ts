@@ -1,0 +1,38 @@
+import { fail } from "../common/errors.js";
+import type { Settings } from "../common/settings.js";
+import type { Plan } from "../planner/plan.js";
+import type { QueryPipeline } from "./execution.js";
+import { type Pipe, PipelineBuilder } from "./pipe.js";
+import { buildFilter, buildProject } from "./steps/expression.js";
+import { buildLimit } from "./steps/limit.js";
+import { buildUnionAll } from "./steps/union.js";
+import { buildValues } from "./steps/values.js";
+
+type StepBuilders = {
+  [Kind in Plan["kind"]]?: (step: Extract<Plan, { kind: Kind }>, builder: PipelineBuilder) => Pipe;
+};
+
+const stepBuilders: StepBuilders = {
+  filter: buildFilter,
+  limit: buildLimit,
+  project: buildProject,
+  unionAll: buildUnionAll,
+  values: buildValues,
+};
+
+function buildStep(step: Plan, builder: PipelineBuilder): Pipe {
+  const build =
+    stepBuilders[step.kind] ?? fail("NOT_IMPLEMENTED", `A ${step.kind} step cannot run`, { span: step.span });
+  return build(step as never, builder);
+}
+
+/** For a statement that ends a plan's pipe in a sink of its own. */
+export const openPipeline = (settings: Settings): PipelineBuilder => new PipelineBuilder(settings, buildStep);
+
+/** The plan must be optimized, and its parameters replaced by constants. */
+export function buildQueryPipeline(plan: Plan, settings: Settings): QueryPipeline {
+  const builder = openPipeline(settings);
+  const pipe = builder.build(plan);
+  const output = pipe.intoQueues();
+  return { ...builder.pipeline(), output, types: pipe.columns.map(({ type }) => type) };
+}

@@ -1,0 +1,77 @@
+import type { Owner } from "../columns/allocator.js";
+import type { Region } from "../columns/region.js";
+import type { Settings } from "../common/settings.js";
+import type { Plan } from "../planner/plan.js";
+
+/**
+ * A pipeline is a graph of stages. A stage is a chain of processors that runs as one or more lanes, each on one
+ * thread, and starts once the stages whose results it needs have ended. The graph describes a run and holds none of
+ * its state, so it can be printed without running it, and run more than once.
+ */
+
+/** What is at hand on the caller's thread just before a stage starts. Keep the work done with it short. */
+export interface Setup {
+  readonly settings: Settings;
+  readonly owner: Owner;
+  /** Memory for lanes to share. It lasts until every stage that needs the value being computed has ended. */
+  readonly region: Region;
+  /** The value must be among the `needs`, directly or through another. */
+  get<T>(value: Deferred<T>): T;
+  /** Runs a further pipeline as part of this query, and gives one of its values, with the memory behind it. */
+  run<T>(pipeline: Pipeline, value: Deferred<T>): Promise<T>;
+}
+
+/** A value that exists only while the query runs, and is computed once. Needing it keeps its own needs alive too. */
+export type Deferred<T> = Readonly<{
+  needs: readonly Deferred<unknown>[];
+  /** Missing for the results of a sink or a task, which its lanes supply. */
+  compute?: (setup: Setup) => T | Promise<T>;
+}>;
+
+export function defer<T>(needs: readonly Deferred<unknown>[], compute: (setup: Setup) => T | Promise<T>): Deferred<T> {
+  return { needs, compute };
+}
+
+/** One processor, in all its lanes. */
+export type ProcessorNode = Readonly<{
+  id: number;
+  kind: string;
+  /** As EXPLAIN shows it. */
+  name: string;
+  step: Plan | undefined;
+  lanes: number;
+  /** Set on a node that moves blocks between lanes, and shows as `inputs → outputs`. */
+  ports?: Readonly<{ inputs: number; outputs: number }>;
+  /** The half of such a node that sits in the sending lanes. EXPLAIN leaves it out. */
+  hidden?: boolean;
+  /** Why a source has this many lanes, in a user's words. */
+  laneReason?: string;
+  /** The nodes whose blocks or results it takes. */
+  inputs: readonly ProcessorNode[];
+  config: Deferred<unknown>;
+}>;
+
+/** The rows that a stage will take in. A stage with few runs on the caller's thread. */
+export type StageRows = number | ((setup: Setup) => number);
+
+export type Stage = Readonly<{
+  lanes: number;
+  nodes: readonly ProcessorNode[];
+  /** For each node, the number of its first lane here. It is not 0 where a node spans the branches of a union. */
+  firstLanes: readonly number[];
+  rows: StageRows | undefined;
+  /** Never on the caller's thread. */
+  blocking: boolean;
+  /** Must end before this one starts: the branch before it in a union. */
+  after: Stage | undefined;
+  /** The stages that send it blocks while it runs. */
+  fedBy: readonly Stage[];
+  /** The results of the last node, one for each of its lanes. */
+  results: Deferred<unknown[]>;
+}>;
+
+export type Pipeline = Readonly<{
+  stages: readonly Stage[];
+  /** Inputs come before the nodes that take from them. */
+  nodes: readonly ProcessorNode[];
+}>;

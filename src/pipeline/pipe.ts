@@ -1,0 +1,255 @@
+import { present } from "../common/errors.js";
+import { type Settings, threadLimit } from "../common/settings.js";
+import type { Column, ColumnId } from "../expressions/expression.js";
+import type { Plan } from "../planner/plan.js";
+import {
+  type Deferred,
+  defer,
+  type Pipeline,
+  type ProcessorNode,
+  type Setup,
+  type Stage,
+  type StageRows,
+} from "./graph.js";
+import type { Processor, ProcessorKind, Terminal } from "./processor.js";
+import { openQueue, type Queue, queueSink, queueSource } from "./queue.js";
+
+/** Plain data, or a function that makes it once, just before the processor's first stage starts. */
+export type Configured<Config> = Config | ((setup: Setup) => Config | Promise<Config>);
+
+export type NodeOptions = Readonly<{
+  /** What the configuration gets from `Setup`, and all whose memory the processor reads. */
+  needs?: readonly Deferred<unknown>[];
+  /** Shown in place of the kind's name. */
+  name?: string;
+  /** It may hold its thread for long, so its stage stays off the caller's. */
+  blocking?: boolean;
+}>;
+
+export type StageOptions = NodeOptions &
+  Readonly<{
+    lanes: number;
+    laneReason?: string;
+    /** By default, the rows that the sinks which it needs took in. */
+    rows?: StageRows;
+  }>;
+
+/** A stage that has no sink yet. */
+type Branch = Omit<Stage, "results" | "after">;
+
+/** Collects the stages of one query. Each plan step's builder gets it, builds its inputs and adds its processors. */
+export class PipelineBuilder {
+  /** The most lanes that a stage should have. */
+  readonly threads: number;
+  private readonly stages: Stage[] = [];
+  private readonly nodes: ProcessorNode[] = [];
+  private readonly sinks = new Map<Deferred<unknown>, ProcessorNode>();
+  private step: Plan | undefined;
+
+  constructor(
+    readonly settings: Settings,
+    private readonly buildStep: (step: Plan, builder: PipelineBuilder) => Pipe,
+    private readonly published = new Map<number, unknown>(),
+  ) {
+    this.threads = threadLimit(settings);
+  }
+
+  /** The open pipe whose blocks hold `outputColumns(step)`. */
+  build(step: Plan): Pipe {
+    const outer = this.step;
+    this.step = step;
+    const pipe = this.buildStep(step, this);
+    this.step = outer;
+    return pipe;
+  }
+
+  /** A builder for a pipeline that `Setup.run` will run inside this one. It sees what is published here. */
+  nested(): PipelineBuilder {
+    return new PipelineBuilder(this.settings, this.buildStep, new Map(this.published));
+  }
+
+  /** Offers something, such as a Deferred run-time filter, to the steps that are built later, under its plan id. */
+  publish(id: number, value: unknown): void {
+    this.published.set(id, value);
+  }
+
+  find<T>(id: number): T | undefined {
+    return this.published.get(id) as T | undefined;
+  }
+
+  source<Config>(
+    kind: ProcessorKind<Config>,
+    config: Configured<NoInfer<Config>>,
+    columns: readonly Column[],
+    options: StageOptions,
+  ): Pipe {
+    const { lanes, rows, blocking = false } = options;
+    const node = this.addNode(kind, config, [], options);
+    return new Pipe(this, columns, [{ lanes, rows, blocking, nodes: [node], firstLanes: [0], fedBy: [] }]);
+  }
+
+  /** A stage of one processor that takes and gives no blocks. Needing its results keeps its own needs alive. */
+  task<Config, Result>(
+    kind: ProcessorKind<Config, Terminal<Result>>,
+    config: Configured<NoInfer<Config>>,
+    options: StageOptions,
+  ): Deferred<Result[]> {
+    return this.addStages(this.source(kind, config, [], options).branches) as Deferred<Result[]>;
+  }
+
+  /** The rows of all the pipes, one after another. Their blocks must have the types of `columns`. */
+  union(pipes: readonly Pipe[], columns: readonly Column[]): Pipe {
+    return new Pipe(
+      this,
+      columns,
+      pipes.flatMap((pipe) => pipe.branches),
+    );
+  }
+
+  pipeline(): Pipeline {
+    return { stages: this.stages, nodes: this.nodes };
+  }
+
+  // What follows is for Pipe.
+
+  addNode<Config>(
+    kind: ProcessorKind<Config>,
+    config: Configured<Config>,
+    feeding: readonly ProcessorNode[],
+    options: NodeOptions & Pick<ProcessorNode, "lanes" | "laneReason" | "ports" | "hidden">,
+  ): ProcessorNode {
+    const { needs = [], name = kind.name, lanes, laneReason, ports, hidden } = options;
+    const compute = typeof config === "function" ? (config as (setup: Setup) => Config) : (): Config => config;
+    const inputs = [...new Set([...feeding, ...needs.flatMap((need) => this.sinksBehind(need))])];
+    const id = this.nodes.length;
+    const node = {
+      id,
+      kind: kind.name,
+      name,
+      step: this.step,
+      lanes,
+      laneReason,
+      ports,
+      hidden,
+      inputs,
+      config: defer(needs, compute),
+    };
+    this.nodes.push(node);
+    return node;
+  }
+
+  /** Closes branches that end in one sink, to run one after another. */
+  addStages(branches: readonly Branch[]): Deferred<unknown[]> {
+    const sink = lastNode(branches[0]);
+    const results = { needs: [sink.config] };
+    this.sinks.set(results, sink);
+    for (const [i, branch] of branches.entries()) {
+      this.stages.push({ ...branch, results, after: i > 0 ? this.stages.at(-1) : undefined });
+    }
+    return results;
+  }
+
+  latestStages(count: number): Stage[] {
+    return this.stages.slice(-count);
+  }
+
+  private sinksBehind(value: Deferred<unknown>): ProcessorNode[] {
+    const sink = this.sinks.get(value);
+    return sink ? [sink] : value.needs.flatMap((need) => this.sinksBehind(need));
+  }
+}
+
+const lastNode = (branch: Branch): ProcessorNode => present(branch.nodes.at(-1), "processor");
+
+/** The open end of a pipeline. Each method gives a new pipe or closes this one, so use a pipe only once. */
+export class Pipe {
+  constructor(
+    private readonly builder: PipelineBuilder,
+    readonly columns: readonly Column[],
+    readonly branches: readonly Branch[],
+  ) {}
+
+  /** How many processors `add` and `finish` make. With one, blocks arrive in order. */
+  get lanes(): number {
+    return this.branches.reduce((sum, { lanes }) => sum + lanes, 0);
+  }
+
+  get ids(): ColumnId[] {
+    return this.columns.map(({ id }) => id);
+  }
+
+  /** The same blocks, under other names. */
+  as(columns: readonly Column[]): Pipe {
+    return new Pipe(this.builder, columns, this.branches);
+  }
+
+  /** Adds a transform, whose blocks hold `columns`, to every lane. */
+  add<Config>(
+    kind: ProcessorKind<Config>,
+    config: Configured<NoInfer<Config>>,
+    columns: readonly Column[],
+    options: NodeOptions = {},
+  ): Pipe {
+    return new Pipe(this.builder, columns, this.extend(kind, config, options));
+  }
+
+  /** Ends every lane in a sink, and stands for their results. */
+  finish<Config, Result>(
+    kind: ProcessorKind<Config, Terminal<Result>>,
+    config: Configured<NoInfer<Config>>,
+    options: NodeOptions = {},
+  ): Deferred<Result[]> {
+    return this.builder.addStages(this.extend(kind, config, options)) as Deferred<Result[]>;
+  }
+
+  /** Ends every lane in a bounded queue: one for all, or `count` of them that lanes take in turn. */
+  intoQueues(count = 1): Deferred<Queue[]> {
+    const { lanes } = this;
+    const queues = defer([], ({ region }) =>
+      Array.from({ length: count }, (_, i) => openQueue(region, Math.ceil((lanes - i) / count))),
+    );
+    const sending = { needs: [queues], hidden: true };
+    this.builder.addStages(this.extend(queueSink, (setup) => ({ queues: setup.get(queues) }), sending));
+    return queues;
+  }
+
+  /**
+   * Moves the blocks, by copying them, to another number of lanes. Resize gives each to whichever lane is free; under
+   * `strict`, when narrowing, each input stays with one output, so that its blocks keep their order.
+   */
+  resize(lanes: number, strict = false): Pipe {
+    if (lanes === this.lanes && this.branches.length === 1) return this;
+    const { builder, columns } = this;
+    const pairsLanes = strict && lanes <= this.lanes;
+    const queues = this.intoQueues(pairsLanes ? lanes : 1);
+    const fedBy = builder.latestStages(this.branches.length);
+    const types = columns.map(({ type }) => type);
+    const node = builder.addNode(queueSource, (setup) => ({ queues: setup.get(queues), types }), [lastNode(fedBy[0])], {
+      needs: [queues],
+      name: pairsLanes ? "StrictResize" : "Resize",
+      lanes,
+      ports: { inputs: this.lanes, outputs: lanes },
+    });
+    return new Pipe(builder, columns, [
+      { lanes, rows: undefined, blocking: false, nodes: [node], firstLanes: [0], fedBy },
+    ]);
+  }
+
+  private extend<Config>(
+    kind: ProcessorKind<Config, Processor>,
+    config: Configured<Config>,
+    options: NodeOptions & { hidden?: boolean },
+  ): Branch[] {
+    const node = this.builder.addNode(kind, config, this.branches.map(lastNode), { ...options, lanes: this.lanes });
+    let nextLane = 0;
+    return this.branches.map((branch) => {
+      nextLane += branch.lanes;
+      return {
+        ...branch,
+        blocking: branch.blocking || Boolean(options.blocking),
+        nodes: [...branch.nodes, node],
+        firstLanes: [...branch.firstLanes, nextLane - branch.lanes],
+      };
+    });
+  }
+}

@@ -1,0 +1,202 @@
+import type { Owner } from "../../columns/allocator.js";
+import type { Address } from "../../columns/arena.js";
+import { Region } from "../../columns/region.js";
+import { errorFromRecord, invariant } from "../../common/errors.js";
+import { type Settings, threadLimit } from "../../common/settings.js";
+import type { Deferred, Pipeline, Setup, Stage } from "../graph.js";
+import type { LaneOrder, LaneReport } from "./lane.js";
+import { runLaneOnWorker } from "./pool.js";
+import { isStopped, type QueryState } from "./query-state.js";
+import { runLaneHere } from "./scheduler.js";
+
+export type StageReport = Readonly<{ stage: Stage; lanes: readonly LaneReport[] }>;
+
+/** The query that a pipeline runs for. */
+export type RunContext = Readonly<{
+  owner: Owner;
+  state: QueryState;
+  settings: Settings;
+  /** Records the first error and stops every lane. */
+  abort(error: unknown): void;
+  record(report: StageReport): void;
+}>;
+
+/** A Deferred's life in one run. */
+type Slot = {
+  promise?: Promise<unknown>;
+  value?: unknown;
+  known: boolean;
+  /** The stages that have not ended and need it. At zero its regions are released. */
+  users: number;
+  regions: Address[];
+  /** For the results of a sink: the stages that feed it, and the rows that they took in. */
+  stages: Stage[];
+  rows: number;
+};
+
+function closure(values: Iterable<Deferred<unknown>>, found = new Set<Deferred<unknown>>()): Set<Deferred<unknown>> {
+  for (const value of values) if (!found.has(value)) closure(value.needs, found.add(value));
+  return found;
+}
+
+/** Starts each stage of a pipeline when what it needs is there, and frees results when nothing needs them any more. */
+export class Coordinator {
+  private readonly slots = new Map<Deferred<unknown>, Slot>();
+  private readonly held = new Map<Stage, Set<Deferred<unknown>>>();
+  private readonly starts = new Map<Stage, Promise<{ rows: number; configs: unknown[] }>>();
+  private readonly runs = new Map<Stage, Promise<LaneReport[]>>();
+
+  /** `wanted` and the memory behind it outlive the stages. A nested run reads its `parent`'s values. */
+  constructor(
+    private readonly pipeline: Pipeline,
+    private readonly context: RunContext,
+    private readonly wanted: Deferred<unknown>,
+    private readonly parent?: Coordinator,
+  ) {
+    for (const value of closure([wanted])) this.slot(value).users++;
+    for (const stage of pipeline.stages) {
+      this.slot(stage.results).stages.push(stage);
+      const held = closure([stage.results, ...stage.nodes.map(({ config }) => config)]);
+      for (const value of held) this.slot(value).users++;
+      this.held.set(stage, held);
+    }
+  }
+
+  /** Runs every stage. It settles when no lane is left, and reports failure only through `abort`. */
+  async runStages(): Promise<void> {
+    await Promise.all(this.pipeline.stages.map((stage) => this.run(stage).catch(this.context.abort)));
+  }
+
+  resolve<T>(value: Deferred<T>): Promise<T> {
+    const slot = this.slot(value);
+    slot.promise ??= this.compute(value, slot);
+    return slot.promise as Promise<T>;
+  }
+
+  private inherited(value: Deferred<unknown>): Slot | undefined {
+    return this.slots.get(value) ?? this.parent?.inherited(value);
+  }
+
+  private slot(value: Deferred<unknown>): Slot {
+    let slot = this.inherited(value);
+    if (!slot) {
+      slot = { known: false, users: 0, regions: [], stages: [], rows: 0 };
+      this.slots.set(value, slot);
+    }
+    return slot;
+  }
+
+  private async compute(value: Deferred<unknown>, slot: Slot): Promise<unknown> {
+    if (value.compute) {
+      for (const need of value.needs) await this.resolve(need);
+      slot.value = await value.compute(this.setupFor(slot));
+    } else {
+      const results: unknown[] = [];
+      for (const stage of slot.stages) for (const { result } of await this.run(stage)) results.push(result);
+      slot.value = results;
+    }
+    slot.known = true;
+    return slot.value;
+  }
+
+  private setupFor(slot: Slot): Setup {
+    const { owner, settings } = this.context;
+    let region: Region | undefined;
+    return {
+      owner,
+      settings,
+      get region(): Region {
+        if (!region) {
+          region = Region.open(owner);
+          slot.regions.push(region.address);
+        }
+        return region;
+      },
+      get: <T>(value: Deferred<T>): T => {
+        invariant(this.slot(value).known, "A processor's setup read a value that is not among its needs");
+        return this.slot(value).value as T;
+      },
+      run: async (pipeline, wanted) => {
+        const nested = new Coordinator(pipeline, this.context, wanted, this);
+        await nested.runStages();
+        const value = await nested.resolve(wanted);
+        for (const { users, regions } of nested.slots.values()) if (users > 0) slot.regions.push(...regions);
+        return value;
+      },
+    };
+  }
+
+  private start(stage: Stage): Promise<{ rows: number; configs: unknown[] }> {
+    let start = this.starts.get(stage);
+    if (!start) {
+      start = this.configure(stage);
+      this.starts.set(stage, start);
+    }
+    return start;
+  }
+
+  private async configure(stage: Stage): Promise<{ rows: number; configs: unknown[] }> {
+    if (stage.after) await this.run(stage.after);
+    const configs: unknown[] = [];
+    for (const { config } of stage.nodes) configs.push(await this.resolve(config));
+    const { config } = stage.nodes[0];
+    let rows = typeof stage.rows === "function" ? stage.rows(this.setupFor(this.slot(config))) : stage.rows;
+    if (rows === undefined) {
+      rows = stage.fedBy.length > 0 ? (await this.start(stage.fedBy[0])).rows : 0;
+      for (const later of stage.fedBy.slice(1)) if (typeof later.rows === "number") rows += later.rows;
+      for (const need of closure([config])) rows += this.slot(need).rows;
+    }
+    return { rows, configs };
+  }
+
+  private run(stage: Stage): Promise<LaneReport[]> {
+    let run = this.runs.get(stage);
+    if (!run) {
+      run = this.runLanes(stage);
+      this.runs.set(stage, run);
+    }
+    return run;
+  }
+
+  private async runLanes(stage: Stage): Promise<LaneReport[]> {
+    const { owner, state, settings, abort } = this.context;
+    const { rows, configs } = await this.start(stage);
+    const runsHere = isStopped(state) || (rows <= settings.max_rows_on_caller_thread && !stage.blocking);
+    const runLane = async (lane: number): Promise<LaneReport> => {
+      const processors = stage.nodes.map(({ kind, lanes }, i) => ({
+        kind,
+        lanes,
+        config: configs[i],
+        lane: stage.firstLanes[i] + lane,
+      }));
+      const order: LaneOrder = { owner, state, settings, processors };
+      try {
+        const report = await (runsHere ? runLaneHere(order) : runLaneOnWorker(order, threadLimit(settings)));
+        if (report.error) abort(errorFromRecord(report.error));
+        return report;
+      } catch (error) {
+        abort(error);
+        throw error;
+      }
+    };
+    // The query's memory is freed after this, so every lane must have ended, whatever became of the others.
+    const outcomes = await Promise.allSettled(Array.from({ length: stage.lanes }, (_, lane) => runLane(lane)));
+    const lanes = outcomes.map((outcome) => {
+      if (outcome.status === "rejected") throw outcome.reason;
+      return outcome.value;
+    });
+    this.context.record({ stage, lanes });
+    const results = this.slot(stage.results);
+    for (const { error, lastingRegions, counters } of lanes) {
+      if (error) throw errorFromRecord(error);
+      results.regions.push(...lastingRegions);
+      results.rows += counters.at(-2)?.rows ?? 0;
+    }
+    for (const value of this.held.get(stage) ?? []) this.release(this.slot(value));
+    return lanes;
+  }
+
+  private release(slot: Slot): void {
+    if (--slot.users === 0) for (const address of slot.regions.splice(0)) Region.at(address).release();
+  }
+}

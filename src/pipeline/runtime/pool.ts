@@ -1,0 +1,70 @@
+import { Worker } from "node:worker_threads";
+import { memory } from "../../columns/arena.js";
+import { GlasshouseError } from "../../common/errors.js";
+import type { LaneOrder, LaneReport } from "./lane.js";
+import { setHasPeers } from "./progress.js";
+
+type Pending = Readonly<{ resolve(report: LaneReport): void; reject(error: Error): void }>;
+
+/** The process's worker threads. They start when first needed, and keep the process alive only while they have work. */
+const workers: PoolWorker[] = [];
+let lanesInFlight = 0;
+let nextId = 0;
+let source: string | undefined;
+
+class PoolWorker {
+  readonly pending = new Map<number, Pending>();
+  private readonly thread: Worker;
+
+  constructor(script: string) {
+    this.thread = new Worker(script, { eval: true, execArgv: [], workerData: { glasshouseArena: memory } });
+    let cause: unknown;
+    this.thread.on("message", ({ id, report }: { id: number; report: LaneReport }) => this.settle(id)?.resolve(report));
+    this.thread.on("messageerror", (error) => {
+      cause = error;
+      void this.thread.terminate();
+    });
+    this.thread.on("error", (error) => {
+      cause = error;
+    });
+    this.thread.on("exit", () => {
+      workers.splice(workers.indexOf(this), 1);
+      const reason = cause instanceof Error ? `: ${cause.message}` : "";
+      const error = new GlasshouseError("ABORTED", `A worker thread stopped while it ran the query${reason}`, {
+        cause,
+      });
+      for (const id of [...this.pending.keys()]) this.settle(id)?.reject(error);
+    });
+    this.thread.unref();
+  }
+
+  run(order: LaneOrder): Promise<LaneReport> {
+    return new Promise((resolve, reject) => {
+      const id = nextId++;
+      this.thread.postMessage({ id, order });
+      if (this.pending.set(id, { resolve, reject }).size === 1) this.thread.ref();
+      if (lanesInFlight++ === 0) setHasPeers(true);
+    });
+  }
+
+  private settle(id: number): Pending | undefined {
+    const pending = this.pending.get(id);
+    this.pending.delete(id);
+    if (this.pending.size === 0) this.thread.unref();
+    if (--lanesInFlight === 0) setHasPeers(false);
+    return pending;
+  }
+}
+
+/** Starts workers until there are `count`. Calling it ahead of a large query hides the time that they take to start. */
+export async function startWorkers(count: number): Promise<void> {
+  source ??= (await import("glasshouse:worker-source")).default;
+  while (workers.length < count) workers.push(new PoolWorker(source));
+}
+
+/** Runs a lane on the least busy of the first `threads` workers. Ties go to the first, whose kernels are warmest. */
+export async function runLaneOnWorker(order: LaneOrder, threads: number): Promise<LaneReport> {
+  if (workers.length < threads) await startWorkers(threads);
+  const choices = workers.slice(0, threads);
+  return choices.reduce((best, worker) => (worker.pending.size < best.pending.size ? worker : best)).run(order);
+}

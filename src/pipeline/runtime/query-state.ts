@@ -1,0 +1,37 @@
+import { allocate, type Owner } from "../../columns/allocator.js";
+import { type Address, arena } from "../../columns/arena.js";
+import { fillBytes } from "../../kernels/memory.js";
+import { signalProgress } from "./progress.js";
+
+const COUNTERS = ["rowsRead", "bytesRead", "granulesRead", "granulesTotal", "rowsToRead", "spilledBytes"] as const;
+export type QueryCounter = (typeof COUNTERS)[number];
+export type QueryCounters = Record<QueryCounter, number>;
+
+/** What all the lanes of a query share: a flag that stops them, then its counters. */
+export type QueryState = Address;
+
+const BYTES = 8 * (1 + COUNTERS.length);
+const counterWord = (state: QueryState, counter: QueryCounter): number => (state >>> 3) + 1 + COUNTERS.indexOf(counter);
+
+export function openQueryState(owner: Owner): QueryState {
+  const state = allocate(owner, BYTES);
+  fillBytes(state, BYTES);
+  return state;
+}
+
+export function stopLanes(state: QueryState): void {
+  Atomics.store(arena.i32, state >>> 2, 1);
+  signalProgress();
+}
+
+export const isStopped = (state: QueryState): boolean => Atomics.load(arena.i32, state >>> 2) !== 0;
+
+export function addToCounter(state: QueryState, counter: QueryCounter, amount: number): void {
+  if (Number.isFinite(amount)) Atomics.add(arena.i64, counterWord(state, counter), BigInt(Math.round(amount)));
+}
+
+export function readCounters(state: QueryState): QueryCounters {
+  const counters = {} as QueryCounters;
+  for (const counter of COUNTERS) counters[counter] = Number(Atomics.load(arena.i64, counterWord(state, counter)));
+  return counters;
+}
