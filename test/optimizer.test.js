@@ -6,7 +6,7 @@ import { after, before, test } from "node:test";
 import { open } from "../dist/index.js";
 
 const folder = join(import.meta.dirname, "optimizer");
-const CASE = /^explain\b(.*)\n([^]*?)\n----\n((?:.+\n)*)/gm;
+const CASE = /^explain\b(.*)\n([\s\S]*?)\n----\n((?:.+\n)*)/gm;
 let db;
 
 before(async () => {

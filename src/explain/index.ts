@@ -1,5 +1,7 @@
+import { buildQueryPipeline } from "../pipeline/build.js";
 import { type OptimizerOptions, optimize } from "../planner/optimize.js";
 import type { Plan } from "../planner/plan.js";
+import { pipelineLines, pipelineOptionDefaults } from "./clickhouse/pipeline.js";
 import { planLines, planOptionDefaults } from "./clickhouse/plan.js";
 import { describePlan } from "./describe.js";
 import { ExpressionWriter } from "./expression-text.js";
@@ -13,6 +15,13 @@ export function explainPlan(query: Explained, given: GivenOptions): string[] {
   const options = readFlags("PLAN", planOptionDefaults, given);
   const plan = options.optimize ? optimize(query.plan, query).plan : query.plan;
   return planLines(describePlan(plan, query.settings), options);
+}
+
+/** The rows of EXPLAIN PIPELINE. The plan must hold no parameter: their values decide what is read, and so the lanes. */
+export function explainPipeline(query: Explained, given: GivenOptions): string[] {
+  const options = readFlags("PIPELINE", pipelineOptionDefaults, given);
+  const { plan } = optimize(query.plan, query);
+  return pipelineLines(describePlan(plan, query.settings), buildQueryPipeline(plan, query.settings), options);
 }
 
 /** The rows of EXPLAIN OPTIMIZER: each rule that changed the plan, or declined to and why. */
