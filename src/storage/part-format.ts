@@ -47,7 +47,7 @@ export type PartFooter = Readonly<{
   /** The text of each element of the key by which the rows are sorted. */
   sortKey: readonly string[];
   /** A `PrimaryIndex`, as JSON. */
-  primaryIndex?: Section;
+  primaryIndex: Section;
 }>;
 
 /** For each element of the sort key, its value in the first row of each granule and then in the part's last row. */

@@ -85,13 +85,15 @@ export function encodeChunk(chunk: Chunk, out: ByteWriter, strings: StringEncode
   out.u8(nulls === 0 ? NO_NULLS : nulls === rows ? ONLY_NULLS : SOME_NULLS);
   if (nulls > 0 && nulls === rows) return;
   if (nulls > 0) encodeIntegers(makeVector(types.UInt8, vector.nulls), rows, out, scratch);
-  if (layout.kind === "integer") return encodeIntegers(vector, rows, out, scratch);
-  if (layout.kind === "float") return encodeFloats(vector.data, rows, layout.width, out, scratch);
-  if (layout.kind === "string") return void strings.encode(vector.data, rows, out, scratch);
-  if (layout.kind === "list") encodeLengths(vector.data, rows, out, scratch);
-  const nested = gatherChildren(vector, vector.data, rows, 0, scratch);
-  out.u32(nested.rows);
-  for (const child of nested.columns) encodeChunk(gatherChunk(child, nested.rows, scratch), out, strings, scratch);
+  if (layout.kind === "integer") encodeIntegers(vector, rows, out, scratch);
+  else if (layout.kind === "float") encodeFloats(vector.data, rows, layout.width, out, scratch);
+  else if (layout.kind === "string") strings.encode(vector.data, rows, out, scratch);
+  else {
+    if (layout.kind === "list") encodeLengths(vector.data, rows, out, scratch);
+    const nested = gatherChildren(vector, vector.data, rows, 0, scratch);
+    out.u32(nested.rows);
+    for (const child of nested.columns) encodeChunk(gatherChunk(child, nested.rows, scratch), out, strings, scratch);
+  }
 }
 
 /** How integers lie in the cache. Every chunk of a part's column has the same form, so one kernel serves them all. */
@@ -130,8 +132,8 @@ function decodeIntegers(input: ByteReader, rows: number, vector: Vector, scratch
 /** Even under a NULL, a value must be valid and within its vector's range. */
 function fillWithLeast(vector: Vector, rows: number): void {
   const { data, width, range, base } = vector;
-  if (!range) return fillBytes(data, rows * width);
-  const least = new Uint8Array(BigInt64Array.of(range.min - base, (range.min - base) >> 64n).buffer, 0, width);
+  const stored = range ? range.min - base : 0n;
+  const least = new Uint8Array(BigInt64Array.of(stored, stored >> 64n).buffer, 0, width);
   arena.u8.set(least, data);
   for (let filled = width; filled < rows * width; filled *= 2) {
     arena.u8.copyWithin(data + filled, data, data + Math.min(filled, rows * width - filled));

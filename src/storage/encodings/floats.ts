@@ -61,7 +61,10 @@ function encodeBits(data: Address, count: number, width: 4 | 8, out: ByteWriter,
 export function encodeFloats(data: Address, count: number, width: 4 | 8, out: ByteWriter, scratch: Region): void {
   const exponent = chooseExponent(data, count, width);
   out.u8(exponent);
-  if (exponent === AS_BITS) return encodeBits(data, count, width, out, scratch);
+  if (exponent === AS_BITS) {
+    encodeBits(data, count, width, out, scratch);
+    return;
+  }
   const [digits, places, originals] = [0, 1, 2].map(() => scratch.allocate(8 * count));
   const exceptions = runKernel({
     key: `scale-floats ${width}`,
@@ -91,8 +94,10 @@ export function encodeFloats(data: Address, count: number, width: 4 | 8, out: By
 
 export function decodeFloats(input: ByteReader, count: number, width: 4 | 8, data: Address, scratch: Region): void {
   const exponent = input.u8();
-  if (exponent === AS_BITS)
-    return decodeWords(input, count, { address: data, width, stride: width, base: 0n }, scratch);
+  if (exponent === AS_BITS) {
+    decodeWords(input, count, { address: data, width, stride: width, base: 0n }, scratch);
+    return;
+  }
   const exceptions = input.u32();
   const [digits, places, originals] = [count, exceptions, exceptions].map((n) => readWords(input, n, scratch));
   runKernel({

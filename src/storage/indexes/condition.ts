@@ -88,7 +88,7 @@ function inList({ args: [left, ...list], conventions }: Call, wanted: boolean): 
 /** Holds every string that starts with `prefix`, and perhaps a few more. */
 function prefixCondition(left: Expression, prefix: string): Condition {
   const side = comparableOf(left);
-  if (!prefix || !prefix.isWellFormed() || side.subject.type.kind !== "String") return UNKNOWN;
+  if (prefix === "" || !prefix.isWellFormed() || side.subject.type.kind !== "String") return UNKNOWN;
   const characters = [...prefix];
   const last = characters.pop()?.codePointAt(0) ?? 0;
   if (last === 0xd7ff || last === 0x10ffff) return UNKNOWN;

@@ -16,12 +16,15 @@ export const ALL_PASS = 2;
 
 const prefix = Buffer.alloc(8);
 
-/** A number as the nearest double; a string as its first eight bytes, read as one. */
+/** A double holds the rest of a string's first eight bytes exactly. */
+export const TEXT_BITS_DROPPED = 11;
+
+/** A number as the nearest double; a string as its first 53 bits. */
 export function zoneKey(value: Value): number {
   if (typeof value !== "string") return Number.isNaN(value) ? Number.POSITIVE_INFINITY : Number(value);
   prefix.fill(0);
   encodeText(value.slice(0, 9)).copy(prefix);
-  return Number(prefix.readBigUInt64BE());
+  return Number(prefix.readBigUInt64BE() >> BigInt(TEXT_BITS_DROPPED));
 }
 
 /** Keys from `outer` inwards may belong to an interval; those from `inner` inwards do. */

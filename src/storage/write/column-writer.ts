@@ -1,0 +1,102 @@
+import { type Address, arena, NONE } from "../../columns/arena.js";
+import type { Region } from "../../columns/region.js";
+import { changeVector, type Dictionary, makeVector, skipRows, type Vector } from "../../columns/vector.js";
+import { runKernel } from "../../kernels/kernel.js";
+import { allocateZeroed } from "../../kernels/memory.js";
+import { textKey } from "../../kernels/sort/normalize.js";
+import { totalLength } from "../../kernels/vectors.js";
+import { isNested, types } from "../../types/data-type.js";
+import { type Chunk, encodeChunk, gatherChunk } from "../encodings/chunk.js";
+import { StringEncoder } from "../encodings/strings.js";
+import { TEXT_BITS_DROPPED } from "../indexes/zone-map.js";
+import { type ColumnFooter, chunkRowsFor, type DictionaryPage, newColumnIndex, SKETCH_BYTES } from "../part-format.js";
+import { estimateDistinct } from "../sketch.js";
+import { ColumnSummary } from "./column-summary.js";
+import type { PartOutput } from "./part-output.js";
+
+const PAGE_ENTRIES = 8192;
+
+/** `region` lasts for the column; `scratch` is reset for each chunk. */
+export type ColumnJob = Readonly<{
+  rows: number;
+  granularity: number;
+  output: PartOutput;
+  region: Region;
+  scratch: Region;
+}>;
+
+function writeDictionary({ values, size }: Dictionary, strings: StringEncoder, job: ColumnJob): DictionaryPage[] {
+  const pages: DictionaryPage[] = [];
+  for (let first = 0; first < size; first += PAGE_ENTRIES) {
+    job.scratch.reset();
+    const [pairs, count] = [skipRows(values, first).data, Math.min(PAGE_ENTRIES, size - first)];
+    const section = job.output.section((out) => strings.encode(pairs, count, out, job.scratch));
+    pages.push({ section, size: count, bytes: totalLength(pairs, count) });
+  }
+  return pages;
+}
+
+/** The same rows, with each string replaced by its `zoneKey`. */
+function zoneKeysOf(vector: Vector, dictionary: Dictionary, region: Region): Vector {
+  const keys = region.allocateRows(dictionary.size, 8);
+  runKernel({
+    key: "string-zone-keys",
+    vectors: [dictionary.values],
+    args: { size: dictionary.size, keys },
+    emit: (fn, args, [input]) =>
+      fn.forEachRow(args.size, (code) =>
+        args.keys.pointer("i64").set(code, textKey(input.read(code).text).shrU(TEXT_BITS_DROPPED)),
+      ),
+  });
+  const values = makeVector(types.Int64, keys);
+  return changeVector(vector, { type: types.Int64, dictionary: { ...dictionary, values } });
+}
+
+function uncompressedBytes({ vector, rows }: Chunk): number {
+  const hasLengths = vector.type.kind === "String" || vector.type.kind === "Array" || vector.type.kind === "Map";
+  const elements = hasLengths ? totalLength(vector.data, rows) : rows;
+  const elementBytes = vector.children.reduce((sum, child) => sum + child.width, Number(vector.type.kind === "String"));
+  return rows * vector.width + elements * elementBytes;
+}
+
+/**
+ * Writes one column of a part, from a vector that has the rows in their order. Strings come dictionary-coded and with
+ * their sketch, and keep the dictionary if it is `unique`.
+ */
+export function writeColumn(id: number, vector: Vector, stringSketch: Address, job: ColumnJob): ColumnFooter {
+  const { rows, granularity, output, region, scratch } = job;
+  const { type, dictionary } = vector;
+  const index = newColumnIndex(rows, granularity);
+  const sketch = stringSketch || allocateZeroed(region, SKETCH_BYTES);
+  const summary = new ColumnSummary(index.zones, granularity, dictionary ? NONE : sketch);
+  const strings = new StringEncoder(region);
+  const pages = dictionary?.unique ? writeDictionary(dictionary, strings, job) : undefined;
+  const codes = pages && changeVector(vector, { type: types.UInt32, encoding: "flat", dictionary: undefined });
+  const zoneKeys = dictionary && zoneKeysOf(vector, dictionary, region);
+  const chunkRows = chunkRowsFor(granularity);
+  let [bytes, nulls] = [0, 0];
+  for (let start = 0; start < rows; start += chunkRows) {
+    scratch.reset();
+    const gather = (source: Vector): Chunk =>
+      gatherChunk(skipRows(source, start), Math.min(chunkRows, rows - start), scratch);
+    const chunk = gather(vector);
+    bytes += uncompressedBytes(chunk);
+    nulls += chunk.nulls;
+    if (!isNested(type)) summary.add((zoneKeys ? gather(zoneKeys) : chunk).vector, chunk.rows, scratch);
+    const section = output.section((out) => encodeChunk(codes ? gather(codes) : chunk, out, strings, scratch));
+    index.chunks.set([section.offset, section.bytes, section.checksum], (3 * start) / chunkRows);
+  }
+  if (nulls < rows) index.sketch.set(arena.u8.subarray(sketch, sketch + SKETCH_BYTES));
+  const hasBounds = !dictionary && summary.min !== null && !summary.hasNaN;
+  const distinct = dictionary?.unique ? dictionary.size : estimateDistinct([index.sketch]);
+  return {
+    id,
+    type,
+    bytes,
+    nulls,
+    ...(hasBounds && { min: summary.min, max: summary.max }),
+    distinct: isNested(type) ? undefined : Math.min(distinct, rows - nulls),
+    dictionary: pages,
+    index: output.section((out) => out.bytes(index.bytes)),
+  };
+}

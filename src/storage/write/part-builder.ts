@@ -1,0 +1,124 @@
+import type { Owner } from "../../columns/allocator.js";
+import { type Address, NONE } from "../../columns/arena.js";
+import { Region } from "../../columns/region.js";
+import { valueReader } from "../../columns/values.js";
+import { type Block, changeVector, type Vector } from "../../columns/vector.js";
+import { Evaluator } from "../../expressions/evaluator.js";
+import type { Column, Expression } from "../../expressions/expression.js";
+import { ColumnBuilder } from "../../kernels/column-builder.js";
+import { sortRows } from "../../kernels/sort/sort.js";
+import { toJson } from "../json.js";
+import type { PartLocation } from "../part.js";
+import type { PrimaryIndex } from "../part-format.js";
+import { writeColumn } from "./column-writer.js";
+import { type PartDestination, PartOutput } from "./part-output.js";
+import { StringBuffer } from "./string-buffer.js";
+
+/** One element of a sort key. NULLs come last in either direction. */
+export type KeyDefinition = Readonly<{ text: string; expression: Expression; descending: boolean }>;
+
+/** The key's expressions refer to the columns by their ids. */
+export type PartSchema = Readonly<{
+  columns: readonly Column[];
+  sortKey: readonly KeyDefinition[];
+  granularity: number;
+}>;
+
+export type WrittenPart = Readonly<{ location: PartLocation; rows: number }>;
+
+function primaryIndexOf(keys: readonly Vector[], rows: number, granularity: number): PrimaryIndex {
+  const length = Math.ceil(rows / granularity) + 1;
+  return keys
+    .map(valueReader)
+    .map((read) => Array.from({ length }, (_, mark) => read(Math.min(mark * granularity, rows - 1))));
+}
+
+/** Collects the rows of one part in memory, then sorts, encodes and writes them. Call `release` in any case. */
+export class PartBuilder {
+  rows = 0;
+  private readonly region: Region;
+  /** The table's columns, then the elements of the key that are not among them. */
+  private readonly buffers: readonly (ColumnBuilder | StringBuffer)[];
+  private readonly keyBuffers: readonly number[];
+  private readonly computedKeys: Evaluator | undefined;
+
+  constructor(
+    private readonly schema: PartSchema,
+    private readonly owner: Owner,
+  ) {
+    const { columns, sortKey } = schema;
+    const computed: Expression[] = [];
+    this.keyBuffers = sortKey.map(({ expression }) =>
+      expression.kind === "column"
+        ? columns.findIndex(({ id }) => id === expression.id)
+        : columns.length + computed.push(expression) - 1,
+    );
+    this.region = Region.open(owner);
+    this.buffers = [...columns, ...computed].map(({ type }) =>
+      type.kind === "String" ? new StringBuffer(type, this.region) : new ColumnBuilder(type, this.region),
+    );
+    this.computedKeys = computed.length > 0 ? new Evaluator(computed, columns, owner) : undefined;
+  }
+
+  get bytesHeld(): number {
+    return this.region.bytesHeld;
+  }
+
+  /** The block has the schema's columns, in any form. */
+  append(block: Block): void {
+    if (block.rows === 0) return;
+    const vectors = [...block.columns, ...(this.computedKeys?.evaluate(block) ?? [])];
+    for (const [i, buffer] of this.buffers.entries()) buffer.append(vectors[i], block.rows);
+    this.rows += block.rows;
+  }
+
+  private sortedVectors(): Vector[] {
+    const vectors = this.buffers.map((buffer) => buffer.vector());
+    const keys = this.schema.sortKey.map(({ descending }, i) => {
+      return { vector: vectors[this.keyBuffers[i]], descending, nullsFirst: false };
+    });
+    const selection: Address = keys.length > 0 ? sortRows(keys, this.rows, this.region) : NONE;
+    return vectors.map((vector) => changeVector(vector, { selection }));
+  }
+
+  /** Yields after each column, so that its thread can do other work or stop. There must be at least one row. */
+  *write(destination: PartDestination): Generator<void, WrittenPart> {
+    const { rows, schema } = this;
+    const { granularity } = schema;
+    const vectors = this.sortedVectors();
+    const [region, scratch] = [Region.open(this.owner), Region.open(this.owner)];
+    const output = new PartOutput(destination, this.region);
+    try {
+      const columns = [];
+      for (const [i, { id }] of schema.columns.entries()) {
+        yield;
+        region.reset();
+        const buffer = this.buffers[i];
+        const sketch = buffer instanceof StringBuffer ? buffer.sketch : NONE;
+        columns.push(writeColumn(id, vectors[i], sketch, { rows, granularity, output, region, scratch }));
+      }
+      const keys = this.keyBuffers.map((i) => vectors[i]);
+      const marks = Buffer.from(toJson(primaryIndexOf(keys, rows, granularity)));
+      const primaryIndex = output.section((out) => out.bytes(marks));
+      const sortKey = schema.sortKey.map(({ text }) => text);
+      return { location: output.finish({ rows, granularity, columns, sortKey, primaryIndex }), rows };
+    } finally {
+      output.close();
+      region.release();
+      scratch.release();
+    }
+  }
+
+  writeAtOnce(destination: PartDestination): WrittenPart {
+    const steps = this.write(destination);
+    for (;;) {
+      const step = steps.next();
+      if (step.done) return step.value;
+    }
+  }
+
+  release(): void {
+    this.computedKeys?.release();
+    this.region.release();
+  }
+}
