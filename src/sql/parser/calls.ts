@@ -1,0 +1,118 @@
+import type { Call, Expression, Frame, FrameBound, WindowSpec } from "../ast.js";
+import { identifier, operator } from "../build.js";
+import { words } from "../keywords.js";
+import { Precedence } from "../operators.js";
+import type { Cursor, Draft } from "./cursor.js";
+import { parseAbove, parseAliased, parseExpression } from "./expressions.js";
+import { atQuery, parseOrderItem, parseQuery } from "./queries.js";
+import { parseSettings } from "./settings.js";
+
+const FRAME_UNITS = { ROWS: "rows", RANGE: "range", GROUPS: "groups" } as const;
+const WINDOW_CLAUSES = words("PARTITION ORDER ROWS RANGE GROUPS");
+
+export function parseCall(c: Cursor): Call {
+  const { text, span } = c.name("a function");
+  const node: Draft<Call> = { kind: "call", name: text, args: [], span };
+  parseArguments(c, node);
+  if (c.at("(") && !atQuery(c, 1)) {
+    node.parameters = node.args;
+    parseArguments(c, node);
+  }
+  if (c.token.type === "word") parseCallSuffixes(c, node);
+  node.span = c.spanFrom(span.start);
+  return node;
+}
+
+/** A name and its arguments, if it has any, and nothing after them: an engine, a codec or the type of an index. */
+export function parsePlainCall(c: Cursor): Call {
+  const { text, span } = c.name();
+  const node: Draft<Call> = { kind: "call", name: text, args: [], span };
+  if (c.at("(")) parseArguments(c, node);
+  node.span = c.spanFrom(span.start);
+  return node;
+}
+
+function parseArguments(c: Cursor, node: Draft<Call>): void {
+  c.expect("(");
+  if ((c.at("DISTINCT") || c.at("ALL")) && c.peek().key !== ")" && c.peek().key !== ",") {
+    if (c.take().key === "DISTINCT") node.distinct = true;
+  }
+  const args: Expression[] = [];
+  while (!c.at(")")) {
+    if (c.at("SETTINGS") && c.peek(2).key === "=") node.settings = parseSettings(c);
+    else args.push(parseArgument(c));
+    if (!c.accept(",")) break;
+  }
+  node.args = args;
+  parseNullTreatment(c, node);
+  if (c.accept("ORDER", "BY")) node.orderBy = c.list(parseOrderItem);
+  if (!c.accept(")")) c.expected("`,` or `)`");
+}
+
+function parseArgument(c: Cursor): Expression {
+  const { start } = c.token;
+  if (atQuery(c)) return { kind: "subquery", query: parseQuery(c), span: c.spanFrom(start) };
+  if (c.atName() && (c.peek().key === "=>" || c.peek().key === ":=")) {
+    const name = identifier(c.name());
+    c.take();
+    return operator("equals", [name, parseExpression(c)], c.spanFrom(start));
+  }
+  const argument = parseAliased(c);
+  const hasBareAlias = c.atName() && (c.peek().key === "," || c.peek().key === ")");
+  return hasBareAlias && c.options.semantics === "clickhouse" ? { ...argument, alias: c.name() } : argument;
+}
+
+function parseNullTreatment(c: Cursor, node: Draft<Call>): void {
+  if (c.accept("RESPECT", "NULLS")) node.nulls = "respect";
+  else if (c.accept("IGNORE", "NULLS")) node.nulls = "ignore";
+}
+
+function parseCallSuffixes(c: Cursor, node: Draft<Call>): void {
+  if (c.accept("WITHIN", "GROUP")) {
+    c.expect("(", "ORDER", "BY");
+    node.withinGroup = c.listUntil(")", parseOrderItem);
+  }
+  parseNullTreatment(c, node);
+  if (c.accept("FILTER", "(")) {
+    c.accept("WHERE");
+    node.filter = parseExpression(c);
+    c.expect(")");
+  }
+  parseNullTreatment(c, node);
+  if (!c.accept("OVER")) return;
+  if (c.at("(")) {
+    node.over = parseWindowSpec(c);
+  } else {
+    const base = c.name("a window");
+    node.over = { kind: "window", base, bare: true, partitionBy: [], orderBy: [], span: base.span };
+  }
+}
+
+export function parseWindowSpec(c: Cursor): WindowSpec {
+  const { start } = c.token;
+  c.expect("(");
+  const base = c.atName() && !WINDOW_CLAUSES.has(c.token.key) ? c.name() : undefined;
+  const partitionBy = c.accept("PARTITION", "BY") ? c.list(parseAliased) : [];
+  const orderBy = c.accept("ORDER", "BY") ? c.list(parseOrderItem) : [];
+  const frame = parseFrame(c);
+  c.expect(")");
+  return { kind: "window", base, partitionBy, orderBy, frame, span: c.spanFrom(start) };
+}
+
+function parseFrame(c: Cursor): Frame | undefined {
+  const unit = c.choose(FRAME_UNITS);
+  if (!unit) return undefined;
+  const hasEnd = c.accept("BETWEEN");
+  const start = parseFrameBound(c);
+  if (hasEnd) c.expect("AND");
+  const end: FrameBound = hasEnd ? parseFrameBound(c) : { side: "current" };
+  if (!c.accept("EXCLUDE") || c.accept("NO", "OTHERS")) return { unit, start, end };
+  const exclude = c.accept("CURRENT", "ROW") ? "currentRow" : c.expectChoice({ GROUP: "group", TIES: "ties" } as const);
+  return { unit, start, end, exclude };
+}
+
+function parseFrameBound(c: Cursor): FrameBound {
+  if (c.accept("CURRENT", "ROW")) return { side: "current" };
+  const offset = c.accept("UNBOUNDED") ? undefined : parseAbove(c, Precedence.and);
+  return { side: c.expectChoice({ PRECEDING: "preceding", FOLLOWING: "following" } as const), offset };
+}

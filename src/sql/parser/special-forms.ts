@@ -1,0 +1,238 @@
+import type { Span } from "../../common/errors.js";
+import type { Call, Expression } from "../ast.js";
+import { call, numberLiteral, operator, stringLiteral } from "../build.js";
+import { NOT_BARE_ALIASES } from "../keywords.js";
+import { Precedence } from "../operators.js";
+import type { Cursor } from "./cursor.js";
+import { parseAbove, parseAliased, parseExpression } from "./expressions.js";
+import { parseOperand, parseSubquery } from "./operands.js";
+import { atQueryInParentheses } from "./queries.js";
+import { parseTypeName } from "./types.js";
+
+/** Starts at the form's keyword. Takes nothing and gives undefined where the word is an ordinary name. */
+type Form = (c: Cursor, start: number) => Expression | undefined;
+
+const UNIT_ABBREVIATIONS = {
+  Nanosecond: "NS",
+  Microsecond: "MCS US",
+  Millisecond: "MS",
+  Second: "SS S SEC SECS",
+  Minute: "MI N MIN MINS",
+  Hour: "HH H",
+  Day: "DD D",
+  Week: "WK WW",
+  Month: "MM M MON MONS",
+  Quarter: "QQ Q",
+  Year: "YYYY YY",
+};
+
+const UNITS: ReadonlyMap<string, string> = new Map(
+  Object.entries(UNIT_ABBREVIATIONS).flatMap(([unit, abbreviations]) => {
+    const word = unit.toUpperCase();
+    return [word, `${word}S`, `SQL_TSI_${word}`, ...abbreviations.split(" ")].map((key) => [key, unit] as const);
+  }),
+);
+
+const EXTRACTORS: Readonly<Record<string, string>> = {
+  Second: "toSecond",
+  Minute: "toMinute",
+  Hour: "toHour",
+  Day: "toDayOfMonth",
+  Week: "toISOWeek",
+  Month: "toMonth",
+  Quarter: "toQuarter",
+  Year: "toYear",
+};
+
+const TRIM_SIDES = { BOTH: "trimBoth", LEADING: "trimLeft", TRAILING: "trimRight" };
+
+/** Reads an expression that has a grammar of its own, if one starts here. */
+export function parseSpecialForm(c: Cursor): Expression | undefined {
+  return forms.get(c.token.key)?.(c, c.token.start);
+}
+
+function constant(make: (span: Span) => Expression): Form {
+  return (c, start) => {
+    if (c.peek().key === "(" || c.peek().key === ".") return undefined;
+    return make({ start, end: c.take().end });
+  };
+}
+
+function parseCase(c: Cursor, start: number): Expression | undefined {
+  if ([",", ")", ".", "FROM", "AS"].includes(c.peek().key)) return undefined;
+  c.take();
+  const hasOperand = !c.at("WHEN");
+  const args = hasOperand ? [parseAliased(c)] : [];
+  do {
+    c.expect("WHEN");
+    args.push(parseAliased(c));
+    c.expect("THEN");
+    args.push(parseAliased(c));
+  } while (c.at("WHEN"));
+  args.push(c.accept("ELSE") ? parseAliased(c) : { kind: "null", span: { start: c.token.start, end: c.token.end } });
+  c.expect("END");
+  return operator(hasOperand ? "caseWithExpression" : "multiIf", args, c.spanFrom(start));
+}
+
+/** A form that looks like a call. `parseInside` gets the function's name as written, and stops before the `)`. */
+function callForm(
+  parseInside: (c: Cursor, written: string) => readonly [name: string, ...args: Expression[]],
+  applies: (c: Cursor) => boolean = () => true,
+): Form {
+  return (c, start) => {
+    if (c.peek().key !== "(" || !applies(c)) return undefined;
+    const written = c.take().text;
+    c.take();
+    const [name, ...args] = parseInside(c, written);
+    c.expect(")");
+    return call(name, args, c.spanFrom(start));
+  };
+}
+
+const remainingArguments = (c: Cursor): Expression[] => (c.accept(",") ? c.list(parseAliased) : []);
+
+function cast(name: string): Form {
+  return callForm((c) => {
+    let operand = parseExpression(c);
+    if (c.at("AS") && (c.peek(2).key === "AS" || c.peek(2).key === ",")) {
+      c.take();
+      operand = { ...operand, alias: c.name() };
+    }
+    if (c.accept(",")) return [name, operand, parseAliased(c)];
+    c.expect("AS");
+    return [name, operand, parseTypeName(c)];
+  });
+}
+
+const extract = callForm(
+  (c) => {
+    const { text, start, end } = c.take();
+    c.expect("FROM");
+    const operand = parseAliased(c);
+    const extractor = EXTRACTORS[UNITS.get(text.toUpperCase()) ?? ""];
+    return extractor ? [extractor, operand] : ["date_part", stringLiteral(text.toLowerCase(), { start, end }), operand];
+  },
+  (c) => c.peek(3).key === "FROM",
+);
+
+const substring = callForm((c) => {
+  const text = parseAliased(c);
+  if (!c.at("FROM") && !c.at("FOR")) return ["substring", text, ...remainingArguments(c)];
+  const from = c.accept("FROM") ? parseAliased(c) : numberLiteral("1", text.span);
+  return c.accept("FOR") || c.accept(",") ? ["substring", text, from, parseAliased(c)] : ["substring", text, from];
+});
+
+const position = callForm((c) => {
+  const first = parseAliased(c);
+  const isStandardForm = first.kind === "call" && first.name === "in" && first.syntax === "operator" && c.at(")");
+  return isStandardForm ? ["position", first.args[1], first.args[0]] : ["position", first, ...remainingArguments(c)];
+});
+
+function trim(defaultName: string): Form {
+  return callForm((c) => {
+    const name = (c.peek().key === ")" || c.peek().key === "," ? undefined : c.choose(TRIM_SIDES)) ?? defaultName;
+    if (c.accept("FROM")) return [name, parseAliased(c)];
+    const first = parseAliased(c);
+    return c.accept("FROM") ? [name, parseAliased(c), first] : [name, first, ...remainingArguments(c)];
+  });
+}
+
+const startsWithUnit = (c: Cursor): boolean => UNITS.has(c.peek(2).key) && c.peek(3).key === ",";
+
+/** `dateAdd(DAY, 3, d)`. With two arguments, the first may be a column called `d` or `day`. */
+function dateShift(name: string): Form {
+  return callForm((c, written) => {
+    const unit = c.peek().key === "," ? UNITS.get(c.token.key) : undefined;
+    const args = c.list(parseAliased);
+    if (args.length === 2) return [name, ...args];
+    if (!unit || args.length !== 3) return [written, ...args];
+    return [name, args[2], call(`toInterval${unit}`, [args[1]], args[1].span)];
+  });
+}
+
+const dateDiff = callForm((c) => {
+  const { key, start, end } = c.take();
+  return ["dateDiff", stringLiteral(UNITS.get(key)?.toLowerCase() ?? key, { start, end }), ...remainingArguments(c)];
+}, startsWithUnit);
+
+function parseInterval(c: Cursor, start: number): Expression | undefined {
+  const { type, key } = c.peek();
+  const mayBeAmount = type === "symbol" ? ["(", "-", "+", "?", "{"].includes(key) : !NOT_BARE_ALIASES.has(key);
+  if (type === "end" || !mayBeAmount || c.deadEnds.has(start)) return undefined;
+  const mark = c.mark();
+  c.take();
+  // A string that names its own units is whole, so that a word after it stays an alias.
+  if (type === "string" && /[a-z:]/i.test(c.token.text)) return parseIntervalText(c, start);
+  const amount = parseAbove(c, Precedence.comparison);
+  const unit = UNITS.get(c.token.key);
+  if (unit) {
+    c.take();
+    if (c.at("(") && c.peek().type === "number" && c.peek(2).key === ")") parseOperand(c);
+    return operator(`toInterval${unit}`, [amount], c.spanFrom(start));
+  }
+  if (type === "string" || type === "number") c.expected("a unit such as DAY");
+  c.deadEnds.add(start);
+  c.reset(mark);
+  return undefined;
+}
+
+/** `'3 days'`, or `'1 day 02:30:00'`, which makes a tuple of intervals. */
+function parseIntervalText(c: Cursor, start: number): Call {
+  const text = c.string().replace(/(-?)(\d+):(\d+)(?::(\d+))?/, (_, sign, hours, minutes, seconds = 0) => {
+    return `${sign}${hours} hour ${sign}${minutes} minute ${sign}${seconds} second`;
+  });
+  const span = c.spanFrom(start);
+  const part = /\s*\+?(-?\d+)\s*([a-z_]+)[\s,]*/giy;
+  const reject = (): never => c.reject(span, "expected whole numbers with units, such as '1 day 2 hours'");
+  if (text.replace(part, "") !== "") reject();
+  const intervals = [...text.matchAll(part)].map(([, amount, unit]) =>
+    operator(`toInterval${UNITS.get(unit.toUpperCase()) ?? reject()}`, [numberLiteral(amount, span)], span),
+  );
+  return intervals.length === 1 ? intervals[0] : call("tuple", intervals, span);
+}
+
+function parseTypedLiteral(c: Cursor, start: number): Expression | undefined {
+  const hasZone = c.peek(1).key.startsWith("WITH") && c.peek(2).key === "TIME";
+  if (c.peek().type !== "string" && !hasZone) return undefined;
+  const type = parseTypeName(c);
+  if (c.token.type !== "string") c.expected("a string");
+  return { kind: "call", name: "CAST", args: [parseOperand(c), type], syntax: "typedLiteral", span: c.spanFrom(start) };
+}
+
+function parseExists(c: Cursor, start: number): Expression | undefined {
+  if (!atQueryInParentheses(c, 1)) return undefined;
+  c.take();
+  return operator("exists", [parseSubquery(c)], c.spanFrom(start));
+}
+
+function parseArray(c: Cursor, start: number): Expression | undefined {
+  // In ClickHouse `array` is a common name for a column, and this takes one of its elements.
+  if (c.options.semantics === "clickhouse" || !c.accept("ARRAY", "[")) return undefined;
+  return operator("array", c.listUntil("]", parseAliased), c.spanFrom(start));
+}
+
+const spelled = (keys: string, form: Form): [string, Form][] => keys.split(" ").map((key) => [key, form]);
+
+const forms: ReadonlyMap<string, Form> = new Map([
+  ["NULL", constant((span) => ({ kind: "null", span }))],
+  ["TRUE", constant((span) => ({ kind: "boolean", value: true, span }))],
+  ["FALSE", constant((span) => ({ kind: "boolean", value: false, span }))],
+  ["INF", constant((span) => numberLiteral("inf", span))],
+  ["NAN", constant((span) => numberLiteral("nan", span))],
+  ["CASE", parseCase],
+  ["CAST", cast("CAST")],
+  ["TRY_CAST", cast("accurateCastOrNull")],
+  ["EXTRACT", extract],
+  ["SUBSTRING", substring],
+  ["POSITION", position],
+  ["TRIM", trim("trimBoth")],
+  ["LTRIM", trim("trimLeft")],
+  ["RTRIM", trim("trimRight")],
+  ["INTERVAL", parseInterval],
+  ["EXISTS", parseExists],
+  ["ARRAY", parseArray],
+  ...spelled("DATEADD DATE_ADD TIMESTAMPADD TIMESTAMP_ADD", dateShift("plus")),
+  ...spelled("DATESUB DATE_SUB TIMESTAMPSUB TIMESTAMP_SUB", dateShift("minus")),
+  ...spelled("DATEDIFF DATE_DIFF TIMESTAMPDIFF TIMESTAMP_DIFF", dateDiff),
+  ...spelled("DATE TIME TIMESTAMP TIMESTAMPTZ DATETIME UUID JSON BOOLEAN", parseTypedLiteral),
+]);

@@ -1,0 +1,132 @@
+import type { Call, Expression, FromItem, Join, TableItem, TableModifiers, TableName } from "../ast.js";
+import { call } from "../build.js";
+import { words } from "../keywords.js";
+import { parseCall } from "./calls.js";
+import type { Cursor, Draft } from "./cursor.js";
+import { parseExplain } from "./explain.js";
+import { parseAlias, parseAliased, parseExpression, parseSelectItem } from "./expressions.js";
+import { parseOperand } from "./operands.js";
+import { atQuery, atQueryContinuation, continueQuery, parseNameList, parseQuery } from "./queries.js";
+
+const NESTING_COST = 2;
+const JOIN_STARTS = words("JOIN INNER LEFT RIGHT FULL CROSS PASTE NATURAL GLOBAL ALL ANY ASOF SEMI ANTI");
+const JOIN_TYPES = {
+  INNER: "inner",
+  LEFT: "left",
+  RIGHT: "right",
+  FULL: "full",
+  CROSS: "cross",
+  PASTE: "paste",
+} as const;
+const STRICTNESSES = { ALL: "all", ANY: "any", ASOF: "asof", SEMI: "semi", ANTI: "anti" } as const;
+const NOT_TABLES = words("WHERE SELECT JOIN ON");
+
+export function parseFrom(c: Cursor): FromItem {
+  const outer = c.enter(NESTING_COST);
+  const { start } = c.token;
+  let left = parseFromOperand(c);
+  for (let joined = parseJoin(c, left, start); joined; joined = parseJoin(c, left, start)) {
+    left = joined;
+    c.grow();
+  }
+  c.leave(NESTING_COST, outer);
+  return left;
+}
+
+function parseJoin(c: Cursor, left: FromItem, start: number): FromItem | undefined {
+  if (c.accept(",")) {
+    return { kind: "join", left, right: parseFromOperand(c), type: "cross", comma: true, span: c.spanFrom(start) };
+  }
+  const outer = c.accept("LEFT", "ARRAY", "JOIN");
+  if (outer || c.accept("ARRAY", "JOIN") || c.accept("INNER", "ARRAY", "JOIN")) {
+    return { kind: "arrayJoin", left, outer, arrays: c.list(parseSelectItem), span: c.spanFrom(start) };
+  }
+  if (!JOIN_STARTS.has(c.token.key)) return undefined;
+
+  const global = c.accept("GLOBAL");
+  const natural = c.accept("NATURAL");
+  const leadingStrictness = c.choose(STRICTNESSES);
+  const writtenType = c.choose(JOIN_TYPES);
+  c.accept("OUTER");
+  const strictness = leadingStrictness ?? c.choose(STRICTNESSES);
+  c.accept("OUTER");
+  c.expect("JOIN");
+  const type = writtenType ?? (strictness === "semi" || strictness === "anti" ? "left" : "inner");
+  const right = parseFromOperand(c);
+  const join: Draft<Join> = { kind: "join", left, right, type, strictness, natural, global, span: right.span };
+  if (!natural && type !== "cross" && type !== "paste") {
+    if (c.accept("USING")) join.using = c.at("(") ? c.parenthesizedList(parseAliased) : c.list(parseAliased);
+    else if (c.accept("ON")) join.on = parseAliased(c);
+    else c.expected("ON or USING");
+  }
+  join.span = c.spanFrom(start);
+  return join;
+}
+
+function parseFromOperand(c: Cursor): FromItem {
+  const { start } = c.token;
+  if (!c.at("(") || atQuery(c, 1) || c.at("(", "EXPLAIN")) return parseTableItem(c);
+  c.take();
+  const inner = parseFrom(c);
+  if (inner.kind !== "derivedTable" || inner.alias) {
+    c.expect(")");
+    return inner;
+  }
+  const query = atQueryContinuation(c) ? continueQuery(c, inner.query, inner.span.start) : inner.query;
+  c.expect(")");
+  return { kind: "derivedTable", query, span: c.spanFrom(start), ...parseModifiers(c) };
+}
+
+export function parseTableItem(c: Cursor): TableItem {
+  if (c.at("LATERAL") && (c.peek().key === "(" || c.peek(2).key === "(")) {
+    c.take();
+    return { ...parseTableItem(c), lateral: true };
+  }
+  const source = parseTableSource(c);
+  return { ...source, ...parseModifiers(c) };
+}
+
+function parseTableSource(c: Cursor): TableItem {
+  const { start, type, key } = c.token;
+  if (c.accept("(")) {
+    const inner = c.at("EXPLAIN") ? parseExplain(c) : parseQuery(c);
+    c.expect(")");
+    const span = c.spanFrom(start);
+    return inner.kind === "explain"
+      ? { kind: "explainTable", explain: inner, span }
+      : { kind: "derivedTable", query: inner, span };
+  }
+  if (type === "string" || type === "placeholder" || key === "?") {
+    const path = parseOperand(c);
+    return { kind: "tableFunction", call: call("file", [path], path.span), span: path.span };
+  }
+  if (NOT_TABLES.has(key)) c.expected("a table");
+  const source = parseTableOrFunction(c);
+  return source.kind === "call"
+    ? { kind: "tableFunction", call: source, span: source.span }
+    : { kind: "table", table: source, span: source.span };
+}
+
+export function parseTableOrFunction(c: Cursor): TableName | Call {
+  return c.peek().key === "(" ? parseCall(c) : parseTableName(c);
+}
+
+export function parseTableName(c: Cursor): TableName {
+  const first = c.name("a table");
+  if (!c.accept(".")) return { kind: "tableName", name: first, span: first.span };
+  return { kind: "tableName", database: first, name: c.name("a table"), span: c.spanFrom(first.span.start) };
+}
+
+function parseModifiers(c: Cursor): TableModifiers {
+  const modifiers: Draft<TableModifiers> = {};
+  const alias = parseAlias(c);
+  if (alias) modifiers.alias = alias;
+  if (alias && c.at("(")) modifiers.columnNames = parseNameList(c);
+  if (c.accept("FINAL")) modifiers.final = true;
+  if (c.accept("SAMPLE")) {
+    const ratio = parseExpression(c);
+    const offset: Expression | undefined = c.accept("OFFSET") ? parseExpression(c) : undefined;
+    modifiers.sample = { ratio, offset };
+  }
+  return modifiers;
+}
