@@ -1,0 +1,213 @@
+import { type Address, NONE } from "../../columns/arena.js";
+import type { Region } from "../../columns/region.js";
+import type { Vector } from "../../columns/vector.js";
+import type { KernelBuilder } from "../builder.js";
+import { type Received, runKernel } from "../kernel.js";
+import { fillBytes } from "../memory.js";
+import type { I32, I64 } from "../numbers.js";
+import { emitSameKeys, type KeyCoding } from "./key-coding.js";
+
+/**
+ * Finds build rows by their keys' word. Build rows count from 1, so that 0 means no match.
+ *
+ * - `array`: the first row for each word of an exact coding.
+ * - `hash`: open addressing over slots of a word and its first row.
+ * - `bits` says only whether a word occurs, and `bloom` whether it may.
+ *
+ * Each of `parts` is filled by one lane, which needs no atomic instruction. The whole is plain data.
+ */
+export type JoinIndex = Readonly<{
+  kind: "array" | "hash" | "bits" | "bloom";
+  coding: KeyCoding;
+  table: Address;
+  /** Rows, slots or 32- or 64-bit words of bits. For `hash` and `bloom`, a power of two. */
+  cells: number;
+  parts: number;
+  /** For each build row, the next with the same keys. */
+  next: Address;
+  /** The build keys, for a `hash` whose coding is not exact. */
+  keys: readonly Vector[];
+}>;
+
+export const SLOT_BYTES = 8;
+export const SLOT_ROW = 4;
+const CELL_BYTES = { array: 4, hash: SLOT_BYTES, bits: 4, bloom: 8 } as const;
+
+/** Where a table is not larger than these say, its simpler lookup is worth the room. */
+const fitsArray = (span: number, rows: number): boolean => span <= Math.max(12 * rows, Math.min(2 ** 18, 1024 * rows));
+const fitsBits = (span: number, rows: number): boolean =>
+  span <= Math.max(128 * rows, Math.min(2 ** 23, 2 ** 15 * rows));
+const KEYS_TO_A_BLOOM_CELL = 4;
+const FEWEST_ROWS_TO_A_PART = 32_768;
+
+/** `rows`: which build rows match. `presence`: whether any does. `filter`: the same, but it may err towards yes. */
+export type IndexPurpose = "rows" | "presence" | "filter";
+
+export function chooseKind({ exact, span }: KeyCoding, rows: number, purpose: IndexPurpose): JoinIndex["kind"] {
+  if (exact && purpose !== "rows" && fitsBits(span, rows + 1)) return "bits";
+  if (purpose === "filter") return "bloom";
+  return exact && fitsArray(span, rows + 1) ? "array" : "hash";
+}
+
+const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(Math.max(least, 2)));
+
+export function allocateIndex(
+  kind: JoinIndex["kind"],
+  coding: KeyCoding,
+  keys: readonly Vector[],
+  rows: number,
+  lanes: number,
+  region: Region,
+): JoinIndex {
+  const cells = {
+    array: coding.span + 1,
+    bits: Math.floor(coding.span / 32) + 1,
+    hash: powerOfTwoFrom(Math.max(16, rows < FEWEST_ROWS_TO_A_PART ? 4 * rows : 1.7 * rows)),
+    bloom: powerOfTwoFrom(rows / KEYS_TO_A_BLOOM_CELL),
+  }[kind];
+  const chains = kind === "array" || kind === "hash";
+  const parts = chains ? 2 ** Math.floor(Math.log2(Math.max(1, Math.min(lanes, rows / FEWEST_ROWS_TO_A_PART)))) : 1;
+  const table = region.allocate(cells * CELL_BYTES[kind]);
+  const next = chains ? region.allocateRows(rows + 1, 4) : NONE;
+  return { kind, coding, table, cells, parts, next, keys: kind === "hash" && !coding.exact ? keys : [] };
+}
+
+export type TableArguments = Readonly<{ table: Address; shift: bigint; partMask: number }>;
+
+export function tableArguments({ table, cells, parts }: JoinIndex): TableArguments {
+  return { table, shift: BigInt(Math.clz32(cells) + 33), partMask: (cells / parts) * SLOT_BYTES - 1 };
+}
+
+function scramble(word: I32): I64 {
+  const once = word.toU64().mul(0x9e3779b97f4a7c15n);
+  return once.xor(once.shrU(32)).mul(0xd6e8feb86659fd93n);
+}
+
+/** Slots are named by their offset in the table. A search wraps around within its part. */
+export const firstSlot = ({ shift }: Received<TableArguments>, word: I32): I32 =>
+  scramble(word).shrU(shift).toI32().shl(3);
+export const nextSlot = ({ partMask }: Received<TableArguments>, slot: I32): I32 =>
+  slot.xor(slot.xor(slot.add(SLOT_BYTES)).and(partMask));
+
+export function bloomBits({ table, shift }: Received<TableArguments>, word: I32): { cell: I32; mask: I64 } {
+  const hash = scramble(word);
+  const mask = [14, 20, 26].map((at) => word.fn.i64(1).shl(hash.shrU(at))).reduce((a, b) => a.or(b));
+  return { cell: table.add(hash.shrU(shift).toI32().shl(3)), mask };
+}
+
+const cellRange = ({ cells, parts }: JoinIndex, part: number): number[] =>
+  [part, part + 1].map((edge) => Math.floor((cells * edge) / parts));
+
+export function clearPart(index: JoinIndex, part: number): void {
+  const [first, end] = cellRange(index, part);
+  fillBytes(index.table + first * CELL_BYTES[index.kind], (end - first) * CELL_BYTES[index.kind]);
+  if (index.next && part === 0) fillBytes(index.next, 4);
+}
+
+/** For `bits` and `bloom`. */
+export function addWords(index: JoinIndex, words: Address, rows: number): void {
+  const { kind, coding } = index;
+  runKernel({
+    key: `join-add-${kind}`,
+    args: { ...tableArguments(index), words, end: words + 4 * rows, span: coding.span },
+    emit(fn, args) {
+      const add = (at: I32): void => {
+        const word = at.load("i32");
+        if (kind === "bloom") {
+          const { cell, mask } = bloomBits(args, word);
+          cell.store("i64", cell.load("i64").or(mask));
+        } else {
+          const cell = args.table.add(word.shrU(5).shl(2));
+          cell.store("i32", cell.load("i32").or(word.ne(args.span).shl(word)));
+        }
+      };
+      fn.forRange(args.words, args.end, add, 4);
+    },
+  });
+}
+
+/** Rows go in a strip at a time: first all their cells are fetched, so that the cache misses overlap. */
+const STRIP_ROWS = 512;
+export const INSERT_SCRATCH_BYTES = 8 * (STRIP_ROWS + 1);
+
+/** Lists a strip's rows that belong to this part, last first, each with its cell's offset. Gives the list's end. */
+function listOwnRows(fn: KernelBuilder, list: I32, start: I32, end: I32, cellOf: (row: I32) => [I32, I32]): I32 {
+  const cursor = fn.variable(list);
+  fn.forEachRow(end.sub(start), (i) => {
+    const row = end.sub(i).sub(1);
+    const [offset, isOwn] = cellOf(row);
+    cursor.get().store("i32", row);
+    cursor.get().store("i32", offset, 4);
+    cursor.set(cursor.get().add(isOwn.shl(3)));
+  });
+  return cursor.get();
+}
+
+/**
+ * Inserts those of the build rows from `start` to before `end` that belong to `part`, and says whether any had the keys
+ * of an earlier one. Call it for the last rows first: chains are then in the order of the rows.
+ */
+export function insertRows(
+  index: JoinIndex,
+  part: number,
+  words: Address,
+  start: number,
+  end: number,
+  scratch: Address,
+): boolean {
+  const { kind, coding, next, keys } = index;
+  const [first, stop] = cellRange(index, part).map((cell) => cell * CELL_BYTES[kind]);
+  const repeats = runKernel({
+    key: `join-insert-${kind}`,
+    vectors: keys,
+    args: { ...tableArguments(index), span: coding.span, words, next, start, end, first, size: stop - first, scratch },
+    emit(fn, args, readers) {
+      const wordOf = (row: I32): I32 => args.words.pointer("i32").get(row);
+      const repeated = fn.variable(fn.i32(0));
+      const link = (head: I32, row: I32): void => {
+        const earlier = head.load("i32");
+        args.next.pointer("i32").set(row, earlier);
+        head.store("i32", row);
+        repeated.set(repeated.get().or(earlier));
+      };
+      const insertInSlot = (row: I32, home: I32): void => {
+        const [word, slot] = [wordOf(row), fn.variable(home)];
+        fn.loop((exit) => {
+          const at = args.table.add(slot.get());
+          const head = at.load("i32", SLOT_ROW);
+          exit.jumpIf(head.isZero());
+          fn.when(at.load("i32").eq(word), () =>
+            exit.jumpIf(readers.length > 0 ? emitSameKeys(readers, row, readers, head) : fn.i32(1)),
+          );
+          slot.set(nextSlot(args, slot.get()));
+          // A search must always meet an empty slot. Only keys that were made to collide can fill a part.
+          fn.failIf(nextSlot(args, slot.get()).eq(home), "LIMIT_EXCEEDED", "Too many join keys have the same hash");
+        });
+        args.table.add(slot.get()).store("i32", word);
+        link(args.table.add(slot.get()).add(SLOT_ROW), row);
+      };
+      const insertStrip = (done: I32): void => {
+        const stripEnd = args.end.sub(done);
+        const stripStart = stripEnd.sub(stripEnd.sub(args.start).minU(STRIP_ROWS));
+        const listEnd = listOwnRows(fn, args.scratch, stripStart, stripEnd, (row) => {
+          const word = wordOf(row);
+          const offset = kind === "array" ? word.shl(2) : firstSlot(args, word);
+          return [offset, offset.sub(args.first).ltU(args.size).and(word.ne(args.span))];
+        });
+        const forEachListed = (body: (row: I32, offset: I32) => void): void =>
+          fn.forRange(args.scratch, listEnd, (item) => body(item.load("i32"), item.load("i32", 4)), 8);
+        if (kind === "array") {
+          forEachListed((row, offset) => link(args.table.add(offset), row));
+          return;
+        }
+        const touched = fn.variable(fn.i32(0));
+        forEachListed((_, offset) => touched.set(touched.get().or(args.table.add(offset).load("i32"))));
+        listEnd.store("i32", touched.get());
+        forEachListed(insertInSlot);
+      };
+      fn.forRange(0, args.end.sub(args.start), insertStrip, STRIP_ROWS);
+      return repeated.get();
+    },
+  });
+  return repeats !== 0;
+}
