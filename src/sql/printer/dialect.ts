@@ -1,0 +1,45 @@
+import type { Name, StringLiteral } from "../ast.js";
+import { quoteWithEscapes } from "../escapes.js";
+import { NOT_BARE_ALIASES, RESERVED, words } from "../keywords.js";
+
+/** What differs among the readers of printed SQL. */
+export type Dialect = Readonly<{
+  name(name: Name): string;
+  string(literal: Pick<StringLiteral, "value" | "bytes">): string;
+}>;
+
+export type PrintOptions = Readonly<{
+  /** If absent, the text reads back the same whether or not backslashes are escapes. */
+  dialect?: Dialect;
+  /** A clause a line, as ClickHouse lays a query out. */
+  multiline?: boolean;
+}>;
+
+const PLAIN_NAME = /^[A-Za-z_]\w*$/;
+const OPERAND_WORDS = words("NULL TRUE FALSE INF NAN CASE NOT DISTINCT INTERVAL DEFAULT TOP");
+
+function needsQuotes(text: string): boolean {
+  const key = text.toUpperCase();
+  return !PLAIN_NAME.test(text) || RESERVED.has(key) || OPERAND_WORDS.has(key) || NOT_BARE_ALIASES.has(key);
+}
+
+const hexadecimal = (bytes: Uint8Array): string => `x'${Buffer.from(bytes).toString("hex")}'`;
+
+export const ownDialect: Dialect = {
+  name: ({ text, quoted }) => (quoted ? `"${text.replaceAll('"', '""')}"` : text),
+  string({ value, bytes }) {
+    if (bytes) return hexadecimal(bytes);
+    return value.includes("\\") ? `E${quoteWithEscapes(value)}` : `'${value.replaceAll("'", "''")}'`;
+  },
+};
+
+export const clickhouseDialect: Dialect = {
+  name: ({ text, quoted }) =>
+    !PLAIN_NAME.test(text) || (quoted && needsQuotes(text)) ? quoteWithEscapes(text, "`") : text,
+  string: ({ value, bytes }) => (bytes ? hexadecimal(bytes) : quoteWithEscapes(value)),
+};
+
+/** A name from the catalog, as SQL. */
+export function quoteName(text: string, dialect: Dialect = ownDialect): string {
+  return dialect.name({ text, quoted: needsQuotes(text), span: { start: 0, end: 0 } });
+}
