@@ -50,7 +50,7 @@ export class Coordinator {
   constructor(
     private readonly pipeline: Pipeline,
     private readonly context: RunContext,
-    private readonly wanted: Deferred<unknown>,
+    wanted: Deferred<unknown>,
     private readonly parent?: Coordinator,
   ) {
     for (const value of closure([wanted])) this.slot(value).users++;

@@ -98,6 +98,8 @@ export class Lane {
     if (this.parkedSince !== undefined) this.counters[this.current].parkedMs += now - this.parkedSince;
     this.parkedSince = undefined;
     this.throwIfStopped();
+    // Starting at the sink lets a limit that other lanes have filled end this one, even if no block reaches it.
+    this.current = this.processors.length - 1;
     while (!worked || now < deadline) {
       const processor = this.processors[this.current];
       const counters = this.counters[this.current];

@@ -1,0 +1,37 @@
+// Bundles the library and the command into dist/. With --types it also writes the type declarations.
+import { execFileSync } from "node:child_process";
+import { chmodSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { build } from "esbuild";
+
+const root = join(import.meta.dirname, "..");
+const shared = { absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
+
+const worker = await build({ ...shared, entryPoints: ["src/pipeline/runtime/worker.ts"], format: "cjs", write: false, minifyWhitespace: true });
+
+// A worker file breaks under test runners and in users' bundles, so the worker travels as a string.
+const workerSource = {
+  name: "worker-source",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^glasshouse:worker-source$/ }, () => ({ path: "worker-source", namespace: "glasshouse" }));
+    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, () => ({ contents: worker.outputFiles[0].text, loader: "text" }));
+  },
+};
+
+rmSync(join(root, "dist"), { recursive: true, force: true });
+await build({
+  ...shared,
+  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" },
+  outdir: "dist",
+  format: "esm",
+  splitting: true,
+  packages: "external",
+  plugins: [workerSource],
+});
+chmodSync(join(root, "dist/cli.js"), 0o755);
+
+if (process.argv.includes("--types")) {
+  const compiler = join(root, "node_modules/typescript/bin/tsc");
+  const flags = ["--declaration", "--emitDeclarationOnly", "--outDir", "dist/types"];
+  execFileSync(process.execPath, [compiler, ...flags], { cwd: root, stdio: "inherit" });
+}

@@ -1,0 +1,59 @@
+import { type DataType, isDate, isTimestamp, scaleOf } from "../types/data-type.js";
+import { layoutOf, type Range } from "../types/layout.js";
+import type { Value } from "../types/value.js";
+import type { ColumnId, Expression } from "./expression.js";
+
+/** A condition that holds where an integer column is in one of `ranges`, or under `negated` in none; never for NULL. */
+export type RangeTest = Readonly<{ column: ColumnId; ranges: readonly Range[]; negated: boolean }>;
+
+const MOST_RANGES = 8;
+const BEYOND = 1n << 128n;
+
+const MIRRORED: Readonly<Record<string, string>> = {
+  less: "greater",
+  lessOrEquals: "greaterOrEquals",
+  greater: "less",
+  greaterOrEquals: "lessOrEquals",
+};
+
+const RANGE_FOR: Readonly<Record<string, (value: bigint) => Range>> = {
+  equals: (value) => ({ min: value, max: value }),
+  notEquals: (value) => ({ min: value, max: value }),
+  less: (value) => ({ min: -BEYOND, max: value - 1n }),
+  lessOrEquals: (value) => ({ min: -BEYOND, max: value }),
+  greater: (value) => ({ min: value + 1n, max: BEYOND }),
+  greaterOrEquals: (value) => ({ min: value, max: BEYOND }),
+};
+
+const unitOf = (type: DataType): string => (isDate(type) ? "days" : isTimestamp(type) ? "seconds" : "number");
+
+/** Whether two types' stored integers can be compared as they are. */
+export function storedAlike(a: DataType, b: DataType): boolean {
+  return layoutOf(a).kind === "integer" && layoutOf(b).kind === "integer" && scaleOf(a) === scaleOf(b) && unitOf(a) === unitOf(b);
+}
+
+export function rangeTestOf(condition: Expression): RangeTest | undefined {
+  if (condition.kind !== "call" || condition.args.length !== 2) return undefined;
+  const mirrored = condition.args[0].kind === "constant";
+  const [column, constant] = mirrored ? condition.args.toReversed() : condition.args;
+  if (column.kind !== "column" || constant.kind !== "constant" || constant.value === null) return undefined;
+  const name = mirrored ? (MIRRORED[condition.name] ?? condition.name) : condition.name;
+  if (Object.hasOwn(RANGE_FOR, name) && storedAlike(column.type, constant.type)) {
+    return { column: column.id, ranges: [RANGE_FOR[name](BigInt(constant.value as bigint))], negated: name === "notEquals" };
+  }
+  // Under ClickHouse's semantics NULL NOT IN (...) is true, which a range test cannot say.
+  const isList = name === "in" || (name === "notIn" && condition.type.nullable === column.type.nullable);
+  if (!isList || mirrored || constant.type.kind !== "Array" || !storedAlike(column.type, constant.type.element)) return undefined;
+  const values = constant.value as readonly Value[];
+  if (values.length > MOST_RANGES || values.includes(null)) return undefined;
+  return { column: column.id, ranges: values.map((value) => RANGE_FOR.equals(BigInt(value as bigint))), negated: name === "notIn" };
+}
+
+export function intersect(a: Range, b: Range): Range | undefined {
+  const [min, max] = [a.min > b.min ? a.min : b.min, a.max < b.max ? a.max : b.max];
+  return min <= max ? { min, max } : undefined;
+}
+
+/** The parts of `ranges` that lie within `bounds`. */
+export const clip = (ranges: readonly Range[], bounds: Range): Range[] =>
+  ranges.flatMap((range) => intersect(range, bounds) ?? []);

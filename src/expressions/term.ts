@@ -1,0 +1,117 @@
+import type { Region } from "../columns/region.js";
+import { constantVector } from "../columns/values.js";
+import type { Vector } from "../columns/vector.js";
+import { fail } from "../common/errors.js";
+import { type DataType, isNested } from "../types/data-type.js";
+import type { Value } from "../types/value.js";
+import { type BoundCall, bindingOf } from "./binding.js";
+import { type Call, type ColumnId, type Expression, expressionKey } from "./expression.js";
+
+/** Where an evaluator gets its memory. A lane's context is one. */
+export type RegionSource = Readonly<{ openRegion(): Region }>;
+
+const NO_COLUMN = -1;
+export const MANY_COLUMNS = -2;
+
+/** Past this many arguments a kernel would run out of locals, so AND, OR and CASE go a vector at a time. */
+const MOST_FUSED_BRANCHES = 200;
+
+type Facts = Readonly<{
+  type: DataType;
+  args: readonly Term[];
+  /** The one input that it is a function of, if there is just one. */
+  soleColumn: number;
+  /** NULL wherever its input is. */
+  strict: boolean;
+  canFail: boolean;
+  costly: boolean;
+  /** It, or something under it, cannot be part of a kernel. */
+  hasVectorCall: boolean;
+}>;
+
+export type CallTerm = Facts & Readonly<{ kind: "fusable" | "vector"; call: Call; bound: BoundCall }>;
+
+/** An expression as the compiler sees it: equal sub-expressions are one term, and columns are positions in a block. */
+export type Term =
+  | (Facts & Readonly<{ kind: "input"; position: number }>)
+  | (Facts & Readonly<{ kind: "constant"; vector: Vector }>)
+  | CallTerm;
+
+const LEAF = { args: [], soleColumn: NO_COLUMN, strict: true, canFail: false, costly: false, hasVectorCall: false };
+
+export class TermBuilder {
+  private readonly terms = new Map<string, Term>();
+  private readonly positions: ReadonlyMap<ColumnId, number>;
+
+  constructor(
+    inputs: readonly ColumnId[],
+    private readonly constants: () => Region,
+  ) {
+    this.positions = new Map(inputs.map((id, position) => [id, position]));
+  }
+
+  termOf(expression: Expression): Term {
+    const key = expressionKey(expression);
+    const term = this.terms.get(key) ?? this.make(expression);
+    // Two calls of rand() are two values.
+    if (term.kind === "input" || term.kind === "constant" || term.bound.definition.traits?.deterministic !== false) {
+      this.terms.set(key, term);
+    }
+    return term;
+  }
+
+  private make(expression: Expression): Term {
+    const { type, span } = expression;
+    switch (expression.kind) {
+      case "column": {
+        const position = this.positions.get(expression.id) ?? fail("LOGICAL_ERROR", `Column ${expression.name} is not in the block`, { span });
+        return { ...LEAF, kind: "input", type, position, soleColumn: position };
+      }
+      case "constant":
+        return this.constant(type, expression.value);
+      case "call":
+        return this.call(expression);
+      case "parameter":
+        return fail("UNKNOWN_QUERY_PARAMETER", `Parameter ${expression.key} has no value`, { span });
+      case "lambda":
+        return fail("ILLEGAL_TYPE_OF_ARGUMENT", "A lambda can only be an argument of a higher-order function", { span });
+    }
+  }
+
+  private constant(type: DataType, value: Value): Term {
+    let vector: Vector | undefined;
+    const { constants } = this;
+    return {
+      ...LEAF,
+      kind: "constant",
+      type,
+      get vector(): Vector {
+        vector ??= constantVector(type, value, constants());
+        return vector;
+      },
+    };
+  }
+
+  private call(call: Call): Term {
+    const bound = bindingOf(call);
+    const { definition, binding } = bound;
+    if (binding.constant !== undefined) return this.constant(call.type, binding.constant);
+    const args = call.args.map((arg) => this.termOf(arg));
+    const fusable = definition.traits?.control
+      ? !isNested(call.type) && args.length <= MOST_FUSED_BRANCHES && !args.slice(1).some((arg) => arg.hasVectorCall)
+      : binding.emit !== undefined;
+    const [only = NO_COLUMN, another] = new Set(args.map((arg) => arg.soleColumn).filter((column) => column !== NO_COLUMN));
+    return {
+      kind: fusable ? "fusable" : "vector",
+      type: call.type,
+      call,
+      bound,
+      args,
+      soleColumn: another !== undefined || definition.traits?.deterministic === false ? MANY_COLUMNS : only,
+      strict: bound.propagatesNulls && args.every((arg) => arg.strict),
+      canFail: Boolean(binding.canFail) || args.some((arg) => arg.canFail),
+      costly: Boolean(binding.costly) || !fusable || args.some((arg) => arg.costly),
+      hasVectorCall: !fusable || args.some((arg) => arg.hasVectorCall),
+    };
+  }
+}

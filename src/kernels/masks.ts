@@ -1,0 +1,156 @@
+import { allocate, PROCESS } from "../columns/allocator.js";
+import { type Address, arena, NONE } from "../columns/arena.js";
+import type { Region } from "../columns/region.js";
+import { SELECTION_WIDTH, type Vector } from "../columns/vector.js";
+import type { Range } from "../types/layout.js";
+import type { KernelBuilder } from "./builder.js";
+import { runKernel } from "./kernel.js";
+import { fillBytes } from "./memory.js";
+import type { I32 } from "./numbers.js";
+import { INTEGER_SHAPES, type Simd } from "./simd.js";
+
+/** A byte for each row of a block, all ones while the row is kept, and zero past the last row. */
+export type Mask = Address;
+
+const GROUP = 16;
+const SPARSE_STEP = 64;
+const LOW_HALVES = [0, 1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 19, 24, 25, 26, 27];
+
+export function fullMask(rows: number, region: Region): Mask {
+  const mask = region.allocate(rows + SPARSE_STEP);
+  fillBytes(mask, rows, 0xff);
+  fillBytes(mask + rows, SPARSE_STEP);
+  return mask;
+}
+
+/** Emits the loop that clears the rows which `passing` rejects or that are NULL, 16 at a time, and counts the rest. */
+function narrowMask(fn: KernelBuilder, mask: I32, rows: I32, nulls: I32 | undefined, passing: (row: I32) => Simd): I32 {
+  const zero = fn.splat("i8x16", fn.i32(0));
+  const count = fn.variable(zero.as("i32x4"));
+  const step = (row: I32): void => {
+    const known = nulls ? passing(row).and(nulls.add(row).loadSimd("i8x16").eq(zero)) : passing(row);
+    const kept = mask.add(row).loadSimd("i8x16").and(known);
+    mask.add(row).storeSimd(kept);
+    count.set(count.get().sub(kept.addPairs("s").addPairs("s")));
+  };
+  fn.forRange(0, rows, step, GROUP);
+  return [0, 1, 2, 3].map((lane) => count.get().lane32(lane)).reduce((a, b) => a.add(b));
+}
+
+/** The results of comparing 16 rows, in as many vectors as a row has bytes, as one byte a row. */
+function packToBytes(results: readonly Simd[]): Simd {
+  if (results.length === 1) return results[0];
+  const halve = (a: Simd, b: Simd): Simd => (a.shape === "i64x2" ? a.shuffle(b, LOW_HALVES).as("i32x4") : a.narrow("s", b));
+  return packToBytes(Array.from({ length: results.length / 2 }, (_, i) => halve(results[2 * i], results[2 * i + 1])));
+}
+
+/**
+ * Keeps the rows whose stored number is in one of `ranges` (or under `negated`, in none), and gives how many are left.
+ * The vector has no selection and is at most 8 bytes wide; the ranges are of what it stores, so without its base.
+ */
+export function keepRanges(vector: Vector, ranges: readonly Range[], negated: boolean, mask: Mask, rows: number): number {
+  const width = vector.width as 1 | 2 | 4 | 8;
+  const shape = INTEGER_SHAPES[width];
+  // Shifting a range down to start at the lowest signed number makes it one addition and one comparison.
+  const lowest = -(1n << BigInt(8 * width - 1));
+  const shifts = ranges.map(({ min }) => lowest - min);
+  const limits = ranges.map(({ min, max }) => lowest + max - min);
+  const hasNulls = vector.nulls !== NONE;
+  return runKernel({
+    key: `keep-ranges ${width} ${negated} ${hasNulls}`,
+    args: { data: vector.data, nulls: vector.nulls, shifts, limits, mask, rows },
+    emit(fn, args) {
+      const [adds, tops] = [args.shifts, args.limits].map((list) => list.map((value) => fn.splat(shape, width === 8 ? value : value.toI32())));
+      return narrowMask(fn, args.mask, args.rows, hasNulls ? args.nulls : undefined, (row) => {
+        const start = args.data.add(row.mul(width));
+        const outside = Array.from({ length: width }, (_, i) => {
+          const values = start.loadSimd(shape, 16 * i);
+          return adds.map((add, j) => values.add(add).lanewise("gt_s", tops[j])).reduce((a, b) => a.and(b));
+        });
+        return negated ? packToBytes(outside) : packToBytes(outside).not();
+      });
+    },
+  });
+}
+
+/** The same for one-byte codes below 16, by a table of 16 bytes that are all ones for the codes to keep. */
+export function keepCodes(vector: Vector, table: Address, mask: Mask, rows: number): number {
+  const hasNulls = vector.nulls !== NONE;
+  return runKernel({
+    key: `keep-codes ${hasNulls}`,
+    args: { data: vector.data, nulls: vector.nulls, table, mask, rows },
+    emit(fn, args) {
+      const verdicts = args.table.loadSimd("i8x16");
+      const nulls = hasNulls ? args.nulls : undefined;
+      return narrowMask(fn, args.mask, args.rows, nulls, (row) => verdicts.swizzle(args.data.add(row).loadSimd("i8x16")));
+    },
+  });
+}
+
+let bitPositions: Address = NONE;
+
+/** For each byte, the positions of its set bits, in 8 bytes. */
+function bitPositionTable(): Address {
+  if (!bitPositions) {
+    bitPositions = allocate(PROCESS, 256 * 8 + 16);
+    for (let byte = 0; byte < 256; byte++) {
+      arena.u8.set([0, 1, 2, 3, 4, 5, 6, 7].filter((bit) => byte & (1 << bit)), bitPositions + 8 * byte);
+    }
+  }
+  return bitPositions;
+}
+
+function listDense(mask: Mask, rows: number, selection: Address): void {
+  runKernel({
+    key: "list-dense-mask",
+    args: { mask, rows, selection, table: bitPositionTable() },
+    emit(fn, args) {
+      const out = fn.variable(args.selection);
+      const eight = fn.splat("i32x4", fn.i32(8));
+      const first = fn.variable(fn.splat("i32x4", fn.i32(0)));
+      const step = (row: I32): void => {
+        const bits = args.mask.add(row).loadSimd("i8x16").bitmask();
+        for (const byte of [bits.and(0xff), bits.shrU(8)]) {
+          const positions = args.table.add(byte.shl(3)).loadSimd("i8x16").widen("low", "u");
+          out.get().storeSimd(positions.widen("low", "u").add(first.get()));
+          out.get().storeSimd(positions.widen("high", "u").add(first.get()), 16);
+          out.set(out.get().add(byte.countOnes().shl(2)));
+          first.set(first.get().add(eight));
+        }
+      };
+      fn.forRange(0, args.rows, step, GROUP);
+    },
+  });
+}
+
+function listSparse(mask: Mask, rows: number, selection: Address): void {
+  runKernel({
+    key: "list-sparse-mask",
+    args: { mask, rows, selection },
+    emit(fn, args) {
+      const out = fn.variable(args.selection);
+      const step = (row: I32): void => {
+        const groups = [0, 1, 2, 3].map((i) => args.mask.add(row).loadSimd("i8x16", GROUP * i));
+        fn.when(groups.reduce((a, b) => a.or(b)).anyTrue(), () => {
+          const bits = fn.variable(groups.map((group, i) => group.bitmask().toU64().shl(GROUP * i)).reduce((a, b) => a.or(b)));
+          fn.while(
+            () => bits.get().ne(0),
+            () => {
+              out.get().store("i32", row.add(bits.get().trailingZeros().toI32()));
+              out.set(out.get().add(SELECTION_WIDTH));
+              bits.set(bits.get().and(bits.get().sub(1)));
+            },
+          );
+        });
+      };
+      fn.forRange(0, args.rows, step, SPARSE_STEP);
+    },
+  });
+}
+
+/** The numbers of the `kept` rows that a mask still has. */
+export function maskToSelection(mask: Mask, rows: number, kept: number, region: Region): Address {
+  const selection = region.allocateRows(kept + GROUP, SELECTION_WIDTH);
+  (kept * 48 < rows ? listSparse : listDense)(mask, rows, selection);
+  return selection;
+}
