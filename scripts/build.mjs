@@ -7,14 +7,26 @@ import { build } from "esbuild";
 const root = join(import.meta.dirname, "..");
 const shared = { absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
 
-const worker = await build({ ...shared, entryPoints: ["src/pipeline/runtime/worker.ts"], format: "cjs", write: false, minifyWhitespace: true });
+const worker = await build({
+  ...shared,
+  entryPoints: ["src/pipeline/runtime/worker.ts"],
+  format: "cjs",
+  write: false,
+  minifyWhitespace: true,
+});
 
 // A worker file breaks under test runners and in users' bundles, so the worker travels as a string.
 const workerSource = {
   name: "worker-source",
   setup(bundler) {
-    bundler.onResolve({ filter: /^glasshouse:worker-source$/ }, () => ({ path: "worker-source", namespace: "glasshouse" }));
-    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, () => ({ contents: worker.outputFiles[0].text, loader: "text" }));
+    bundler.onResolve({ filter: /^glasshouse:worker-source$/ }, () => ({
+      path: "worker-source",
+      namespace: "glasshouse",
+    }));
+    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, () => ({
+      contents: worker.outputFiles[0].text,
+      loader: "text",
+    }));
   },
 };
 

@@ -38,12 +38,14 @@ export function codeTestOf(verdicts: Dictionary, codeWidth: number, region: Regi
   const changes = [...arena.u32.subarray(changesAt >>> 2, (changesAt >>> 2) + count)];
   if (count > 2 && size <= TABLE_SIZE && codeWidth === 1) {
     const table = region.allocate(TABLE_SIZE);
-    for (let code = 0; code < TABLE_SIZE; code++) arena.u8[table + code] = 0xff * (changes.filter((at) => at <= code).length % 2);
+    for (let code = 0; code < TABLE_SIZE; code++)
+      arena.u8[table + code] = 0xff * (changes.filter((at) => at <= code).length % 2);
     return { table };
   }
   const negated = changes[0] === 0 && count % 2 === 1;
   const edges = negated ? changes.slice(1) : changes;
   const ranges: Range[] = [];
-  for (let i = 0; i < edges.length; i += 2) ranges.push({ min: BigInt(edges[i]), max: BigInt((edges[i + 1] ?? size) - 1) });
+  for (let i = 0; i < edges.length; i += 2)
+    ranges.push({ min: BigInt(edges[i]), max: BigInt((edges[i + 1] ?? size) - 1) });
   return { ranges, negated };
 }

@@ -1,6 +1,13 @@
 import { type Address, NONE, uniqueId } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { changeVector, type Dictionary, makeVector, SELECTION_WIDTH, skipRows, type Vector } from "../columns/vector.js";
+import {
+  changeVector,
+  type Dictionary,
+  makeVector,
+  SELECTION_WIDTH,
+  skipRows,
+  type Vector,
+} from "../columns/vector.js";
 import { present } from "../common/errors.js";
 import { ColumnBuilder } from "../kernels/column-builder.js";
 import { runKernel } from "../kernels/kernel.js";

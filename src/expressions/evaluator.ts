@@ -89,7 +89,12 @@ export class Evaluator {
   fuse(block: Block): Fused {
     const pass = this.startPass(block);
     const { fusion, vectors } = this.prepare(this.roots, pass);
-    return { key: fusion.key, vectors, heap: pass.region.address, emit: (readers, heap, row) => fusion.emit(readers, heap, row) };
+    return {
+      key: fusion.key,
+      vectors,
+      heap: pass.region.address,
+      emit: (readers, heap, row) => fusion.emit(readers, heap, row),
+    };
   }
 
   /** Whether the first expression is NULL wherever its columns are. */
@@ -112,7 +117,9 @@ export class Evaluator {
   }
 
   private vectorsOf(terms: readonly Term[], pass: Pass): Vector[] {
-    const fusable = terms.filter((term) => term.kind === "fusable" && !pass.computed.has(term) && !pass.byDictionary(term));
+    const fusable = terms.filter(
+      (term) => term.kind === "fusable" && !pass.computed.has(term) && !pass.byDictionary(term),
+    );
     for (let first = 0; first < fusable.length; first += MOST_OUTPUTS_PER_KERNEL) {
       this.runFused(fusable.slice(first, first + MOST_OUTPUTS_PER_KERNEL), pass);
     }
@@ -179,12 +186,15 @@ export class Evaluator {
     const { block, region } = pass;
     const { definition, binding } = term.bound;
     if (definition.traits?.control) {
-      const evaluate = (arg: Term, rows: Block): Vector => this.vectorsOf([arg], rows === block ? pass : new Pass(rows, region))[0];
+      const evaluate = (arg: Term, rows: Block): Vector =>
+        this.vectorsOf([arg], rows === block ? pass : new Pass(rows, region))[0];
       return evaluateShortCircuit(term, block, evaluate, region);
     }
     const args = this.vectorsOf(term.args, pass);
     try {
-      const result = binding.execute ? binding.execute(args, block.rows, region) : evaluateRows(term, args, block.rows, region);
+      const result = binding.execute
+        ? binding.execute(args, block.rows, region)
+        : evaluateRows(term, args, block.rows, region);
       return result.type === term.type ? result : changeVector(result, { type: term.type });
     } catch (error) {
       throw asGlasshouseError(error, term.call.span);

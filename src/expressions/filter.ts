@@ -78,7 +78,10 @@ export class RowFilter {
     const open = this.conjuncts.filter((_, i) => !input.proven?.includes(i));
     const { rows, rest } = this.narrowByMask(input, open);
     if (rows === 0 || (rest.length === 0 && countOnly)) return { rows, selection: NONE };
-    let selected = { rows, selection: rows === input.rows ? NONE : maskToSelection(this.mask, input.rows, rows, this.scratch) };
+    let selected = {
+      rows,
+      selection: rows === input.rows ? NONE : maskToSelection(this.mask, input.rows, rows, this.scratch),
+    };
     for (const conjunct of rest) {
       selected = this.narrowSelection(conjunct, input, selected);
       if (selected.rows === 0) break;
@@ -88,7 +91,10 @@ export class RowFilter {
 
   /** The rows that pass, of the columns at `positions`. */
   apply(block: Block, positions: readonly number[]): Block {
-    const { rows, selection } = this.select({ rows: block.rows, load: (i) => block.columns[i] }, positions.length === 0);
+    const { rows, selection } = this.select(
+      { rows: block.rows, load: (i) => block.columns[i] },
+      positions.length === 0,
+    );
     const columns = positions.map((i) => block.columns[i]);
     return selection && rows > 0 ? selectRows(columns, selection, rows, this.scratch) : { rows, columns };
   }
@@ -103,7 +109,9 @@ export class RowFilter {
       const isDense = rows * SPARSE >= input.rows;
       if (isDense && test) {
         // Both ends of a BETWEEN are tested at once.
-        const partner = test.negated ? undefined : waiting.find((other) => other.test?.column === test.column && !other.test.negated);
+        const partner = test.negated
+          ? undefined
+          : waiting.find((other) => other.test?.column === test.column && !other.test.negated);
         const ranges = partner?.test ? partner.test.ranges.flatMap((range) => clip(test.ranges, range)) : test.ranges;
         left = this.testRanges(input, positions[0], ranges, test.negated, rows);
         if (partner && left !== undefined) waiting.splice(waiting.indexOf(partner), 1);
@@ -123,7 +131,13 @@ export class RowFilter {
   }
 
   /** These two give how many rows are left of `rows`, or undefined if the column's form does not allow the test. */
-  private testRanges(input: FilterInput, position: number, ranges: readonly Range[], negated: boolean, rows: number): number | undefined {
+  private testRanges(
+    input: FilterInput,
+    position: number,
+    ranges: readonly Range[],
+    negated: boolean,
+    rows: number,
+  ): number | undefined {
     const known = input.bounds?.(position);
     if (known && clip(ranges, known).length === 0) return negated ? rows : 0;
     if (known && ranges.some((range) => rangeContains(range, known))) return negated ? 0 : rows;
@@ -142,11 +156,15 @@ export class RowFilter {
     if (!dictionary?.complete || column.selection) return undefined;
     if (conjunct.codes?.dictionary !== dictionary.id) {
       const verdicts = conjunct.evaluator.evaluateEntries(column, rows);
-      conjunct.codes = { dictionary: dictionary.id, test: verdicts && codeTestOf(verdicts, column.width, this.codeTables) };
+      conjunct.codes = {
+        dictionary: dictionary.id,
+        test: verdicts && codeTestOf(verdicts, column.width, this.codeTables),
+      };
     }
     const { test } = conjunct.codes;
     if (!test || (column.nulls && !conjunct.evaluator.isStrict)) return undefined;
-    if ("table" in test) return column.width === 1 ? keepCodes(column, test.table, this.maskOf(input.rows), input.rows) : undefined;
+    if ("table" in test)
+      return column.width === 1 ? keepCodes(column, test.table, this.maskOf(input.rows), input.rows) : undefined;
     if (test.ranges.length === 0) return test.negated ? (column.nulls ? undefined : rows) : 0;
     if (test.ranges.some(({ max }) => max >> BigInt(8 * column.width) > 0n)) return undefined;
     return keepRanges(column, test.ranges, test.negated, this.maskOf(input.rows), input.rows);
@@ -155,7 +173,9 @@ export class RowFilter {
   private narrowSelection({ evaluator, positions }: Conjunct, input: FilterInput, before: Selected): Selected {
     const { rows } = before;
     const columns = positions.map((position) => input.load(position));
-    const fused = evaluator.fuse(before.selection ? selectRows(columns, before.selection, rows, this.scratch) : { rows, columns });
+    const fused = evaluator.fuse(
+      before.selection ? selectRows(columns, before.selection, rows, this.scratch) : { rows, columns },
+    );
     // Rows are read ahead of where they are written, so a selection is narrowed in place.
     const selection = before.selection || this.scratch.allocateRows(rows, SELECTION_WIDTH);
     const kept = runKernel({

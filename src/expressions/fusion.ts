@@ -37,8 +37,12 @@ export class Fusion {
         name = `$${this.leaves.push(term) - 1}`;
       } else {
         const { call, bound } = term;
-        const args = term.args.map((arg, i) => visit(arg, guarded || (i > 0 && Boolean(bound.definition.traits?.control))));
-        const baked = bound.binding.bakedArguments?.map((i) => valueKey((call.args[i] as { value?: Value })?.value ?? null));
+        const args = term.args.map((arg, i) =>
+          visit(arg, guarded || (i > 0 && Boolean(bound.definition.traits?.control))),
+        );
+        const baked = bound.binding.bakedArguments?.map((i) =>
+          valueKey((call.args[i] as { value?: Value })?.value ?? null),
+        );
         const { semantics, timeZone } = call.conventions;
         const signature = call.args.map(({ type, kind }) => typeKey(type) + (kind === "constant" ? "!" : ""));
         lines.push(`${call.name}(${args})${signature}>${typeKey(call.type)} ${semantics[0]}${timeZone} ${baked ?? ""}`);
@@ -95,7 +99,11 @@ class Outcome {
   get(): SqlValue {
     const parts = this.parts.map((part) => part.get());
     const [first, second] = parts;
-    const scalar = this.range ? Integer.of(parts as Integer["limbs"], this.range) : first instanceof F64 ? first : new Text(first as I32, second as I32);
+    const scalar = this.range
+      ? Integer.of(parts as Integer["limbs"], this.range)
+      : first instanceof F64
+        ? first
+        : new Text(first as I32, second as I32);
     return new SqlValue(this.type, scalar, this.mayBeNull ? this.isNull.get() : this.fn.i32(0));
   }
 }
@@ -142,12 +150,18 @@ class RowEmitter {
       failIf: (condition, codeName, message, quoted) =>
         fn.raiseIf(
           anyNull.constant === 0 ? condition : anyNull.select(fn.i32(0), condition),
-          (text) => fail(codeName, message.replace("{}", () => text), { span: activeSpans[site] }),
+          (text) =>
+            fail(
+              codeName,
+              message.replace("{}", () => text),
+              { span: activeSpans[site] },
+            ),
           quoted,
         ),
     };
     const result = present(term.bound.binding.emit, "kernel code").call(term.bound.binding, scope, args);
-    const [scalar, isNull] = result instanceof SqlValue ? [result.scalar, result.isNull.or(anyNull)] : [result, anyNull];
+    const [scalar, isNull] =
+      result instanceof SqlValue ? [result.scalar, result.isNull.or(anyNull)] : [result, anyNull];
     const layout = layoutOf(term.type);
     const bounded = scalar instanceof Integer && layout.kind === "integer" ? scalar.assume(layout.range) : scalar;
     return new SqlValue(term.type, bounded, isNull);
@@ -188,7 +202,9 @@ class RowEmitter {
       });
     }
     const otherwise = (): SqlValue => typed(args[args.length - 1]);
-    const chosen = args.slice(1).some((arg) => this.wantsBranch(arg)) ? this.branch(type, arms, otherwise) : this.blend(type, arms, otherwise);
+    const chosen = args.slice(1).some((arg) => this.wantsBranch(arg))
+      ? this.branch(type, arms, otherwise)
+      : this.blend(type, arms, otherwise);
     return new SqlValue(type, chosen.scalar, type.nullable ? chosen.isNull : fn.i32(0));
   }
 

@@ -29,7 +29,12 @@ const unitOf = (type: DataType): string => (isDate(type) ? "days" : isTimestamp(
 
 /** Whether two types' stored integers can be compared as they are. */
 export function storedAlike(a: DataType, b: DataType): boolean {
-  return layoutOf(a).kind === "integer" && layoutOf(b).kind === "integer" && scaleOf(a) === scaleOf(b) && unitOf(a) === unitOf(b);
+  return (
+    layoutOf(a).kind === "integer" &&
+    layoutOf(b).kind === "integer" &&
+    scaleOf(a) === scaleOf(b) &&
+    unitOf(a) === unitOf(b)
+  );
 }
 
 export function rangeTestOf(condition: Expression): RangeTest | undefined {
@@ -39,14 +44,23 @@ export function rangeTestOf(condition: Expression): RangeTest | undefined {
   if (column.kind !== "column" || constant.kind !== "constant" || constant.value === null) return undefined;
   const name = mirrored ? (MIRRORED[condition.name] ?? condition.name) : condition.name;
   if (Object.hasOwn(RANGE_FOR, name) && storedAlike(column.type, constant.type)) {
-    return { column: column.id, ranges: [RANGE_FOR[name](BigInt(constant.value as bigint))], negated: name === "notEquals" };
+    return {
+      column: column.id,
+      ranges: [RANGE_FOR[name](BigInt(constant.value as bigint))],
+      negated: name === "notEquals",
+    };
   }
   // Under ClickHouse's semantics NULL NOT IN (...) is true, which a range test cannot say.
   const isList = name === "in" || (name === "notIn" && condition.type.nullable === column.type.nullable);
-  if (!isList || mirrored || constant.type.kind !== "Array" || !storedAlike(column.type, constant.type.element)) return undefined;
+  if (!isList || mirrored || constant.type.kind !== "Array" || !storedAlike(column.type, constant.type.element))
+    return undefined;
   const values = constant.value as readonly Value[];
   if (values.length > MOST_RANGES || values.includes(null)) return undefined;
-  return { column: column.id, ranges: values.map((value) => RANGE_FOR.equals(BigInt(value as bigint))), negated: name === "notIn" };
+  return {
+    column: column.id,
+    ranges: values.map((value) => RANGE_FOR.equals(BigInt(value as bigint))),
+    negated: name === "notIn",
+  };
 }
 
 export function intersect(a: Range, b: Range): Range | undefined {

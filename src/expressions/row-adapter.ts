@@ -7,7 +7,9 @@ import type { CallTerm } from "./term.js";
 
 /** Runs a function that is written in plain TypeScript over whole vectors. */
 export function evaluateRows({ bound, type }: CallTerm, args: readonly Vector[], rows: number, region: Region): Vector {
-  const evaluate = present(bound.binding.evaluate, `implementation of ${bound.definition.name}`) as (...args: Value[]) => Value;
+  const evaluate = present(bound.binding.evaluate, `implementation of ${bound.definition.name}`) as (
+    ...args: Value[]
+  ) => Value;
   const readers = args.map(valueReader);
   const values = new Array<Value>(args.length);
   const results = new Array<Value>(rows);

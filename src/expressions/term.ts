@@ -64,7 +64,9 @@ export class TermBuilder {
     const { type, span } = expression;
     switch (expression.kind) {
       case "column": {
-        const position = this.positions.get(expression.id) ?? fail("LOGICAL_ERROR", `Column ${expression.name} is not in the block`, { span });
+        const position =
+          this.positions.get(expression.id) ??
+          fail("LOGICAL_ERROR", `Column ${expression.name} is not in the block`, { span });
         return { ...LEAF, kind: "input", type, position, soleColumn: position };
       }
       case "constant":
@@ -74,7 +76,9 @@ export class TermBuilder {
       case "parameter":
         return fail("UNKNOWN_QUERY_PARAMETER", `Parameter ${expression.key} has no value`, { span });
       case "lambda":
-        return fail("ILLEGAL_TYPE_OF_ARGUMENT", "A lambda can only be an argument of a higher-order function", { span });
+        return fail("ILLEGAL_TYPE_OF_ARGUMENT", "A lambda can only be an argument of a higher-order function", {
+          span,
+        });
     }
   }
 
@@ -100,7 +104,9 @@ export class TermBuilder {
     const fusable = definition.traits?.control
       ? !isNested(call.type) && args.length <= MOST_FUSED_BRANCHES && !args.slice(1).some((arg) => arg.hasVectorCall)
       : binding.emit !== undefined;
-    const [only = NO_COLUMN, another] = new Set(args.map((arg) => arg.soleColumn).filter((column) => column !== NO_COLUMN));
+    const [only = NO_COLUMN, another] = new Set(
+      args.map((arg) => arg.soleColumn).filter((column) => column !== NO_COLUMN),
+    );
     return {
       kind: fusable ? "fusable" : "vector",
       type: call.type,

@@ -40,7 +40,8 @@ function narrowMask(fn: KernelBuilder, mask: I32, rows: I32, nulls: I32 | undefi
 /** The results of comparing 16 rows, in as many vectors as a row has bytes, as one byte a row. */
 function packToBytes(results: readonly Simd[]): Simd {
   if (results.length === 1) return results[0];
-  const halve = (a: Simd, b: Simd): Simd => (a.shape === "i64x2" ? a.shuffle(b, LOW_HALVES).as("i32x4") : a.narrow("s", b));
+  const halve = (a: Simd, b: Simd): Simd =>
+    a.shape === "i64x2" ? a.shuffle(b, LOW_HALVES).as("i32x4") : a.narrow("s", b);
   return packToBytes(Array.from({ length: results.length / 2 }, (_, i) => halve(results[2 * i], results[2 * i + 1])));
 }
 
@@ -48,7 +49,13 @@ function packToBytes(results: readonly Simd[]): Simd {
  * Keeps the rows whose stored number is in one of `ranges` (or under `negated`, in none), and gives how many are left.
  * The vector has no selection and is at most 8 bytes wide; the ranges are of what it stores, so without its base.
  */
-export function keepRanges(vector: Vector, ranges: readonly Range[], negated: boolean, mask: Mask, rows: number): number {
+export function keepRanges(
+  vector: Vector,
+  ranges: readonly Range[],
+  negated: boolean,
+  mask: Mask,
+  rows: number,
+): number {
   const width = vector.width as 1 | 2 | 4 | 8;
   const shape = INTEGER_SHAPES[width];
   // Shifting a range down to start at the lowest signed number makes it one addition and one comparison.
@@ -60,7 +67,9 @@ export function keepRanges(vector: Vector, ranges: readonly Range[], negated: bo
     key: `keep-ranges ${width} ${negated} ${hasNulls}`,
     args: { data: vector.data, nulls: vector.nulls, shifts, limits, mask, rows },
     emit(fn, args) {
-      const [adds, tops] = [args.shifts, args.limits].map((list) => list.map((value) => fn.splat(shape, width === 8 ? value : value.toI32())));
+      const [adds, tops] = [args.shifts, args.limits].map((list) =>
+        list.map((value) => fn.splat(shape, width === 8 ? value : value.toI32())),
+      );
       return narrowMask(fn, args.mask, args.rows, hasNulls ? args.nulls : undefined, (row) => {
         const start = args.data.add(row.mul(width));
         const outside = Array.from({ length: width }, (_, i) => {
@@ -82,7 +91,9 @@ export function keepCodes(vector: Vector, table: Address, mask: Mask, rows: numb
     emit(fn, args) {
       const verdicts = args.table.loadSimd("i8x16");
       const nulls = hasNulls ? args.nulls : undefined;
-      return narrowMask(fn, args.mask, args.rows, nulls, (row) => verdicts.swizzle(args.data.add(row).loadSimd("i8x16")));
+      return narrowMask(fn, args.mask, args.rows, nulls, (row) =>
+        verdicts.swizzle(args.data.add(row).loadSimd("i8x16")),
+      );
     },
   });
 }
@@ -94,7 +105,10 @@ function bitPositionTable(): Address {
   if (!bitPositions) {
     bitPositions = allocate(PROCESS, 256 * 8 + 16);
     for (let byte = 0; byte < 256; byte++) {
-      arena.u8.set([0, 1, 2, 3, 4, 5, 6, 7].filter((bit) => byte & (1 << bit)), bitPositions + 8 * byte);
+      arena.u8.set(
+        [0, 1, 2, 3, 4, 5, 6, 7].filter((bit) => byte & (1 << bit)),
+        bitPositions + 8 * byte,
+      );
     }
   }
   return bitPositions;
@@ -132,7 +146,16 @@ function listSparse(mask: Mask, rows: number, selection: Address): void {
       const step = (row: I32): void => {
         const groups = [0, 1, 2, 3].map((i) => args.mask.add(row).loadSimd("i8x16", GROUP * i));
         fn.when(groups.reduce((a, b) => a.or(b)).anyTrue(), () => {
-          const bits = fn.variable(groups.map((group, i) => group.bitmask().toU64().shl(GROUP * i)).reduce((a, b) => a.or(b)));
+          const bits = fn.variable(
+            groups
+              .map((group, i) =>
+                group
+                  .bitmask()
+                  .toU64()
+                  .shl(GROUP * i),
+              )
+              .reduce((a, b) => a.or(b)),
+          );
           fn.while(
             () => bits.get().ne(0),
             () => {
