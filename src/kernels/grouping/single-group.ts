@@ -1,0 +1,106 @@
+import type { Address } from "../../columns/arena.js";
+import { rangeOfBits } from "../../types/layout.js";
+import type { KernelBuilder, Variable } from "../builder.js";
+import { Integer, limbCount } from "../integer.js";
+import { runKernel } from "../kernel.js";
+import type { F64, I32 } from "../numbers.js";
+import type { Scalar } from "../sql-value.js";
+import { Text } from "../text.js";
+import type { VectorReader } from "../vector-reader.js";
+import type { IndexedTable } from "./indexed-table.js";
+import { isContiguous } from "./measure.js";
+import { type Slot, type StateSpec, slotRange } from "./state-layout.js";
+import { combineFields, countOf, liftIf, passes, StoredStates, zeroField } from "./states.js";
+import { type InputBlock, rowReader } from "./transfer.js";
+
+const BLOCK_ROWS = rangeOfBits(32, false);
+/** More accumulators than this in one loop would not stay in registers. */
+const ACCUMULATORS_PER_LOOP = 8;
+
+function scalarVariable(fn: KernelBuilder, initial: Scalar, slot: Slot): Variable<Scalar> {
+  if (initial instanceof Text) {
+    const word = fn.variable(initial.pack());
+    return { get: () => Text.unpack(word.get()), set: (value) => word.set((value as Text).pack()) };
+  }
+  if (!(initial instanceof Integer)) return fn.variable<F64>(initial) as Variable<Scalar>;
+  const range = slotRange(slot);
+  const limbs = initial.extend(limbCount(range)).map((limb) => fn.variable(limb));
+  return {
+    get: () =>
+      Integer.of(
+        limbs.map((limb) => limb.get()),
+        range,
+      ),
+    set(value) {
+      for (const [i, limb] of (value as Integer).extend(limbs.length).entries()) limbs[i].set(limb);
+    },
+  };
+}
+
+type Job = Readonly<{ spec: StateSpec; table: IndexedTable; readers: readonly VectorReader[]; rows: I32 }>;
+
+/** Runs some accumulators of one gate over the rows, in registers. Gives how many rows passed. */
+function accumulate(job: Job, gate: number, indexes: readonly number[], fields: (readonly Scalar[])[]): Integer {
+  const { spec, table, readers, rows } = job;
+  const { fn } = rows;
+  const passed = fn.variable(fn.i64(0));
+  const kept = indexes.map((index) =>
+    fields[index].map((zero, i) => scalarVariable(fn, zero, table.format.state.fields[index][i])),
+  );
+  fn.forEachRow(rows, (row) => {
+    const input = rowReader(readers, row);
+    const open = passes(fn, spec.gates[gate], input);
+    const count = Integer.of(passed.get(), BLOCK_ROWS);
+    indexes.forEach((index, i) => {
+      const { accumulator, inputs } = spec.accumulators[index];
+      const lifted = liftIf(open, accumulator, () => inputs.map((at) => input(at).scalar));
+      const earlier = { count, fields: kept[i].map((field) => field.get()) };
+      const combined = combineFields(accumulator, earlier, { count: countOf(open), fields: lifted });
+      for (const [at, field] of kept[i].entries()) field.set(combined[at]);
+    });
+    passed.set(count.toI64().add(open.toU64()));
+  });
+  for (const [i, index] of indexes.entries()) fields[index] = kept[i].map((field) => field.get());
+  return Integer.of(passed.get(), BLOCK_ROWS);
+}
+
+function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly Scalar[])[]): Integer {
+  const { spec, readers, rows } = job;
+  const { present, filter } = spec.gates[gate];
+  const isOpen = filter === undefined && present.every((index) => !readers[index].mayBeNull);
+  const remaining: number[] = [];
+  spec.accumulators.forEach(({ accumulator, inputs, gate: own }, index) => {
+    if (own !== gate) return;
+    const args = inputs.map((at) => readers[at]);
+    const reduced = isOpen && args.every(isContiguous) ? accumulator.reduce?.(args, rows) : undefined;
+    if (reduced) fields[index] = reduced;
+    else remaining.push(index);
+  });
+  let passed: Integer | undefined = isOpen ? all : undefined;
+  while (remaining.length > 0 || !passed) {
+    const counted = accumulate(job, gate, remaining.splice(0, ACCUMULATORS_PER_LOOP), fields);
+    passed ??= counted;
+  }
+  return passed;
+}
+
+/** Adds a block, of at least one row, to a table without keys. Memory is touched once, at the end. */
+export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: InputBlock, strings: Address): void {
+  const { state } = table.format;
+  runKernel({
+    key: `single-group ${block.feed} ${state.shape}|${spec.key}`,
+    vectors: block.inputs,
+    args: { rows: block.rows, state: table.states, strings },
+    emit(fn, args, readers) {
+      const job = { spec, table, readers, rows: args.rows };
+      const rows = Integer.of(args.rows, { min: 1n, max: BLOCK_ROWS.max });
+      const fields: (readonly Scalar[])[] = spec.accumulators.map(({ accumulator }) =>
+        accumulator.fields.map((field) => zeroField(fn, field)),
+      );
+      const counts = spec.gates.map(({ feed }, gate) =>
+        feed === block.feed ? summarizeGate(job, gate, rows, fields) : Integer.constant(fn, 0),
+      );
+      new StoredStates(spec, state).update(args.state, 0n, { rows, counts, fields, copyTo: args.strings });
+    },
+  });
+}

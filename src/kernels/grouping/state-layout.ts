@@ -1,0 +1,78 @@
+import { type Range, rangeContains, rangeOfBits } from "../../types/layout.js";
+import type { Accumulator } from "./accumulator.js";
+
+/**
+ * Which rows some accumulators see: those of one feed in which the inputs `present` are not NULL and `filter` is true.
+ * A feed is one kind of input block. The rows of the query are one; the values of each DISTINCT call are another.
+ */
+export type Gate = Readonly<{ feed: number; present: readonly number[]; filter?: number }>;
+
+/** What is kept for each group. `inputs` are positions among the input vectors of the gate's feed. */
+export type StateSpec = Readonly<{
+  /** Equal only for specs that make the same code. */
+  key: string;
+  gates: readonly Gate[];
+  accumulators: readonly Readonly<{ accumulator: Accumulator; gate: number; inputs: readonly number[] }>[];
+}>;
+
+/** What the rows so far are known to stay within. It decides how large a state is. */
+export type StateBounds = Readonly<{
+  rows: number;
+  /** For each gate, whether it may have kept a row out. */
+  closed: readonly boolean[];
+  /** For each accumulator, the ranges of its arguments, once it has had any. */
+  ranges: readonly (readonly Range[] | undefined)[];
+}>;
+
+export type Slot = Readonly<{ offset: number; bytes: number; signed: boolean }>;
+
+/** Where a state's values lie, from its start. A state of zeros is that of no rows. */
+export type StateLayout = Readonly<{
+  /** The number of rows. Without it, that is 1 or of no interest. */
+  rows: Slot | undefined;
+  /** The number of rows through each gate. Without it, all passed. */
+  counts: readonly (Slot | undefined)[];
+  fields: readonly (readonly Slot[])[];
+  bytes: number;
+  shape: string;
+}>;
+
+/** "row" is the state of a single row. "indexed" always counts rows, as that is what shows that a group exists. */
+export type StateUse = "row" | "hashed" | "indexed";
+
+const INTEGER_FORMS = [1, 2, 4, 8, 16, 24].flatMap((bytes) =>
+  [true, false].map((signed) => ({ bytes, signed, range: rangeOfBits(8 * bytes, signed) })),
+);
+
+export const slotRange = ({ bytes, signed }: Slot): Range => rangeOfBits(8 * bytes, signed);
+
+export function layOutState(spec: StateSpec, bounds: StateBounds, use: StateUse): StateLayout {
+  const most = use === "row" ? 1n : BigInt(bounds.rows);
+  const fewestBytes = use === "row" ? 1 : 4;
+  let offset = 0;
+  let shape = "";
+  const place = (bytes: number, signed: boolean): Slot => {
+    offset += bytes;
+    shape += `${signed ? "i" : "u"}${bytes}`;
+    return { offset: offset - bytes, bytes, signed };
+  };
+  const placeInteger = (range: Range): Slot => {
+    // Below a word, a value that cannot be negative is best known not to be.
+    const fits = INTEGER_FORMS.filter((form) => form.bytes >= fewestBytes && rangeContains(form.range, range));
+    const { bytes, signed } = fits[0];
+    return place(bytes, signed && (bytes >= 8 || range.min < 0n));
+  };
+  const placeCount = (isNeeded: boolean): Slot | undefined => {
+    shape += ",";
+    return isNeeded ? placeInteger({ min: 0n, max: most }) : undefined;
+  };
+  const rows = placeCount(use === "indexed" || (use === "hashed" && bounds.closed.includes(false)));
+  const counts = bounds.closed.map(placeCount);
+  const fields = spec.accumulators.map(({ accumulator, inputs }, i) => {
+    const ranges = bounds.ranges[i] ?? inputs.map(() => ({ min: 0n, max: 0n }));
+    return accumulator.fields.map((field) =>
+      field.kind === "integer" ? placeInteger(field.bounds(ranges, most)) : place(8, true),
+    );
+  });
+  return { rows, counts, fields, bytes: offset, shape };
+}
