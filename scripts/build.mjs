@@ -1,6 +1,6 @@
 // Bundles the library and the command into dist/. With --types it also writes the type declarations.
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 
@@ -30,6 +30,11 @@ const workerSource = {
   },
 };
 
+// Code that cannot wait for `import()` loads these with `require`, which only works from inside the bundle.
+const loadedSynchronously = ["re2js"];
+const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const external = Object.keys(dependencies).filter((name) => !loadedSynchronously.includes(name));
+
 rmSync(join(root, "dist"), { recursive: true, force: true });
 await build({
   ...shared,
@@ -37,7 +42,7 @@ await build({
   outdir: "dist",
   format: "esm",
   splitting: true,
-  packages: "external",
+  external,
   plugins: [workerSource],
 });
 chmodSync(join(root, "dist/cli.js"), 0o755);

@@ -2,7 +2,7 @@ import { fail, present, type Span } from "../common/errors.js";
 import type { EmitScope } from "../functions/definition.js";
 import type { KernelBuilder, Variable } from "../kernels/builder.js";
 import { Integer, limbCount } from "../kernels/integer.js";
-import { F64, type I32, type Operand } from "../kernels/numbers.js";
+import { F64, type I32, type I64, type Operand } from "../kernels/numbers.js";
 import { type Scalar, SqlValue, selectScalar, zeroScalar } from "../kernels/sql-value.js";
 import { Text } from "../kernels/text.js";
 import { typeKey, type VectorReader } from "../kernels/vector-reader.js";
@@ -40,6 +40,7 @@ export class Fusion {
         const args = term.args.map((arg, i) =>
           visit(arg, guarded || (i > 0 && Boolean(bound.definition.traits?.control))),
         );
+        if (term.prepared) visit(term.prepared, guarded);
         const baked = bound.binding.bakedArguments?.map((i) =>
           valueKey((call.args[i] as { value?: Value })?.value ?? null),
         );
@@ -100,7 +101,7 @@ class Outcome {
     const parts = this.parts.map((part) => part.get());
     const [first, second] = parts;
     const scalar = this.range
-      ? Integer.of(parts as Integer["limbs"], this.range)
+      ? Integer.of(parts as I64[], this.range)
       : first instanceof F64
         ? first
         : new Text(first as I32, second as I32);
@@ -146,6 +147,7 @@ class RowEmitter {
     const site = this.calls.indexOf(term);
     const scope: EmitScope = {
       fn,
+      prepared: term.prepared ? this.valueOf(term.prepared).integer.toI32() : fn.i32(0),
       allocate: (bytes) => fn.allocate(this.heap, bytes),
       failIf: (condition, codeName, message, quoted) =>
         fn.raiseIf(

@@ -2,7 +2,7 @@ import type { Region } from "../columns/region.js";
 import { constantVector } from "../columns/values.js";
 import type { Vector } from "../columns/vector.js";
 import { fail } from "../common/errors.js";
-import { type DataType, isNested } from "../types/data-type.js";
+import { type DataType, isNested, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import { type BoundCall, bindingOf } from "./binding.js";
 import { type Call, type ColumnId, type Expression, expressionKey } from "./expression.js";
@@ -29,7 +29,13 @@ type Facts = Readonly<{
   hasVectorCall: boolean;
 }>;
 
-export type CallTerm = Facts & Readonly<{ kind: "fusable" | "vector"; call: Call; bound: BoundCall }>;
+export type CallTerm = Facts &
+  Readonly<{
+    kind: "fusable" | "vector";
+    call: Call;
+    bound: BoundCall /** The address from its binding's `prepare`, as a constant. */;
+    prepared: Term | undefined;
+  }>;
 
 /** An expression as the compiler sees it: equal sub-expressions are one term, and columns are positions in a block. */
 export type Term =
@@ -70,7 +76,7 @@ export class TermBuilder {
         return { ...LEAF, kind: "input", type, position, soleColumn: position };
       }
       case "constant":
-        return this.constant(type, expression.value);
+        return this.constant(type, () => expression.value);
       case "call":
         return this.call(expression);
       case "parameter":
@@ -82,7 +88,7 @@ export class TermBuilder {
     }
   }
 
-  private constant(type: DataType, value: Value): Term {
+  private constant(type: DataType, value: () => Value): Term {
     let vector: Vector | undefined;
     const { constants } = this;
     return {
@@ -90,7 +96,7 @@ export class TermBuilder {
       kind: "constant",
       type,
       get vector(): Vector {
-        vector ??= constantVector(type, value, constants());
+        vector ??= constantVector(type, value(), constants());
         return vector;
       },
     };
@@ -99,7 +105,8 @@ export class TermBuilder {
   private call(call: Call): Term {
     const bound = bindingOf(call);
     const { definition, binding } = bound;
-    if (binding.constant !== undefined) return this.constant(call.type, binding.constant);
+    const { constant, prepare } = binding;
+    if (constant !== undefined) return this.constant(call.type, () => constant);
     const args = call.args.map((arg) => this.termOf(arg));
     const fusable = definition.traits?.control
       ? !isNested(call.type) && args.length <= MOST_FUSED_BRANCHES && !args.slice(1).some((arg) => arg.hasVectorCall)
@@ -112,6 +119,7 @@ export class TermBuilder {
       type: call.type,
       call,
       bound,
+      prepared: prepare && this.constant(types.UInt32, () => prepare(this.constants())),
       args,
       soleColumn: another !== undefined || definition.traits?.deterministic === false ? MANY_COLUMNS : only,
       strict: bound.propagatesNulls && args.every((arg) => arg.strict),

@@ -1,3 +1,4 @@
+import type { Address } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import type { Vector } from "../columns/vector.js";
 import type { ErrorCodeName } from "../common/error-codes.js";
@@ -33,6 +34,8 @@ export type CallSite = Readonly<{
 /** What a function may use while it emits the code for one row. */
 export interface EmitScope {
   readonly fn: KernelBuilder;
+  /** What the binding's `prepare` gave. */
+  readonly prepared: I32;
   /** Stops the query in a row where `condition` holds, unless that row is NULL or does not take this branch. */
   failIf(condition: I32, codeName: ErrorCodeName, message: string, /** Replaces `{}`. */ quoted?: Text): void;
   /** Space for the bytes of a result. It lasts as long as the output block. The latest may be overrun by SLACK. */
@@ -61,6 +64,8 @@ export type ScalarBinding = Readonly<{
    * return a bare scalar; so it must never trap.
    */
   emit?(scope: EmitScope, args: readonly SqlValue[]): Scalar | SqlValue;
+  /** Builds data for `emit` from the constant arguments, such as a hash set, once for each lane. */
+  prepare?(region: Region): Address;
   /** Plain TypeScript for one row. Where NULLs propagate it never sees one. */
   evaluate?(...args: never[]): Value;
   /** A whole vector at a time, allocating from `region`. It deals with NULLs itself. */
