@@ -1,0 +1,61 @@
+import { daysFromCivil, daysInMonth, SECONDS_PER_DAY } from "../common/calendar.js";
+import { timeZoneNamed } from "../common/time-zone.js";
+import { type DateTime64Type, type DateTimeType, scaleOf } from "./data-type.js";
+import { powerOfTen } from "./layout.js";
+import { parseScaled } from "./parse-number.js";
+import type { ParseOptions } from "./parse-value.js";
+
+const DATE = /^(\d{4})([-/.])(\d\d?)\2(\d\d?)/;
+const COMPACT_DATE = /^(\d{4})()(\d\d)(\d\d)(?!\d)/;
+const TIME = /^(?:T| +)(\d\d?):(\d\d?)(?::(\d\d?)(?:[.,](\d+))?)? *(?:(Z|UTC|GMT)|([+-])(\d\d?)(?::?(\d\d))?)?$/i;
+const UNIX_TIME = /^-?\d{5,12}(\.\d*)?$/;
+
+/** A date, perhaps with a time of day, perhaps with its distance from UTC. All but `days` count seconds. */
+export type Moment = Readonly<{ days: number; second?: number; fraction: string; offset?: number }>;
+
+export function splitMoment(text: string, { mode }: ParseOptions): Moment | undefined {
+  const date = DATE.exec(text) ?? (mode === "inferred" ? null : COMPACT_DATE.exec(text));
+  if (!date) return undefined;
+  const [year, month, day] = [date[1], date[3], date[4]].map(Number);
+  // Version numbers look like this too.
+  if (mode === "inferred" && date[2] === "." && date[0].length < 10) return undefined;
+  const isZeroDate = mode === "clickhouse" && year + month + day === 0;
+  if (!isZeroDate && (month < 1 || month > 12 || day < 1 || day > daysInMonth(year, month))) return undefined;
+  const days = isZeroDate ? 0 : daysFromCivil(year, month, day);
+  if (date[0].length === text.length) return { days, fraction: "" };
+  const time = TIME.exec(text.slice(date[0].length));
+  if (!time) return undefined;
+  const [hours, minutes, seconds, offsetHours, offsetMinutes] = [1, 2, 3, 7, 8].map((i) => Number(time[i] ?? 0));
+  const second = 3600 * hours + 60 * minutes + seconds;
+  if (second > SECONDS_PER_DAY || minutes > 59 || seconds > 59 || offsetHours > 23 || offsetMinutes > 59)
+    return undefined;
+  const offset = (time[6] === "-" ? -60 : 60) * (60 * offsetHours + offsetMinutes);
+  return { days, second, fraction: time[4] ?? "", offset: time[5] || time[6] || isZeroDate ? offset : undefined };
+}
+
+export function parseDate(text: string, options: ParseOptions): number | undefined {
+  const moment = splitMoment(text, options);
+  if (moment?.second === undefined) return moment?.days;
+  const isMidnight = moment.second === 0 && !Number(moment.fraction);
+  return options.mode === "inferred" || (options.mode === "lossless" && !isMidnight) ? undefined : moment.days;
+}
+
+export function parseTimestamp(
+  text: string,
+  type: DateTimeType | DateTime64Type,
+  options: ParseOptions,
+): bigint | undefined {
+  const { mode } = options;
+  const scale = scaleOf(type);
+  const moment = splitMoment(text, options);
+  if (!moment) {
+    const mayBeUnixTime = mode !== "inferred" && (UNIX_TIME.test(text) || text === "0");
+    return mayBeUnixTime ? parseScaled(text, scale, options) : undefined;
+  }
+  const { days, second = 0, fraction, offset } = moment;
+  if ((mode === "lossless" || mode === "inferred") && /[1-9]/.test(fraction.slice(scale))) return undefined;
+  const local = days * SECONDS_PER_DAY + second;
+  const instant =
+    offset === undefined ? timeZoneNamed(type.timeZone ?? options.timeZone).toInstant(local) : local - offset;
+  return BigInt(instant) * powerOfTen(scale) + BigInt(fraction.slice(0, scale).padEnd(scale, "0"));
+}

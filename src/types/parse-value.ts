@@ -1,0 +1,171 @@
+import { decodeText, encodeText } from "../common/utf8.js";
+import { type DataType, isNested } from "./data-type.js";
+import { type IntegerLayout, layoutOf } from "./layout.js";
+import { parseFloatText, parseScaled } from "./parse-number.js";
+import { parseDate, parseTimestamp } from "./parse-time.js";
+import { defaultValue, integerValue, type Value } from "./value.js";
+
+/**
+ * What becomes of digits that the type has no room for, and which spellings count.
+ *
+ * - "standard", a cast: they are rounded, or cut from a time.
+ * - "clickhouse", its casts: they are cut; an integer has no point, and a number no blanks around it.
+ * - "lossless", an import: the text is refused.
+ * - "inferred", an import into a type that was guessed: so is whatever may be an identifier, such as `007` or `+49`.
+ */
+export type ParseMode = "standard" | "clickhouse" | "lossless" | "inferred";
+
+export type ParseOptions = Readonly<{
+  mode: ParseMode;
+  /** For timestamps whose type and text name no zone. */
+  timeZone: string;
+}>;
+
+const spellings = (words: string, value: number): [string, number][] => words.split(" ").map((word) => [word, value]);
+const BOOLEANS = new Map([
+  ...spellings("true t yes y on 1 enable enabled", 1),
+  ...spellings("false f no n off 0 disable disabled", 0),
+]);
+
+function parseBool(text: string, mode: ParseMode): number | undefined {
+  const word = text.toLowerCase();
+  return mode === "inferred" && word !== "true" && word !== "false" ? undefined : BOOLEANS.get(word);
+}
+
+function parseStoredInteger(text: string, type: DataType, options: ParseOptions): number | bigint | undefined {
+  switch (type.kind) {
+    case "Bool":
+      return parseBool(text, options.mode);
+    case "Int":
+    case "Interval":
+      return parseScaled(text, undefined, options);
+    case "Decimal":
+      return parseScaled(text, type.scale, options);
+    case "Date":
+    case "Date32":
+      return parseDate(text, options);
+    case "DateTime":
+    case "DateTime64":
+      return parseTimestamp(text, type, options);
+    default:
+      return undefined;
+  }
+}
+
+/**
+ * The value that `text` spells, or undefined if it spells none of `type`. This is the whole grammar: the kernels of
+ * `kernels/parse-value.ts` read the usual spellings themselves and come here for the rest.
+ */
+export function parseValue(text: string, type: DataType, options: ParseOptions): Value | undefined {
+  if (type.kind === "String") return text;
+  if (isNested(type)) return new NestedParser(text, options).whole(type);
+  const trimmed = options.mode === "clickhouse" ? text : text.trim();
+  if (type.kind === "Float") return parseFloatText(trimmed, type.bits, options);
+  const value = parseStoredInteger(trimmed, type, options);
+  const { min, max } = (layoutOf(type) as IntegerLayout).range;
+  return value !== undefined && value >= min && value <= max ? integerValue(type, value) : undefined;
+}
+
+const CONTROL_ESCAPES: Readonly<Record<string, string>> = {
+  a: "\x07",
+  b: "\b",
+  e: "\x1b",
+  f: "\f",
+  n: "\n",
+  r: "\r",
+  t: "\t",
+  v: "\v",
+  0: "\0",
+};
+
+/** What a backslash and `character` stand for. Before an ordinary character the backslash stays, as in `C:\Users`. */
+export function escapedCharacter(character: string): string | undefined {
+  return CONTROL_ESCAPES[character] ?? ("\\'\"`/=".includes(character) || character < " " ? character : undefined);
+}
+
+function unescapeQuoted(body: string, quote: string): string {
+  const resolve = (whole: string, hex?: string, unit?: string, character?: string): string => {
+    if (hex) return decodeText(Buffer.from(hex, "hex"));
+    if (unit) return String.fromCharCode(Number.parseInt(unit, 16));
+    if (character) return escapedCharacter(character) ?? whole;
+    return whole[0] === quote ? quote : whole;
+  };
+  return decodeText(encodeText(body.replace(/\\(?:x([\da-f]{2})|u([\da-f]{4})|(.))|''|""/gis, resolve)));
+}
+
+const QUOTED = /\s*(?:'((?:[^'\\]|\\.|'')*)'|"((?:[^"\\]|\\.|"")*)")/sy;
+const BARE = /[^,\])}]*/y;
+const BARE_KEY = /[^,:\])}]*/y;
+const NULL = /\s*null(?=\s*[,\])}])/iy;
+const PUNCTUATION = /\s*([[\](){},:])/y;
+
+/** Reads what `formatValue` prints for arrays, tuples and maps. */
+class NestedParser {
+  private at = 0;
+  private failed = false;
+
+  constructor(
+    private readonly text: string,
+    private readonly options: ParseOptions,
+  ) {}
+
+  whole(type: DataType): Value | undefined {
+    const value = this.value(type);
+    return this.failed || this.text.slice(this.at).trim() ? undefined : value;
+  }
+
+  private match(pattern: RegExp): RegExpExecArray | null {
+    pattern.lastIndex = this.at;
+    const found = pattern.exec(this.text);
+    if (found) this.at = pattern.lastIndex;
+    return found;
+  }
+
+  private take(mark: string): boolean {
+    const { at } = this;
+    if (this.match(PUNCTUATION)?.[1] === mark) return true;
+    this.at = at;
+    return false;
+  }
+
+  private expect(mark: string): void {
+    this.failed ||= !this.take(mark);
+  }
+
+  private list([open, close]: string, item: (index: number) => Value): Value[] {
+    const items: Value[] = [];
+    this.expect(open);
+    while (!this.failed && !this.take(close)) {
+      if (items.length > 0) this.expect(",");
+      items.push(item(items.length));
+    }
+    return items;
+  }
+
+  private value(type: DataType, bare = BARE): Value {
+    if (this.match(NULL)) {
+      this.failed ||= !type.nullable && this.options.mode !== "clickhouse";
+      return defaultValue(type);
+    }
+    if (type.kind === "Array") return this.list("[]", () => this.value(type.element));
+    if (type.kind === "Tuple") {
+      const { elements } = type;
+      const items = this.list("()", (i) => this.value(elements[Math.min(i, elements.length - 1)]));
+      this.failed ||= items.length !== elements.length;
+      return items;
+    }
+    if (type.kind === "Map") {
+      return this.list("{}", () => {
+        const key = this.value(type.key, BARE_KEY);
+        this.expect(":");
+        return [key, this.value(type.value)];
+      });
+    }
+    const [, single, double] = this.match(QUOTED) ?? [];
+    const body = single ?? double;
+    const text = body === undefined ? this.match(bare)?.[0].trim() : unescapeQuoted(body, single ? "'" : '"');
+    const value = text || body !== undefined ? parseValue(text ?? "", type, this.options) : undefined;
+    this.failed ||= value === undefined;
+    return value ?? null;
+  }
+}
