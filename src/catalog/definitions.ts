@@ -1,5 +1,5 @@
 import type { Conventions } from "../common/settings.js";
-import type { Expression } from "../expressions/expression.js";
+import type { KeyDefinition } from "../storage/write/part-builder.js";
 import type { DataType } from "../types/data-type.js";
 
 /** SQL text that is analyzed anew on each use, under the conventions that it was written under. */
@@ -12,15 +12,14 @@ export type ColumnDefinition = Readonly<{
   comment?: string;
 }>;
 
-/** The column references in `expression` are matched to the table's columns by name. */
-export type KeyDefinition = Readonly<{ text: string; expression: Expression; descending: boolean }>;
+export type { KeyDefinition };
 
 /** A merge tree, as CREATE TABLE describes it. */
 export type TableDefinition = Readonly<{
   database: string;
   name: string;
   columns: readonly ColumnDefinition[];
-  /** Empty for a table that keeps its rows as they came. */
+  /** Empty for a table that keeps its rows as they came. Its column references are matched by name. */
   sortKey: readonly KeyDefinition[];
   /** Rows to a granule. The setting `index_granularity` gives the default. */
   granularity: number;

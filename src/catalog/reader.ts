@@ -1,4 +1,5 @@
 import type { Owner } from "../columns/arena.js";
+import type { Region } from "../columns/region.js";
 import type { Block, Vector } from "../columns/vector.js";
 import type { Settings } from "../common/settings.js";
 import type { Column } from "../expressions/expression.js";
@@ -11,6 +12,8 @@ export type ReaderContext = Readonly<{
   settings: Settings;
   /** The query, which pays for the reader's memory and frees what is left of it. */
   owner: Owner;
+  /** A new region that is released when the lane ends. */
+  openRegion(): Region;
   lane: number;
   lanes: number;
   /** Takes a piece of `ScanPlan.runs` that no lane has had. A single lane gets them in order. */
@@ -20,6 +23,9 @@ export type ReaderContext = Readonly<{
 /** Rows whose columns are loaded only when asked for, so that a scan does not pay for those that a filter rejects. */
 export interface LazyBlock {
   readonly rows: number;
+  /** How many granules start in it, and the uncompressed bytes of what has been loaded. For the query's counters. */
+  readonly granules: number;
+  readonly bytesLoaded: number;
   /** The positions in `ScanRequest.filters` of conjuncts that hold in every row. */
   readonly proven: readonly number[];
   /** Bounds of a column with an integer layout, if they are known without loading it and it has no NULL here. */

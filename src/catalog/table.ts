@@ -1,5 +1,6 @@
 import type { Settings } from "../common/settings.js";
 import type { Column, Expression } from "../expressions/expression.js";
+import type { IndexReport, Selected } from "../storage/indexes/select-granules.js";
 import type { NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 
@@ -38,22 +39,7 @@ export type ScanRequest = Readonly<{
   settings: Settings;
 }>;
 
-export type Selected = Readonly<{ selected: number; total: number }>;
-
-/** What one index did for a scan. Each starts from what the one before it left. */
-export type IndexReport = Readonly<{
-  type: "PrimaryKey" | "MinMax" | "Partition" | "Skip";
-  name?: string;
-  /** The columns or expressions that it could use. */
-  keys: readonly string[];
-  /** The conjuncts that it could use. */
-  conditions: readonly Expression[];
-  search?: "binary search" | "generic exclusion search";
-  parts: Selected;
-  granules: Selected;
-  /** Why it pruned or did not, in a user's words. */
-  reason: string;
-}>;
+export type { IndexReport, Selected };
 
 /** Plain data from which any thread builds a reader. `kind` picks the entry in `pipeline/readers.ts`. */
 export type ReaderDescriptor = Readonly<{ kind: string }>;

@@ -64,6 +64,11 @@ export class ColumnReader {
     this.dictionarySlot = this.firstSlot + chunks;
   }
 
+  /** Uncompressed. */
+  get bytesToARow(): number {
+    return this.column.bytes / this.part.rows;
+  }
+
   /** Bounds of a column of integers over some of the part's rows, if none of them is NULL. */
   bounds(start: number, end: number): Range | undefined {
     if (this.column.dictionary || !this.form) return undefined;

@@ -66,6 +66,8 @@ export function readManifest<Record>(files: FileSystem): ManifestContents<Record
  * that rebuilds the whole state, then one line for each group of commits. Calls must not overlap.
  */
 export class Manifest<Record> {
+  /** An append failed and could not be taken back, so its records may turn out to be committed. */
+  isInDoubt = false;
   private file: File | undefined;
   private size = 0;
   private checkpointSize = 0;
@@ -127,7 +129,7 @@ export class Manifest<Record> {
       file.truncate(this.size);
       await file.sync();
     } catch {
-      // The caller reports the first failure. A line that stays is whole and names only files that were synced.
+      this.isInDoubt = true;
     } finally {
       file.close();
     }
@@ -146,6 +148,7 @@ export class Manifest<Record> {
     }
     this.files.rename(NEXT_NAME, NAME);
     await this.files.syncNames();
+    this.isInDoubt = false;
     this.size = this.checkpointSize = bytes.length;
     this.file = this.files.open(NAME, "write");
     return this.file;

@@ -26,6 +26,13 @@ export type PartLocation = Readonly<
 /** Plain data from which any thread opens a part. `id` is its key in the column cache, unique in the process. */
 export type PartHandle = Readonly<{ id: number; location: PartLocation; rows: number }>;
 
+let lastPartId = 0;
+
+/** Only for the caller's thread, which gives out all ids. */
+export function newPartHandle({ location, rows }: Omit<PartHandle, "id">): PartHandle {
+  return { id: ++lastPartId, location, rows };
+}
+
 const MOST_PARTS_KEPT_OPEN = 4096;
 const opened = new Map<number, Part>();
 

@@ -1,0 +1,187 @@
+import type { LazyBlock, TableReader } from "../../catalog/reader.js";
+import type { ReaderDescriptor, ScanPlan } from "../../catalog/table.js";
+import { type Address, NONE } from "../../columns/arena.js";
+import type { Region } from "../../columns/region.js";
+import { type Block, blockBytes } from "../../columns/vector.js";
+import { type Settings, threadLimit } from "../../common/settings.js";
+import { formatBytes } from "../../common/units.js";
+import { isBlocking } from "../../expressions/binding.js";
+import type { Column, Expression } from "../../expressions/expression.js";
+import { RowFilter } from "../../expressions/filter.js";
+import { composeSelections, selectRows } from "../../kernels/vectors.js";
+import { outputColumns } from "../../planner/columns.js";
+import type { ScanStep } from "../../planner/plan.js";
+import type { Deferred, Setup } from "../graph.js";
+import { openPieceCursor, type PieceCursor, pieceTaker } from "../piece-cursor.js";
+import type { Pipe, PipelineBuilder } from "../pipe.js";
+import { defineProcessor, EMPTY_BLOCK, type LaneContext, Source } from "../processor.js";
+import { openReader } from "../readers.js";
+import { openPruner, type Pruner, type ScanHint } from "../scan-hints.js";
+
+type ScanConfig = Readonly<{
+  descriptor: ReaderDescriptor;
+  cursor: PieceCursor;
+  columns: readonly Column[];
+  filters: readonly Expression[];
+  /** Positions in `columns`, as is the `column` of a hint. */
+  output: readonly number[];
+  hints: readonly Readonly<{ hint: ScanHint; column: number }>[];
+  totals: Readonly<{ rows: number; granules: number }>;
+}>;
+
+type Survivors = Readonly<{ rows: number; selection: Address }>;
+
+function asLazy(block: Block): LazyBlock {
+  const { rows, columns } = block;
+  return {
+    rows,
+    granules: 0,
+    bytesLoaded: blockBytes(block),
+    proven: [],
+    bounds: () => undefined,
+    load: (i) => columns[i],
+  };
+}
+
+/** Reads any table: first the columns that the filters and hints need, and the others only if a row survives. */
+class ScanSource extends Source {
+  private readonly reader: TableReader;
+  private readonly filter: RowFilter | undefined;
+  private readonly pruners: readonly Readonly<{ pruner: Pruner; column: number }>[];
+  private readonly region: Region;
+  override readonly details = { rowsRead: 0, rowsRemovedByFilter: 0, rowsRemovedByHints: 0, rowsSkippedByHints: 0 };
+
+  constructor(
+    private readonly config: ScanConfig,
+    private readonly context: LaneContext,
+  ) {
+    super();
+    const { descriptor, cursor, columns, filters, hints, totals } = config;
+    const ids = columns.map(({ id }) => id);
+    this.region = context.openRegion();
+    this.filter = filters.length > 0 ? new RowFilter(filters, ids, context) : undefined;
+    this.pruners = hints.map(({ hint, column }) => ({ pruner: openPruner(hint, context), column }));
+    this.reader = openReader(descriptor, { ...context, columns, nextPiece: pieceTaker(cursor) });
+    if (context.lane > 0) return;
+    context.count("rowsToRead", totals.rows);
+    context.count("granulesTotal", totals.granules);
+  }
+
+  protected generate(): Block | undefined {
+    const read = this.reader.read();
+    if (!read) return undefined;
+    const block = "load" in read ? read : asLazy(read);
+    if (block.rows === 0) return EMPTY_BLOCK;
+    if (this.isExcluded(block)) {
+      this.details.rowsSkippedByHints += block.rows;
+      return EMPTY_BLOCK;
+    }
+    this.region.reset();
+    const result = this.columnsOf(block, this.survivorsOf(block));
+    this.details.rowsRead += block.rows;
+    this.context.count("rowsRead", block.rows);
+    this.context.count("bytesRead", block.bytesLoaded);
+    this.context.count("granulesRead", block.granules);
+    return result;
+  }
+
+  private isExcluded(block: LazyBlock): boolean {
+    return this.pruners.some(({ pruner, column }) => {
+      const bounds = block.bounds(column);
+      return bounds !== undefined && pruner.excludes(bounds);
+    });
+  }
+
+  private survivorsOf(block: LazyBlock): Survivors {
+    const { region, details } = this;
+    const onlyCounts = this.config.output.length === 0 && this.pruners.length === 0;
+    let left: Survivors = this.filter?.select(block, onlyCounts) ?? { rows: block.rows, selection: NONE };
+    details.rowsRemovedByFilter += block.rows - left.rows;
+    for (const { pruner, column } of this.pruners) {
+      if (left.rows === 0) break;
+      const kept = pruner.select(this.columnsOf(block, left, [column]).columns[0], left.rows, region);
+      if (!kept || kept.rows === left.rows) continue;
+      details.rowsRemovedByHints += left.rows - kept.rows;
+      const selection = left.selection
+        ? composeSelections(left.selection, kept.selection, kept.rows, region)
+        : kept.selection;
+      left = { rows: kept.rows, selection };
+    }
+    return left;
+  }
+
+  private columnsOf(block: LazyBlock, { rows, selection }: Survivors, positions = this.config.output): Block {
+    if (rows === 0) return EMPTY_BLOCK;
+    const columns = positions.map((position) => block.load(position));
+    return selection ? selectRows(columns, selection, rows, this.region) : { rows, columns };
+  }
+
+  override close(): void {
+    this.reader.close?.();
+  }
+}
+
+const scanSource = defineProcessor("Scan", (config: ScanConfig, context) => new ScanSource(config, context));
+
+type Lanes = Readonly<{ lanes: number; reason: string }>;
+
+const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** A lane must earn both its share of rows and its share of bytes. The first limit that is tightest gives the reason. */
+function chooseLanes(plan: ScanPlan, { limit, filters }: ScanStep, settings: Settings): Lanes {
+  const { merge_tree_min_rows_for_concurrent_read: minRows, merge_tree_min_bytes_for_concurrent_read: minBytes } =
+    settings;
+  const share = (amount: number, least: number): number => (least > 0 ? Math.ceil(amount / least) : Infinity);
+  const pieces = plan.runs.reduce((sum, length) => sum + length, 0);
+  const limits: [number, () => string][] = [
+    [threadLimit(settings), () => `max_threads allows ${counted(threadLimit(settings), "lane")}`],
+    [plan.laneLimit?.lanes ?? Infinity, () => plan.laneLimit?.reason ?? ""],
+    [
+      share(plan.rows, minRows),
+      () => `${counted(plan.rows, "row")} to read, and merge_tree_min_rows_for_concurrent_read is ${minRows}`,
+    ],
+    [
+      share(Math.max(plan.bytes, plan.rows), minBytes),
+      () => `${formatBytes(plan.bytes)} to read, and merge_tree_min_bytes_for_concurrent_read is ${minBytes}`,
+    ],
+    [limit !== undefined && filters.length === 0 ? share(limit, minRows) : Infinity, () => "LIMIT needs few rows"],
+    [pieces, () => `the data to read is in ${counted(pieces, "piece")}`],
+  ];
+  const [lanes, explain] = limits.reduce((tightest, next) => (next[0] < tightest[0] ? next : tightest));
+  return { lanes: Math.max(1, lanes), reason: explain() };
+}
+
+export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
+  const { table, columns, filters, limit, threshold, runtimeFilters = [] } = step;
+  const { settings } = builder;
+  const plan = table.scan({ columns, filters, limit, settings });
+  const positionOf = (id: number): number => columns.findIndex((column) => column.id === id);
+  const offers = [...(threshold ? [threshold] : []), ...runtimeFilters].flatMap(({ id, column }) => {
+    const offer = builder.find<Deferred<ScanHint | undefined>>(id);
+    return offer ? [{ offer, column: positionOf(column) }] : [];
+  });
+  const produced = outputColumns(step);
+  const rows = filters.length === 0 && limit !== undefined ? Math.min(limit, plan.rows) : plan.rows;
+  const configure = (setup: Setup): ScanConfig => ({
+    descriptor: plan.descriptor,
+    cursor: openPieceCursor(plan.runs, setup.region),
+    columns,
+    filters,
+    output: produced.map(({ id }) => positionOf(id)),
+    hints: offers.flatMap(({ offer, column }) => {
+      const hint = setup.get(offer);
+      return hint ? [{ hint, column }] : [];
+    }),
+    totals: { rows, granules: plan.granules?.total ?? 0 },
+  });
+  const { lanes, reason } = chooseLanes(plan, step, settings);
+  return builder.source(scanSource, configure, produced, {
+    name: plan.processor,
+    lanes,
+    laneReason: reason,
+    rows,
+    needs: offers.map(({ offer }) => offer),
+    blocking: filters.some(isBlocking),
+  });
+}
