@@ -1,4 +1,4 @@
-import type { Owner } from "../columns/arena.js";
+import type { Owner } from "../columns/allocator.js";
 import type { Region } from "../columns/region.js";
 import type { Block, Vector } from "../columns/vector.js";
 import type { Settings } from "../common/settings.js";

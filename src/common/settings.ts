@@ -63,6 +63,9 @@ export const settingDefinitions = {
   merge_tree_min_bytes_for_concurrent_read: count(2_097_152, "The uncompressed bytes that earn a scan one lane."),
 
   // Storage
+  index_granularity: count(8192, "The rows to a granule in a new table: the least that an index can skip."),
+  max_insert_part_rows: count(4_000_000, "An insert ends a part once it has this many rows."),
+  max_insert_part_bytes: count(805_306_368, "An insert ends a part once its rows take this much memory."),
 
   // Formats
 } as const;

@@ -17,7 +17,7 @@ import { Text } from "./text.js";
 
 /** Operations on whole vectors of any type and form. */
 
-function composeSelections(inner: Address, outer: Address, rows: number, region: Region): Address {
+export function composeSelections(inner: Address, outer: Address, rows: number, region: Region): Address {
   const composed = region.allocateRows(rows, SELECTION_WIDTH);
   runKernel({
     key: "compose-selections",

@@ -4,6 +4,9 @@ import type { Plan } from "../planner/plan.js";
 import type { QueryPipeline } from "./execution.js";
 import { type Pipe, PipelineBuilder } from "./pipe.js";
 import { buildFilter, buildProject } from "./steps/expression.js";
+import { buildFetch } from "./steps/fetch.js";
+import { buildScan } from "./steps/scan.js";
+import "./steps/write.js";
 import { buildLimit } from "./steps/limit.js";
 import { buildUnionAll } from "./steps/union.js";
 import { buildValues } from "./steps/values.js";
@@ -13,9 +16,11 @@ type StepBuilders = {
 };
 
 const stepBuilders: StepBuilders = {
+  fetch: buildFetch,
   filter: buildFilter,
   limit: buildLimit,
   project: buildProject,
+  scan: buildScan,
   unionAll: buildUnionAll,
   values: buildValues,
 };

@@ -36,6 +36,7 @@ function primaryIndexOf(keys: readonly Vector[], rows: number, granularity: numb
 /** Collects the rows of one part in memory, then sorts, encodes and writes them. Call `release` in any case. */
 export class PartBuilder {
   rows = 0;
+  private readonly regions: Region[] = [];
   private readonly region: Region;
   /** The table's columns, then the elements of the key that are not among them. */
   private readonly buffers: readonly (ColumnBuilder | StringBuffer)[];
@@ -53,11 +54,24 @@ export class PartBuilder {
         ? columns.findIndex(({ id }) => id === expression.id)
         : columns.length + computed.push(expression) - 1,
     );
-    this.region = Region.open(owner);
+    this.region = this.openRegion();
     this.buffers = [...columns, ...computed].map(({ type }) =>
       type.kind === "String" ? new StringBuffer(type, this.region) : new ColumnBuilder(type, this.region),
     );
-    this.computedKeys = computed.length > 0 ? new Evaluator(computed, columns, owner) : undefined;
+    this.computedKeys =
+      computed.length > 0
+        ? new Evaluator(
+            computed,
+            columns.map(({ id }) => id),
+            this,
+          )
+        : undefined;
+  }
+
+  openRegion(): Region {
+    const region = Region.open(this.owner);
+    this.regions.push(region);
+    return region;
   }
 
   get bytesHeld(): number {
@@ -86,7 +100,7 @@ export class PartBuilder {
     const { rows, schema } = this;
     const { granularity } = schema;
     const vectors = this.sortedVectors();
-    const [region, scratch] = [Region.open(this.owner), Region.open(this.owner)];
+    const [region, scratch] = [this.openRegion(), this.openRegion()];
     const output = new PartOutput(destination, this.region);
     try {
       const columns = [];
@@ -104,8 +118,6 @@ export class PartBuilder {
       return { location: output.finish({ rows, granularity, columns, sortKey, primaryIndex }), rows };
     } finally {
       output.close();
-      region.release();
-      scratch.release();
     }
   }
 
@@ -118,7 +130,6 @@ export class PartBuilder {
   }
 
   release(): void {
-    this.computedKeys?.release();
-    this.region.release();
+    for (const region of this.regions.splice(0)) region.release();
   }
 }
