@@ -68,6 +68,26 @@ export const settingDefinitions = {
   max_insert_part_bytes: count(805_306_368, "An insert ends a part once its rows take this much memory."),
 
   // Formats
+  format_csv_delimiter: text(
+    "",
+    "What separates CSV fields. If empty, it is found from the file, and a comma is written.",
+  ),
+  format_csv_null_representation: text("\\N", "What stands for NULL in CSV. An empty field without quotes does too."),
+  format_tsv_null_representation: text("\\N", "What stands for NULL in TabSeparated."),
+  input_format_csv_detect_header: flag(true, "A first row of CSV that looks like names is taken as a header."),
+  input_format_tsv_detect_header: flag(true, "A first row of TabSeparated that looks like names is taken as a header."),
+  input_format_csv_skip_first_lines: count(0, "The lines to pass over at the start of a CSV file."),
+  input_format_tsv_skip_first_lines: count(0, "The lines to pass over at the start of a TabSeparated file."),
+  input_format_skip_unknown_fields: flag(undefined, "A named field that the table has no column for is dropped."),
+  input_format_null_as_default: flag(undefined, "NULL read into a column that has none becomes the default value."),
+  min_chunk_bytes_for_parallel_parsing: count(2_097_152, "The bytes of a text file that a lane takes at a time."),
+  date_time_output_format: choice(["simple", "iso"], "Timestamps are written in their zone, or as ISO 8601 in UTC."),
+  output_format_decimal_trailing_zeros: flag(false, "Decimals are written with all the digits of their scale."),
+  output_format_json_quote_64bit_integers: flag(false, "JSON has integers of 64 bits or more as strings."),
+  output_format_json_quote_decimals: flag(false, "JSON has decimals as strings."),
+  output_format_write_statistics: flag(true, "JSON documents end with the time taken and the rows read."),
+  output_format_pretty_max_rows: count(1000, "The most rows that a Pretty table shows."),
+  output_format_pretty_row_numbers: flag(true, "Pretty tables number their rows."),
 } as const;
 
 type Definitions = typeof settingDefinitions;

@@ -1,0 +1,40 @@
+import { fail } from "../common/errors.js";
+import { didYouMean } from "../common/suggest.js";
+import type { HeaderRows } from "./output/delimited.js";
+
+/** Formats by name. A key may hold several names, separated by spaces. Names are looked up without regard to case. */
+export class FormatTable<Format> {
+  readonly names: string[] = [];
+  private readonly formats = new Map<string, Format>();
+
+  constructor(
+    private readonly direction: "input" | "output",
+    entries: Readonly<Record<string, Format>>,
+  ) {
+    for (const [names, format] of Object.entries(entries)) {
+      for (const name of names.split(" ")) {
+        this.names.push(name);
+        this.formats.set(name.toLowerCase(), format);
+      }
+    }
+  }
+
+  has(name: string): boolean {
+    return this.formats.has(name.toLowerCase());
+  }
+
+  get(name: string): Format {
+    return (
+      this.formats.get(name.toLowerCase()) ??
+      fail("UNKNOWN_FORMAT", `Unknown ${this.direction} format ${name}`, { hint: didYouMean(name, this.names) })
+    );
+  }
+}
+
+/** A format with its WithNames and WithNamesAndTypes forms. */
+export function withHeaders<Format>(names: string, make: (headerRows: HeaderRows) => Format): Record<string, Format> {
+  const suffixes = ["", "WithNames", "WithNamesAndTypes"];
+  return Object.fromEntries(
+    suffixes.map((suffix, rows) => [names.replace(/\w+/g, `$&${suffix}`), make(rows as HeaderRows)]),
+  );
+}

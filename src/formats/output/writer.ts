@@ -1,0 +1,34 @@
+import type { Region } from "../../columns/region.js";
+import type { Block } from "../../columns/vector.js";
+import type { Settings } from "../../common/settings.js";
+import type { NamedType } from "../../types/data-type.js";
+import type { TextStyle } from "../../types/format-value.js";
+
+export type WriterContext = Readonly<{
+  columns: readonly NamedType[];
+  settings: Settings;
+  /** For the writer alone, which resets it as it likes. The caller releases it. */
+  scratch: Region;
+}>;
+
+export type ResultSummary = Readonly<{ elapsedMs: number; rowsRead: number; bytesRead: number }>;
+
+/** Turns one result into bytes. The chunks are the caller's to keep. */
+export interface FormatWriter {
+  /** Each chunk is a few milliseconds of work, so the caller can let others run between them. */
+  write(block: Block): Iterable<Buffer>;
+  /** The last chunk. It holds the header too, if there were no rows. */
+  finish(summary: ResultSummary): Promise<Buffer>;
+}
+
+export type WriterFactory = (context: WriterContext) => FormatWriter;
+
+export function textStyleOf(settings: Settings): TextStyle {
+  return {
+    timeZone: settings.session_timezone,
+    decimalZeros: settings.output_format_decimal_trailing_zeros,
+    timestamps: settings.date_time_output_format === "iso" ? "iso" : "fixed",
+  };
+}
+
+export const nullWriter: WriterFactory = () => ({ write: () => [], finish: async () => Buffer.alloc(0) });
