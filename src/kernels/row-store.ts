@@ -1,4 +1,4 @@
-import { type Address, arena, NONE, uniqueId } from "../columns/arena.js";
+import { arena, NONE, uniqueId } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import { type Block, changeVector, type Dictionary, makeVector, mayHoldNull, type Vector } from "../columns/vector.js";
 import { type DataType, isNested, types } from "../types/data-type.js";
@@ -97,7 +97,7 @@ function copyDeeply(vector: Vector, rows: number, region: Region): Vector {
   return builder.vector();
 }
 
-/** One lane's chunks, which last as long as `region`. The columns at `keys` get exact ranges. */
+/** One lane's chunks. Once they are placed, only `heap` must last. The columns at `keys` get exact ranges. */
 export class ChunkCollector {
   readonly chunks: Block[] = [];
   rows = 0;
@@ -107,6 +107,7 @@ export class ChunkCollector {
 
   constructor(
     private readonly region: Region,
+    private readonly heap: Region,
     private readonly keys: readonly number[] = [],
   ) {}
 
@@ -126,7 +127,7 @@ export class ChunkCollector {
       return copy;
     }
     const dictionary = kind === "string" && vector.dictionary && this.keep(vector.dictionary, rows);
-    if (!dictionary) return copyDeeply(vector, rows, region);
+    if (!dictionary) return copyDeeply(vector, rows, this.heap);
     const [data, nulls] = [region.allocateRows(rows, vector.width), vector.nulls && region.allocateRows(rows, 1)];
     writePlain(codesOf(vector), rows, data, nulls);
     return changeVector(vector, { data, nulls, selection: NONE, dictionary });
@@ -138,7 +139,7 @@ export class ChunkCollector {
     if (!complete || this.copied.has(id)) return this.copied.get(id);
     const uses = (this.uses.get(id) ?? 0) + rows;
     this.uses.set(id, uses);
-    if (uses >= size) this.copied.set(id, { ...dictionary, values: copyDeeply(values, size, this.region) });
+    if (uses >= size) this.copied.set(id, { ...dictionary, values: copyDeeply(values, size, this.heap) });
     return this.copied.get(id);
   }
 }
@@ -219,7 +220,7 @@ function numberEntries({ data, width, nulls }: Vector, firstRow: number, rows: n
   });
 }
 
-/** Any thread may place any chunk. Strings go on pointing into the chunk's region. */
+/** Any thread may place any chunk. Strings go on pointing into the collector's heap. */
 export function placeChunk({ block, chunks, firstRows, entries }: Placement, index: number): void {
   const [{ rows, columns }, firstRow] = [chunks[index], firstRows[index]];
   block.columns.forEach((target, column) => {

@@ -181,7 +181,7 @@ export function insertRows(
           );
           slot.set(nextSlot(args, slot.get()));
           // A search must always meet an empty slot. Only keys that were made to collide can fill a part.
-          fn.failIf(nextSlot(args, slot.get()).eq(home), "LIMIT_EXCEEDED", "Too many join keys have the same hash");
+          fn.failIf(nextSlot(args, slot.get()).eq(home), "TOO_MANY_ROWS", "Too many join keys have the same hash");
         });
         args.table.add(slot.get()).store("i32", word);
         link(args.table.add(slot.get()).add(SLOT_ROW), row);

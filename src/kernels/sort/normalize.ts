@@ -1,5 +1,6 @@
 import { mayHoldNull, type Vector } from "../../columns/vector.js";
 import { layoutOf } from "../../types/layout.js";
+import type { Received } from "../kernel.js";
 import type { F64, I32, I64 } from "../numbers.js";
 import { loadBytes, type Text } from "../text.js";
 import type { VectorReader } from "../vector-reader.js";
@@ -58,11 +59,36 @@ export function orderedBits(value: F64): I64 {
 }
 
 /** Rows that are NULL tie, whatever lies under them. */
-export function readField(part: Field["part"], reader: VectorReader, row: I32, min: I64): I64 {
+function readField(part: Field["part"], reader: VectorReader, row: I32, min: I64): I64 {
   if (part === "null") return reader.isNull(row).toU64();
   const value = reader.read(row);
   const bits = part === "float" ? orderedBits(value.float) : value.integer.extend(2)[part === "high" ? 1 : 0].sub(min);
   return value.isNull.select(row.fn.i64(0), bits);
+}
+
+export type LevelArguments = Readonly<{ mins: readonly bigint[]; bits: readonly bigint[]; flip: bigint }>;
+
+export function levelArguments(level: Level): LevelArguments {
+  return {
+    mins: level.map(({ min }) => min),
+    bits: level.map(({ bits }) => BigInt(bits)),
+    flip: level.reduce((flips, { bits, flip }) => (flips << BigInt(bits)) | flip, 0n),
+  };
+}
+
+export const levelKey = (level: Level): string => level.map(({ part }) => part).join();
+
+/** A row's key in a level that is not a string. */
+export function emitLevelKey(
+  level: Level,
+  args: Received<LevelArguments>,
+  readers: readonly VectorReader[],
+  row: I32,
+): I64 {
+  return readers
+    .map((reader, i) => readField(level[i].part, reader, row, args.mins[i]))
+    .reduce((key, field, i) => key.shl(args.bits[i]).or(field))
+    .xor(args.flip);
 }
 
 /** How many bytes of a string one key holds. Its low byte is how many were left, or one more than this. */

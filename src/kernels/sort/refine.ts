@@ -3,7 +3,7 @@ import type { KernelBuilder, Variable } from "../builder.js";
 import { type Received, runKernel } from "../kernel.js";
 import type { I32, I64 } from "../numbers.js";
 import { firstDifference, Text } from "../text.js";
-import { type Level, readField, TEXT_BYTES_IN_KEY, textKey } from "./normalize.js";
+import { emitLevelKey, type Level, levelArguments, levelKey, TEXT_BYTES_IN_KEY, textKey } from "./normalize.js";
 import { ENTRY_BYTES, ENTRY_ROW, forEachEntry, sortEntries } from "./radix.js";
 
 /**
@@ -66,22 +66,12 @@ function sortRun(fn: KernelBuilder, args: Received<Workspace>, start: I32, end: 
 }
 
 function refineByNumbers(level: Level, workspace: Workspace): void {
-  const parts = level.map(({ part }) => part);
   runKernel({
-    key: `sort-numbers ${parts}`,
+    key: `sort-numbers ${levelKey(level)}`,
     vectors: level.map(({ vector }) => vector),
-    args: {
-      ...workspace,
-      mins: level.map(({ min }) => min),
-      bits: level.map(({ bits }) => BigInt(bits)),
-      flip: level.reduce((flips, { bits, flip }) => (flips << BigInt(bits)) | flip, 0n),
-    },
+    args: { ...workspace, ...levelArguments(level) },
     emit(fn, args, readers) {
-      const keyOf = (row: I32): I64 =>
-        readers
-          .map((reader, i) => readField(parts[i], reader, row, args.mins[i]))
-          .reduce((key, field, i) => key.shl(args.bits[i]).or(field))
-          .xor(args.flip);
+      const keyOf = (row: I32): I64 => emitLevelKey(level, args, readers, row);
       popRuns(fn, args.pending, (start, end) => {
         sortRun(fn, args, start, end, keyOf);
         fn.when(args.tied, () => forEachTie(fn, start, end, (from, to) => pushRun(args.tied, from, to, 0)));
@@ -128,7 +118,7 @@ function refineByText([{ vector, flip }]: Level, workspace: Workspace): void {
 }
 
 /** Sorts each pending run by one more level of the keys. */
-export function refine(level: Level, workspace: Workspace): void {
+export function* refine(level: Level, workspace: Workspace): Generator<void, void> {
   const step = level[0].part === "text" ? refineByText : refineByNumbers;
-  while (!isEmptyStack(workspace.pending)) step(level, workspace);
+  while (!isEmptyStack(workspace.pending)) yield step(level, workspace);
 }

@@ -149,6 +149,20 @@ export function sortRows(
   region: Region,
   options: SortOptions = {},
 ): Address {
+  const steps = sortInSteps(keys, rows, region, options);
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** `sortRows` for a caller that must stay responsive. */
+export function* sortInSteps(
+  keys: readonly SortVector[],
+  rows: number,
+  region: Region,
+  options: SortOptions = {},
+): Generator<void, Address> {
   const { among = NONE, ties = NONE } = options;
   const scratch = Region.open(region.owner);
   const sortable = among ? keys : keys.map((key) => ({ ...key, vector: sortableForm(key.vector, rows, scratch) }));
@@ -159,7 +173,7 @@ export function sortRows(
   let tied = levels.length > 1 || ties ? openStack(rows, scratch) : NONE;
   for (const [i, level] of levels.entries()) {
     if (isEmptyStack(pending)) break;
-    refine(level, { spare, histogram, pending, tied: ties || i + 1 < levels.length ? tied : NONE });
+    yield* refine(level, { spare, histogram, pending, tied: ties || i + 1 < levels.length ? tied : NONE });
     [pending, tied] = [tied, pending];
   }
   if (ties) markTies(pending, entries, rows, ties);

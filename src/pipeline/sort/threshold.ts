@@ -1,0 +1,136 @@
+import { type Address, arena, NONE } from "../../columns/arena.js";
+import type { Region } from "../../columns/region.js";
+import { rowsOf } from "../../columns/values.js";
+import type { Block } from "../../columns/vector.js";
+import type { Conventions } from "../../common/settings.js";
+import { allOf, anyOf, call, constant, FALSE, reference, TRUE } from "../../expressions/build.js";
+import { type Column, type ColumnId, conjunctsOf, type Expression } from "../../expressions/expression.js";
+import { type FilterInput, RowFilter, type Selected } from "../../expressions/filter.js";
+import type { RegionSource } from "../../expressions/term.js";
+import { packBlock, unpackBlock } from "../../kernels/parcel.js";
+import type { Direction } from "../../kernels/sort/sort.js";
+import { type DataType, isNested, withNullable } from "../../types/data-type.js";
+import type { Range } from "../../types/layout.js";
+import { compareValues, type Value } from "../../types/value.js";
+
+/**
+ * Where the lanes of a top-N say what a row must beat. `slot` holds a parcel of one row: the keys of the last row of
+ * some lane that has enough. A top-N publishes this as a Deferred, under its `thresholdId`.
+ */
+export type Threshold = Readonly<{ slot: Address; keys: readonly (Direction & { type: DataType })[] }>;
+
+/** Sorting puts NaN after every number under either semantics, which is how the standard ones compare it. */
+const SORT_ORDER: Conventions = { semantics: "standard", timeZone: "UTC" };
+/** Later keys so rarely decide that they are not worth their code. */
+const MOST_KEYS_COMPARED = 4;
+
+function comesBefore(column: Column, { descending, nullsFirst }: Direction, value: Value, orTies: boolean): Expression {
+  const key = reference(column);
+  if (value === null) {
+    if (nullsFirst === orTies) return call(orTies ? "isNull" : "isNotNull", [key], SORT_ORDER);
+    return orTies ? TRUE : FALSE;
+  }
+  const name = (descending ? "greater" : "less") + (orTies ? "OrEquals" : "");
+  const compared = call(name, [key, constant(withNullable(column.type, false), value)], SORT_ORDER);
+  return nullsFirst && column.type.nullable
+    ? anyOf([compared, call("isNull", [key], SORT_ORDER)], SORT_ORDER)
+    : compared;
+}
+
+/** One lane's view of a threshold. `columns` are the first of its keys, or all of them. */
+export class ThresholdReader {
+  private parcel: Address = NONE;
+  private values: readonly Value[] | undefined;
+  private current: Expression | undefined;
+  private readonly columns: readonly Column[];
+
+  constructor(
+    private readonly threshold: Threshold,
+    columns: readonly Column[],
+  ) {
+    const nested = columns.findIndex(({ type }) => isNested(type));
+    this.columns = columns.slice(0, Math.min(nested < 0 ? Infinity : nested, MOST_KEYS_COMPARED));
+  }
+
+  /** What holds for every row that can still matter. It is the same object until the threshold moves. */
+  condition(): Expression | undefined {
+    const values = this.refresh();
+    if (values && this.columns.length > 0) this.current ??= this.conditionFrom(0, values);
+    return this.current;
+  }
+
+  /** False if no row can matter whose first key is an integer within these bounds. */
+  mayContain(bounds: Range | undefined): boolean {
+    const value = this.refresh()?.[0];
+    const { descending, nullsFirst } = this.threshold.keys[0];
+    if (!bounds || value === undefined) return true;
+    if (value === null) return !nullsFirst;
+    return descending ? bounds.max >= (value as number) : bounds.min <= (value as number);
+  }
+
+  /** Makes the one row of `keys` the threshold, if it is the better. Of two lanes that race, either is right. */
+  offer(keys: Block, scratch: Region): void {
+    const [[offered], known] = [rowsOf(keys), this.refresh()];
+    const orders = this.threshold.keys.map(({ descending, nullsFirst }, i) => {
+      const hasNull = offered[i] === null || known?.[i] === null;
+      return known ? compareValues(offered[i], known[i]) * ((hasNull ? nullsFirst : descending) ? -1 : 1) : -1;
+    });
+    // Another lane may be reading the old parcel, so it stays until the query ends.
+    if ((orders.find((order) => order !== 0) ?? 0) < 0) {
+      Atomics.store(arena.u32, this.threshold.slot >>> 2, packBlock(keys, scratch.owner, scratch));
+    }
+  }
+
+  private refresh(): readonly Value[] | undefined {
+    const parcel = Atomics.load(arena.u32, this.threshold.slot >>> 2);
+    if (parcel !== this.parcel) {
+      this.parcel = parcel;
+      [this.values] = rowsOf(
+        unpackBlock(
+          parcel,
+          this.threshold.keys.map(({ type }) => type),
+        ),
+      );
+      this.current = undefined;
+    }
+    return this.values;
+  }
+
+  private conditionFrom(i: number, values: readonly Value[]): Expression {
+    const { columns, threshold } = this;
+    const before = (orTies: boolean): Expression => comesBefore(columns[i], threshold.keys[i], values[i], orTies);
+    if (i + 1 === columns.length) return before(columns.length < threshold.keys.length);
+    return allOf([before(true), anyOf([before(false), this.conditionFrom(i + 1, values)], SORT_ORDER)], SORT_ORDER);
+  }
+}
+
+/** Applies a moving threshold to blocks whose columns are `inputs`. */
+export class ThresholdFilter extends ThresholdReader {
+  private applied: Expression | undefined;
+  private filter: RowFilter | undefined;
+  private readonly regions: Region[] = [];
+
+  constructor(
+    threshold: Threshold,
+    keys: readonly Column[],
+    private readonly inputs: readonly ColumnId[],
+    private readonly memory: RegionSource,
+  ) {
+    super(threshold, keys);
+  }
+
+  select(input: FilterInput): Selected {
+    const condition = this.condition();
+    if (condition && condition !== this.applied) {
+      let reused = 0;
+      const openRegion = (): Region => {
+        this.regions[reused] ??= this.memory.openRegion();
+        this.regions[reused].reset();
+        return this.regions[reused++];
+      };
+      this.filter = new RowFilter(conjunctsOf(condition), this.inputs, { openRegion });
+      this.applied = condition;
+    }
+    return this.filter?.select(input) ?? { rows: input.rows, selection: NONE };
+  }
+}
