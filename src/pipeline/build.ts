@@ -7,7 +7,9 @@ import { buildFilter, buildProject } from "./steps/expression.js";
 import { buildFetch } from "./steps/fetch.js";
 import { buildScan } from "./steps/scan.js";
 import "./steps/write.js";
+import { buildJoin } from "./steps/join.js";
 import { buildLimit } from "./steps/limit.js";
+import { buildSort, buildTopN } from "./steps/sort.js";
 import { buildUnionAll } from "./steps/union.js";
 import { buildValues } from "./steps/values.js";
 
@@ -18,7 +20,10 @@ type StepBuilders = {
 const stepBuilders: StepBuilders = {
   fetch: buildFetch,
   filter: buildFilter,
+  join: buildJoin,
   limit: buildLimit,
+  sort: buildSort,
+  topN: buildTopN,
   project: buildProject,
   scan: buildScan,
   unionAll: buildUnionAll,
