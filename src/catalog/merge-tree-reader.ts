@@ -1,9 +1,9 @@
-import { type Address, NONE } from "../columns/arena.js";
+import { type Address, arena, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { valueReader, vectorOf } from "../columns/values.js";
-import { makeVector, skipRows, type Vector } from "../columns/vector.js";
+import { valuesOf, vectorOf } from "../columns/values.js";
+import { changeVector, makeVector, type Vector } from "../columns/vector.js";
 import { writeSequence } from "../kernels/vectors.js";
-import { ColumnReader } from "../storage/column-reader.js";
+import { ColumnReader, type ReaderMemory } from "../storage/column-reader.js";
 import { MOST_PROVEN_CONJUNCTS } from "../storage/indexes/select-granules.js";
 import { Part, type PartHandle } from "../storage/part.js";
 import { chunkRowsFor } from "../storage/part-format.js";
@@ -28,14 +28,27 @@ export type MergeTreeFetch = Readonly<{
 }>;
 export type MergeTreeScan = MergeTreeFetch & Readonly<{ pieces: readonly number[] }>;
 
-/** Memory for decoding, which a warm scan never needs. */
-function scratchOf(context: Pick<ReaderContext, "openRegion">): () => Region {
-  let region: Region | undefined;
-  return () => {
-    region ??= context.openRegion();
-    region.reset();
-    return region;
+/** Opens its regions on first use, as a warm scan never needs them. */
+export class LazyMemory implements ReaderMemory {
+  private scratchRegion: Region | undefined;
+  private outputRegion: Region | undefined;
+
+  constructor(private readonly source: Pick<ReaderContext, "openRegion">) {}
+
+  readonly scratch = (): Region => {
+    this.scratchRegion ??= this.source.openRegion();
+    this.scratchRegion.reset();
+    return this.scratchRegion;
   };
+
+  output(): Region {
+    this.outputRegion ??= this.source.openRegion();
+    return this.outputRegion;
+  }
+
+  startBlock(): void {
+    this.outputRegion?.reset();
+  }
 }
 
 function positionsOf(bits: number): number[] {
@@ -52,19 +65,20 @@ export class MergeTreeReader implements TableReader, LazyBlock {
   proven: readonly number[] = [];
   private handle: NumberedPart | undefined;
   private granularity = 1;
-  private chunkRows = 1;
   private start = 0;
   private pieceEnd = 0;
   private readers: (ColumnReader | undefined)[] = [];
   private readonly loaded: (Vector | undefined)[];
-  private readonly scratch: () => Region;
+  private readonly counted: Uint8Array;
+  private readonly memory: LazyMemory;
   private sequence = { address: NONE as Address, rows: 0 };
 
   constructor(
     private readonly scan: MergeTreeScan,
     private readonly context: ReaderContext,
   ) {
-    this.scratch = scratchOf(context);
+    this.memory = new LazyMemory(context);
+    this.counted = new Uint8Array(scan.columnIds.length);
     this.loaded = scan.columnIds.map(() => undefined);
   }
 
@@ -76,6 +90,8 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     this.granules = Math.ceil((start + this.rows) / granularity) - Math.ceil(start / granularity);
     this.bytesLoaded = 0;
     this.loaded.fill(undefined);
+    this.counted.fill(0);
+    this.memory.startBlock();
     return this;
   }
 
@@ -87,7 +103,6 @@ export class MergeTreeReader implements TableReader, LazyBlock {
       this.close();
       this.handle = this.scan.parts[part];
       this.granularity = Part.open(this.handle).footer.granularity;
-      this.chunkRows = chunkRowsFor(this.granularity);
     }
     this.start = start;
     this.pieceEnd = end;
@@ -98,7 +113,7 @@ export class MergeTreeReader implements TableReader, LazyBlock {
   private reader(column: number): ColumnReader | undefined {
     const id = this.scan.columnIds[column];
     if (id === ROW_ID_COLUMN || !this.handle) return undefined;
-    this.readers[column] ??= new ColumnReader(Part.open(this.handle), id, this.scratch);
+    this.readers[column] ??= new ColumnReader(Part.open(this.handle), id, this.memory);
     return this.readers[column];
   }
 
@@ -107,19 +122,21 @@ export class MergeTreeReader implements TableReader, LazyBlock {
   }
 
   load(column: number): Vector {
-    this.loaded[column] ??= this.fetch(column);
+    this.loaded[column] ??= this.loadRows(column, this.rows, NONE);
     return this.loaded[column];
   }
 
-  private fetch(column: number): Vector {
-    const { start, chunkRows } = this;
+  loadRows(column: number, rows: number, selection: Address): Vector {
+    const loaded = this.loaded[column];
+    if (loaded) return selection ? changeVector(loaded, { selection }) : loaded;
     const reader = this.reader(column);
-    if (!reader) return this.rowIds();
-    this.bytesLoaded += reader.bytesToARow * this.rows;
-    return skipRows(reader.chunk(Math.floor(start / chunkRows)), start % chunkRows);
+    if (!reader) return this.rowIds(selection);
+    if (!this.counted[column]) this.bytesLoaded += reader.bytesToARow * this.rows;
+    this.counted[column] = 1;
+    return reader.read(this.start, rows, selection);
   }
 
-  private rowIds(): Vector {
+  private rowIds(selection: Address): Vector {
     const { rows } = this;
     if (this.sequence.rows < rows) {
       this.sequence = { address: this.context.openRegion().allocateRows(rows, 4), rows };
@@ -127,7 +144,7 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     }
     const base = BigInt((this.handle?.firstRow ?? 0) + this.start);
     const range = { min: base, max: base + BigInt(rows - 1) };
-    return makeVector(types.UInt64, this.sequence.address, { width: 4, base, range });
+    return makeVector(types.UInt64, this.sequence.address, { width: 4, base, range, selection });
   }
 
   close(): void {
@@ -136,34 +153,51 @@ export class MergeTreeReader implements TableReader, LazyBlock {
   }
 }
 
-/** The columns of the rows with these ids, in the same order, as plain vectors in `region`. */
+/** Some rows of one chunk: where each goes in the result, and a selection of their positions from `start`. */
+type Visit = Readonly<{ part: NumberedPart; start: number; places: number[]; selection: Address }>;
+
+function planVisits(parts: readonly NumberedPart[], rowIds: readonly number[], region: Region): Visit[] {
+  const order = [...rowIds.keys()].sort((a, b) => rowIds[a] - rowIds[b]);
+  const positions = region.allocateRows(order.length, 4);
+  const visits: Visit[] = [];
+  let partNumber = 0;
+  for (const [i, place] of order.entries()) {
+    while (rowIds[place] >= parts[partNumber].firstRow + parts[partNumber].rows) partNumber++;
+    const part = parts[partNumber];
+    const row = rowIds[place] - part.firstRow;
+    const start = row - (row % chunkRowsFor(Part.open(part).footer.granularity));
+    const last = visits.at(-1);
+    if (last?.part === part && last.start === start) last.places.push(place);
+    else visits.push({ part, start, places: [place], selection: positions + 4 * i });
+    arena.u32[(positions >>> 2) + i] = row - start;
+  }
+  return visits;
+}
+
+/** The columns of the rows with these ids, in the same order, as plain vectors that last until the next block. */
 export function fetchRows(
   { parts, columnIds }: MergeTreeFetch,
   columnTypes: readonly DataType[],
   rowIds: readonly number[],
-  region: Region,
-  scratch: Region,
+  memory: LazyMemory,
 ): Vector[] {
-  const emptyScratch = scratchOf({ openRegion: () => scratch });
-  const order = [...rowIds.keys()].sort((a, b) => rowIds[a] - rowIds[b]);
+  memory.startBlock();
+  const visits = planVisits(parts, rowIds, memory.output());
   return columnIds.map((id, column) => {
     const values = new Array<Value>(rowIds.length);
-    let next = 0;
-    for (const handle of parts) {
-      const placeOfNext = (): number => (next < order.length ? rowIds[order[next]] - handle.firstRow : Infinity);
-      if (placeOfNext() >= handle.rows) continue;
-      const reader = new ColumnReader(Part.open(handle), id, emptyScratch);
-      try {
-        while (placeOfNext() < handle.rows) {
-          const chunk = Math.floor(placeOfNext() / reader.chunkRows);
-          const [read, first] = [valueReader(reader.chunk(chunk)), chunk * reader.chunkRows];
-          const end = Math.min(handle.rows, first + reader.chunkRows);
-          for (; placeOfNext() < end; next++) values[order[next]] = read(placeOfNext() - first);
+    let reader: ColumnReader | undefined;
+    try {
+      for (const [i, { part, start, places, selection }] of visits.entries()) {
+        if (!reader || part !== visits[i - 1].part) {
+          reader?.release();
+          reader = new ColumnReader(Part.open(part), id, memory);
         }
-      } finally {
-        reader.release();
+        const found = valuesOf(reader.read(start, places.length, selection), places.length);
+        for (const [row, place] of places.entries()) values[place] = found[row];
       }
+    } finally {
+      reader?.release();
     }
-    return vectorOf(columnTypes[column], values, region);
+    return vectorOf(columnTypes[column], values, memory.output());
   });
 }

@@ -1,4 +1,5 @@
 import type { Owner } from "../columns/allocator.js";
+import type { Address } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import type { Block, Vector } from "../columns/vector.js";
 import type { Settings } from "../common/settings.js";
@@ -32,6 +33,8 @@ export interface LazyBlock {
   bounds(column: number): Range | undefined;
   /** `column` is a position in `ScanRequest.columns`. */
   load(column: number): Vector;
+  /** Only the rows that `selection` lists, or all of them if it is NONE. */
+  loadRows(column: number, rows: number, selection: Address): Vector;
 }
 
 /** Reads one lane's share of a table, on any thread. It need not apply the filters. */

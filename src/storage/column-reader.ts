@@ -1,15 +1,15 @@
-import { type Address, arena, uniqueId } from "../columns/arena.js";
+import { type Address, arena, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { type Dictionary, dictionaryVector, makeVector, type Vector } from "../columns/vector.js";
+import { changeVector, makeVector, skipRows, type Vector } from "../columns/vector.js";
 import { type DataType, nullable, types } from "../types/data-type.js";
 import { layoutOf, type Range } from "../types/layout.js";
 import { type CacheEntry, contentsOf, pin, unpin } from "./column-cache.js";
-import { decodeChunk, type IntegerForm, keep, narrowestForm } from "./encodings/chunk.js";
-import { decodeStrings } from "./encodings/strings.js";
+import { DictionaryReader } from "./dictionary-reader.js";
+import { decodeChunk, type IntegerForm, narrowestForm } from "./encodings/chunk.js";
 import type { Part } from "./part.js";
-import { type ColumnFooter, chunkRowsFor, chunkSection, type DictionaryPage } from "./part-format.js";
+import { type ColumnFooter, chunkRowsFor, chunkSection } from "./part-format.js";
 
-const { u32, f64 } = arena;
+const { u32 } = arena;
 const CODES = nullable(types.UInt32);
 
 /** A cached chunk is a directory: the addresses of the data and the NULLs of its vector, then of each child's. */
@@ -31,37 +31,44 @@ function readNested(type: DataType, directory: Address): Vector {
   return read(type);
 }
 
-const entriesOf = (pages: readonly DictionaryPage[]): number => pages.reduce((sum, page) => sum + page.size, 0);
-
-function cachedFormOf({ type, dictionary, min, max }: ColumnFooter): IntegerForm | undefined {
-  if (dictionary) return narrowestForm(CODES, { min: 0n, max: BigInt(entriesOf(dictionary) - 1) });
+function cachedFormOf(
+  { type, min, max }: ColumnFooter,
+  dictionary: DictionaryReader | undefined,
+): IntegerForm | undefined {
+  if (dictionary) return narrowestForm(CODES, { min: 0n, max: BigInt(dictionary.size - 1) });
   if (layoutOf(type).kind !== "integer") return undefined;
   return narrowestForm(type, { min: BigInt((min ?? 0) as number), max: BigInt((max ?? 0) as number) });
 }
 
-/** Hands out the chunks of one column of one part, straight from the cache. What it gave last stays pinned. */
+/** How many keys in the cache a column has: one for each chunk, one for its dictionary and one for each page of that. */
+const slotsOf = ({ dictionary }: ColumnFooter, chunks: number): number => chunks + 1 + (dictionary?.length ?? 0);
+
+/** Memory that a reader needs only on a miss. `scratch` is emptied by each call; `output` lasts as the rows must. */
+export type ReaderMemory = Readonly<{ scratch(): Region; output(): Region }>;
+
+/** Hands out the rows of one column of one part, straight from the cache. The chunk that it read last stays pinned. */
 export class ColumnReader {
   readonly chunkRows: number;
   private readonly column: ColumnFooter;
+  private readonly dictionary: DictionaryReader | undefined;
   private readonly form: IntegerForm | undefined;
-  /** The column's keys in the cache: one for each chunk, then the dictionary's. */
   private readonly firstSlot: number;
-  private readonly dictionarySlot: number;
   private current: Readonly<{ chunk: number; entry: CacheEntry; vector: Vector }> | undefined;
-  private dictionary: Readonly<{ entry: CacheEntry; dictionary: Dictionary }> | undefined;
 
   constructor(
     private readonly part: Part,
     columnId: number,
-    /** Gives empty memory for decoding. */
-    private readonly scratch: () => Region,
+    private readonly memory: ReaderMemory,
   ) {
-    this.column = part.column(columnId);
-    this.chunkRows = chunkRowsFor(part.footer.granularity);
-    this.form = cachedFormOf(this.column);
+    const { columns, granularity } = part.footer;
+    const column = part.column(columnId);
+    this.column = column;
+    this.chunkRows = chunkRowsFor(granularity);
     const chunks = Math.ceil(part.rows / this.chunkRows);
-    this.firstSlot = part.footer.columns.indexOf(this.column) * (chunks + 1);
-    this.dictionarySlot = this.firstSlot + chunks;
+    this.firstSlot = columns.slice(0, columns.indexOf(column)).reduce((sum, each) => sum + slotsOf(each, chunks), 0);
+    this.dictionary =
+      column.dictionary && new DictionaryReader(part, column.dictionary, this.firstSlot + chunks, memory.scratch);
+    this.form = cachedFormOf(column, this.dictionary);
   }
 
   /** Uncompressed. */
@@ -85,59 +92,49 @@ export class ColumnReader {
     return { min: BigInt(min) - margin(min), max: BigInt(max) + margin(max) };
   }
 
-  chunk(chunk: number): Vector {
+  /** `rows` rows from `start` on, or at the positions from there that `selection` lists. All lie in one chunk. */
+  read(start: number, rows: number, selection: Address = NONE): Vector {
+    const { chunkRows, column } = this;
+    const all = skipRows(this.chunk(Math.floor(start / chunkRows)), start % chunkRows);
+    const stored = selection ? changeVector(all, { selection }) : all;
+    if (!this.dictionary) return stored;
+    const dictionary = this.dictionary.wholeFor(rows);
+    if (!dictionary) return this.dictionary.pick(column.type, stored, rows, this.memory.output());
+    const { data, width, nulls } = stored;
+    return makeVector(column.type, data, { encoding: "dictionary", width, nulls, selection, dictionary });
+  }
+
+  /** With a dictionary, the codes. */
+  private chunk(chunk: number): Vector {
     if (this.current?.chunk === chunk) return this.current.vector;
     this.releaseChunk();
-    const dictionary = this.column.dictionary && this.pinDictionary(this.column.dictionary);
     const entry = pin(this.part.handle.id, this.firstSlot + chunk, (region) => this.loadChunk(chunk, region));
-    this.current = { chunk, entry, vector: this.vectorAt(contentsOf(entry), dictionary) };
+    this.current = { chunk, entry, vector: this.vectorAt(contentsOf(entry)) };
     return this.current.vector;
   }
 
-  private vectorAt(directory: Address, dictionary: Dictionary | undefined): Vector {
-    const { form, column } = this;
-    if (!form) return readNested(column.type, directory);
-    const data = u32[directory >>> 2];
+  private get storedType(): DataType {
+    return this.dictionary ? CODES : this.column.type;
+  }
+
+  private vectorAt(directory: Address): Vector {
+    const { form, storedType } = this;
+    if (!form) return readNested(storedType, directory);
     const nulls = u32[(directory >>> 2) + 1];
-    if (dictionary) return dictionaryVector(column.type, data, form.width, dictionary, nulls);
-    return makeVector(column.type, data, { width: form.width, base: form.base, range: form.range, nulls });
+    return makeVector(storedType, u32[directory >>> 2], {
+      width: form.width,
+      base: form.base,
+      range: form.range,
+      nulls,
+    });
   }
 
   private loadChunk(chunk: number, region: Region): Address {
     const { part, column, chunkRows } = this;
-    const scratch = this.scratch();
+    const scratch = this.memory.scratch();
     const input = part.read(chunkSection(part.columnIndex(column.id), chunk), scratch);
     const rows = Math.min(chunkRows, part.rows - chunk * chunkRows);
-    const vector = decodeChunk(input, column.dictionary ? CODES : column.type, rows, region, scratch, this.form);
-    return writeDirectory(vector, region);
-  }
-
-  private pinDictionary(pages: readonly DictionaryPage[]): Dictionary {
-    if (this.dictionary) return this.dictionary.dictionary;
-    const entry = pin(this.part.handle.id, this.dictionarySlot, (region) => this.loadDictionary(pages, region));
-    const header = contentsOf(entry) >>> 3;
-    const [id, values] = [f64[header], makeVector(types.String, f64[header + 1])];
-    const dictionary = { id, size: entriesOf(pages), values, unique: true, sorted: false, complete: true };
-    this.dictionary = { entry, dictionary };
-    return dictionary;
-  }
-
-  /** The strings lie one after another, in the order of their codes. The id changes if they are evicted and move. */
-  private loadDictionary(pages: readonly DictionaryPage[], region: Region): Address {
-    const header = region.allocate(16);
-    let pairs = keep(region, 8 * (entriesOf(pages) + 16));
-    let text = keep(
-      region,
-      pages.reduce((sum, page) => sum + page.bytes, 0),
-    );
-    f64.set([uniqueId(), pairs], header >>> 3);
-    for (const { section, size, bytes } of pages) {
-      const scratch = this.scratch();
-      decodeStrings(this.part.read(section, scratch), size, pairs, () => text, scratch);
-      pairs += 8 * size;
-      text += bytes;
-    }
-    return header;
+    return writeDirectory(decodeChunk(input, this.storedType, rows, region, scratch, this.form), region);
   }
 
   private releaseChunk(): void {
@@ -147,7 +144,6 @@ export class ColumnReader {
 
   release(): void {
     this.releaseChunk();
-    if (this.dictionary) unpin(this.dictionary.entry);
-    this.dictionary = undefined;
+    this.dictionary?.release();
   }
 }

@@ -1,4 +1,4 @@
-import { fetchRows, type MergeTreeFetch } from "../../catalog/merge-tree-reader.js";
+import { fetchRows, LazyMemory, type MergeTreeFetch } from "../../catalog/merge-tree-reader.js";
 import { valuesOf } from "../../columns/values.js";
 import { present } from "../../common/errors.js";
 import { outputColumns } from "../../planner/columns.js";
@@ -17,11 +17,10 @@ type FetchConfig = Readonly<{
 }>;
 
 const fetchTransform = defineProcessor("LazyMaterializingTransform", (config: FetchConfig, context) => {
-  const [region, scratch] = [context.openRegion(), context.openRegion()];
+  const memory = new LazyMemory(context);
   return new MapTransform(({ rows, columns }) => {
-    region.reset();
     const rowIds = valuesOf(columns[config.rowId], rows).map(Number);
-    const all = [...columns, ...fetchRows(config.source, config.types, rowIds, region, scratch)];
+    const all = [...columns, ...fetchRows(config.source, config.types, rowIds, memory)];
     return { rows, columns: config.output.map((position) => all[position]) };
   });
 });

@@ -2,13 +2,13 @@ import type { LazyBlock, TableReader } from "../../catalog/reader.js";
 import type { ReaderDescriptor, ScanPlan } from "../../catalog/table.js";
 import { type Address, NONE } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { type Block, blockBytes } from "../../columns/vector.js";
+import { type Block, blockBytes, changeVector } from "../../columns/vector.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
 import { formatBytes } from "../../common/units.js";
 import { isBlocking } from "../../expressions/binding.js";
 import type { Column, Expression } from "../../expressions/expression.js";
 import { RowFilter } from "../../expressions/filter.js";
-import { composeSelections, selectRows } from "../../kernels/vectors.js";
+import { composeSelections } from "../../kernels/vectors.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { ScanStep } from "../../planner/plan.js";
 import type { Deferred, Setup } from "../graph.js";
@@ -40,6 +40,8 @@ function asLazy(block: Block): LazyBlock {
     proven: [],
     bounds: () => undefined,
     load: (i) => columns[i],
+    loadRows: (i, _, selection) =>
+      selection && columns[i].encoding !== "constant" ? changeVector(columns[i], { selection }) : columns[i],
   };
 }
 
@@ -99,7 +101,7 @@ class ScanSource extends Source {
     details.rowsRemovedByFilter += block.rows - left.rows;
     for (const { pruner, column } of this.pruners) {
       if (left.rows === 0) break;
-      const kept = pruner.select(this.columnsOf(block, left, [column]).columns[0], left.rows, region);
+      const kept = pruner.select(block.loadRows(column, left.rows, left.selection), left.rows, region);
       if (!kept || kept.rows === left.rows) continue;
       details.rowsRemovedByHints += left.rows - kept.rows;
       const selection = left.selection
@@ -110,10 +112,9 @@ class ScanSource extends Source {
     return left;
   }
 
-  private columnsOf(block: LazyBlock, { rows, selection }: Survivors, positions = this.config.output): Block {
+  private columnsOf(block: LazyBlock, { rows, selection }: Survivors): Block {
     if (rows === 0) return EMPTY_BLOCK;
-    const columns = positions.map((position) => block.load(position));
-    return selection ? selectRows(columns, selection, rows, this.region) : { rows, columns };
+    return { rows, columns: this.config.output.map((position) => block.loadRows(position, rows, selection)) };
   }
 
   override close(): void {
