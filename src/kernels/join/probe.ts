@@ -1,5 +1,5 @@
 import { type Address, NONE } from "../../columns/arena.js";
-import { Region } from "../../columns/region.js";
+import type { Region } from "../../columns/region.js";
 import { changeVector, type Dictionary, type Vector } from "../../columns/vector.js";
 import type { KernelBuilder } from "../builder.js";
 import { runKernel } from "../kernel.js";
@@ -128,7 +128,6 @@ const MOST_ENTRIES_TO_A_ROW = 64;
 
 /** One lane's lookups in an index. A dictionary's entries are looked up once each, when a row first uses them. */
 export class Prober {
-  private readonly scratch: Region;
   private answers: Address = NONE;
   private answeredId = 0;
   private unanswered = 0;
@@ -136,9 +135,8 @@ export class Prober {
   constructor(
     private readonly index: JoinIndex,
     private readonly region: Region,
-  ) {
-    this.scratch = Region.open(region.owner);
-  }
+    private readonly scratch: Region,
+  ) {}
 
   /** Finds each row's first match, or 1 if the index holds no rows. Gives how many rows have one. */
   lookUp(keys: readonly Vector[], rows: number, out: Matches): number {
@@ -149,10 +147,6 @@ export class Prober {
       !(keys[0].nulls && this.index.coding.nullSafe[0]) &&
       (dictionary.id === this.answeredId || dictionary.size <= MOST_ENTRIES_TO_A_ROW * rows);
     return isRemembered ? this.lookUpCodes(keys[0], dictionary, rows, out) : this.lookUpValues(keys, rows, out);
-  }
-
-  release(): void {
-    this.scratch.release();
   }
 
   private lookUpValues(keys: readonly Vector[], rows: number, out: Matches): number {

@@ -33,7 +33,7 @@ export class Matcher {
     private readonly scratch: Region,
     private readonly context: LaneContext,
   ) {
-    this.prober = new Prober(build.index, context.openRegion());
+    this.prober = new Prober(build.index, context.openRegion(), context.openRegion());
     this.keys = new Evaluator(keys, probeIds, context);
     this.filter = condition && new RowFilter(conjunctsOf(condition), [...probeIds, ...buildIds], context);
     this.pairScratch = context.openRegion();
@@ -71,10 +71,6 @@ export class Matcher {
 
   rowList(rows: number): Address {
     return this.scratch.allocateRows(rows + 1, 4);
-  }
-
-  release(): void {
-    this.prober.release();
   }
 
   private roomFor(most: number): Pairs {

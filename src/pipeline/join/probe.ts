@@ -69,10 +69,6 @@ class JoiningTransform extends Transform {
     return super.prepare();
   }
 
-  override close(): void {
-    this.matcher.release();
-  }
-
   protected transform(block: Block): Iterator<Block> {
     const { type, any } = this.shape;
     this.scratch.reset();

@@ -12,10 +12,11 @@ import type { Direction } from "../../kernels/sort/sort.js";
 import { type DataType, isNested, withNullable } from "../../types/data-type.js";
 import type { Range } from "../../types/layout.js";
 import { compareValues, type Value } from "../../types/value.js";
+import { definePruner } from "../scan-hints.js";
 
 /**
  * Where the lanes of a top-N say what a row must beat. `slot` holds a parcel of one row: the keys of the last row of
- * some lane that has enough. A top-N publishes this as a Deferred, under its `thresholdId`.
+ * some lane that has enough.
  */
 export type Threshold = Readonly<{ slot: Address; keys: readonly (Direction & { type: DataType })[] }>;
 
@@ -37,35 +38,39 @@ function comesBefore(column: Column, { descending, nullsFirst }: Direction, valu
     : compared;
 }
 
-/** One lane's view of a threshold. `columns` are the first of its keys, or all of them. */
-export class ThresholdReader {
+/** Applies a moving threshold to blocks of `inputs`. `columns` are the first of its keys, or all of them. */
+export class ThresholdFilter {
   private parcel: Address = NONE;
   private values: readonly Value[] | undefined;
-  private current: Expression | undefined;
+  private filter: RowFilter | undefined;
+  private readonly regions: Region[] = [];
   private readonly columns: readonly Column[];
 
   constructor(
     private readonly threshold: Threshold,
     columns: readonly Column[],
+    private readonly inputs: readonly ColumnId[],
+    private readonly memory: RegionSource,
   ) {
     const nested = columns.findIndex(({ type }) => isNested(type));
     this.columns = columns.slice(0, Math.min(nested < 0 ? Infinity : nested, MOST_KEYS_COMPARED));
   }
 
-  /** What holds for every row that can still matter. It is the same object until the threshold moves. */
-  condition(): Expression | undefined {
+  /** The rows that can still matter. */
+  select(input: FilterInput): Selected {
     const values = this.refresh();
-    if (values && this.columns.length > 0) this.current ??= this.conditionFrom(0, values);
-    return this.current;
+    if (!values || this.columns.length === 0) return { rows: input.rows, selection: NONE };
+    this.filter ??= this.filterFor(values);
+    return this.filter.select(input);
   }
 
-  /** False if no row can matter whose first key is an integer within these bounds. */
-  mayContain(bounds: Range | undefined): boolean {
+  /** Whether no row can matter whose first key is an integer within these bounds. */
+  excludes(bounds: Range): boolean {
     const value = this.refresh()?.[0];
     const { descending, nullsFirst } = this.threshold.keys[0];
-    if (!bounds || value === undefined) return true;
-    if (value === null) return !nullsFirst;
-    return descending ? bounds.max >= (value as number) : bounds.min <= (value as number);
+    if (value === undefined) return false;
+    if (value === null) return nullsFirst;
+    return descending ? bounds.max < (value as number) : bounds.min > (value as number);
   }
 
   /** Makes the one row of `keys` the threshold, if it is the better. Of two lanes that race, either is right. */
@@ -91,9 +96,20 @@ export class ThresholdReader {
           this.threshold.keys.map(({ type }) => type),
         ),
       );
-      this.current = undefined;
+      this.filter = undefined;
     }
     return this.values;
+  }
+
+  /** Each filter takes over the regions of the one before it. */
+  private filterFor(values: readonly Value[]): RowFilter {
+    let reused = 0;
+    const openRegion = (): Region => {
+      this.regions[reused] ??= this.memory.openRegion();
+      this.regions[reused].reset();
+      return this.regions[reused++];
+    };
+    return new RowFilter(conjunctsOf(this.conditionFrom(0, values)), this.inputs, { openRegion });
   }
 
   private conditionFrom(i: number, values: readonly Value[]): Expression {
@@ -104,33 +120,11 @@ export class ThresholdReader {
   }
 }
 
-/** Applies a moving threshold to blocks whose columns are `inputs`. */
-export class ThresholdFilter extends ThresholdReader {
-  private applied: Expression | undefined;
-  private filter: RowFilter | undefined;
-  private readonly regions: Region[] = [];
-
-  constructor(
-    threshold: Threshold,
-    keys: readonly Column[],
-    private readonly inputs: readonly ColumnId[],
-    private readonly memory: RegionSource,
-  ) {
-    super(threshold, keys);
-  }
-
-  select(input: FilterInput): Selected {
-    const condition = this.condition();
-    if (condition && condition !== this.applied) {
-      let reused = 0;
-      const openRegion = (): Region => {
-        this.regions[reused] ??= this.memory.openRegion();
-        this.regions[reused].reset();
-        return this.regions[reused++];
-      };
-      this.filter = new RowFilter(conjunctsOf(condition), this.inputs, { openRegion });
-      this.applied = condition;
-    }
-    return this.filter?.select(input) ?? { rows: input.rows, selection: NONE };
-  }
-}
+export const thresholdHint = definePruner("top-N threshold", (threshold: Threshold, context) => {
+  const key = { id: 0, name: "key", type: threshold.keys[0].type };
+  const filter = new ThresholdFilter(threshold, [key], [key.id], context);
+  return {
+    excludes: (bounds) => filter.excludes(bounds),
+    select: (vector, rows) => filter.select({ rows, load: () => vector }),
+  };
+});

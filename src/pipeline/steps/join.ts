@@ -18,6 +18,7 @@ import {
   planBuild,
 } from "../join/build.js";
 import { buildRowsSource } from "../join/build-rows.js";
+import { keyFilterHint } from "../join/key-pruner.js";
 import { joiningTransform, type ProbeConfig, type ProbeShape } from "../join/probe.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 
@@ -28,7 +29,7 @@ function payloadOf(step: JoinStep): Column[] {
   return outputColumns(step.inputs[1]).filter(({ id }) => needed.has(id));
 }
 
-/** Adds the stages that make the build side, and publishes its run-time filters, each as a `Deferred<KeyFilter>`. */
+/** Adds the stages that make the build side, and publishes its run-time filters. */
 function addBuildSide(
   step: JoinStep,
   payload: readonly Column[],
@@ -73,7 +74,7 @@ function addBuildSide(
   runtimeFilters.forEach(({ id }, i) => {
     builder.publish(
       id,
-      defer([placed], ({ get }) => get(plan).filters[i].filter),
+      defer([placed], ({ get }) => keyFilterHint(get(plan).filters[i].filter)),
     );
   });
   const side = defer([indexed], ({ get, region }) =>

@@ -7,7 +7,7 @@ import { defer, type Setup } from "../graph.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 import { sortedSource, sortPlacing, sortSink, sortTask } from "../sort/full-sort.js";
 import { withSortKeys } from "../sort/keys.js";
-import type { Threshold } from "../sort/threshold.js";
+import { type Threshold, thresholdHint } from "../sort/threshold.js";
 import { topNSink, topNSource } from "../sort/top-n.js";
 
 const IN_ORDER = { lanes: 1, laneReason: "the rows must stay in order" };
@@ -59,7 +59,11 @@ export function buildTopN(step: TopNStep, builder: PipelineBuilder): Pipe {
       })),
     }),
   );
-  if (thresholdId !== undefined) builder.publish(thresholdId, threshold);
+  if (thresholdId !== undefined)
+    builder.publish(
+      thresholdId,
+      defer([threshold], ({ get }) => thresholdHint(get(threshold))),
+    );
   const columns = outputColumns(step);
   const { pipe, keys } = withSortKeys(builder.build(step.inputs[0]), columns, step.keys);
   const shape = { columns: pipe.columns, keys, count };
