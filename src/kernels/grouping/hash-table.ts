@@ -2,6 +2,7 @@ import { type Address, arena } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { fillBytes } from "../memory.js";
 import { hashWords } from "./key-packing.js";
+import type { StateSpec } from "./state-layout.js";
 import { StoredStates } from "./states.js";
 import {
   type Format,
@@ -11,6 +12,7 @@ import {
   rowBytes,
   type Sink,
   type Source,
+  transfer,
   walk,
   writeRow,
 } from "./transfer.js";
@@ -111,4 +113,12 @@ export function hashSource(table: HashTable): Source {
     emit: (end, start, visit) =>
       walk(start, end.args[0], rowBytes(format), (row, stop) => visit(readRow(end, format, row), stop)),
   };
+}
+
+/** A table of the same groups with room for `groups`, in place of the old one. */
+export function growHashTable(spec: StateSpec, table: HashTable, groups: number, region: Region): HashTable {
+  const grown = openHashTable(table.format, groups, region);
+  transfer(spec, hashSource(table), hashSink(grown));
+  region.freeBuffer(table.header);
+  return grown;
 }

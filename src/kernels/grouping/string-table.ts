@@ -1,6 +1,5 @@
-import { allocate, free, type Owner } from "../../columns/allocator.js";
 import { type Address, arena, NONE } from "../../columns/arena.js";
-import type { Region } from "../../columns/region.js";
+import { Region } from "../../columns/region.js";
 import type { Vector } from "../../columns/vector.js";
 import type { KernelBuilder, Label } from "../builder.js";
 import { type Received, runKernel } from "../kernel.js";
@@ -20,7 +19,7 @@ export const NULL_ID = 1;
 export const FIRST_ID = 2;
 
 /** Byte offsets in the header. What lanes write often has a cache line of its own. */
-const [SLOTS, TEXTS, CAPACITY, HAS_NULL, USERS, NEXT_ID, HEADER_BYTES] = [0, 4, 8, 12, 64, 128, 192];
+const [SLOTS, TEXTS, CAPACITY, HAS_NULL, REGION, USERS, NEXT_ID, HEADER_BYTES] = [0, 4, 8, 12, 16, 64, 128, 192];
 const [RECORD_ID, RECORD_LENGTH, RECORD_BYTES] = [0, 4, 8];
 const GROWING = 1 << 30;
 const SLOTS_PER_ID = 2;
@@ -69,26 +68,29 @@ function moveSlots(from: Address, fromCapacity: number, to: Address, capacity: n
   });
 }
 
-function resize(table: StringTable, capacity: number, owner: Owner): void {
+function resize(table: StringTable, capacity: number): void {
   const [oldSlots, oldCapacity] = [u32[word(table, SLOTS)], u32[word(table, CAPACITY)]];
   const slotBytes = 8 * SLOTS_PER_ID * capacity;
-  const slots = allocate(owner, slotBytes + 8 * capacity);
+  const region = Region.at(u32[word(table, REGION)]);
+  const slots = region.allocateBuffer(slotBytes + 8 * capacity);
   fillBytes(slots, slotBytes + 8 * capacity);
   if (oldSlots) {
     moveSlots(oldSlots, oldCapacity, slots, capacity);
     copyBytes(slots + slotBytes, textsOf(table), 8 * oldCapacity);
-    free(oldSlots);
+    region.freeBuffer(oldSlots);
   }
   u32[word(table, SLOTS)] = slots;
   u32[word(table, TEXTS)] = slots + slotBytes;
   u32[word(table, CAPACITY)] = capacity;
 }
 
-export function openStringTable(expected: number, owner: Owner): StringTable {
-  const table = allocate(owner, HEADER_BYTES);
+/** Nothing else may allocate from `region` while lanes use the table. */
+export function openStringTable(expected: number, region: Region): StringTable {
+  const table = region.allocateBuffer(HEADER_BYTES);
   fillBytes(table, HEADER_BYTES);
+  u32[word(table, REGION)] = region.address;
   u32[word(table, NEXT_ID)] = FIRST_ID;
-  resize(table, 2 ** Math.ceil(Math.log2(Math.max(expected, 128))), owner);
+  resize(table, 2 ** Math.ceil(Math.log2(Math.max(expected, 128))));
   return table;
 }
 
@@ -111,13 +113,13 @@ function asUser<T>(table: StringTable, amount: number, body: () => T): T {
   }
 }
 
-function growFrom(table: StringTable, capacity: number, owner: Owner): void {
+function growFrom(table: StringTable, capacity: number): void {
   const users = word(table, USERS);
   asUser(table, GROWING, () => {
     for (let seen = Atomics.load(i32, users); seen !== GROWING; seen = Atomics.load(i32, users)) {
       Atomics.wait(i32, users, seen);
     }
-    if (u32[word(table, CAPACITY)] === capacity) resize(table, capacity * (capacity < 2 ** 20 ? 4 : 2), owner);
+    if (u32[word(table, CAPACITY)] === capacity) resize(table, capacity * (capacity < 2 ** 20 ? 4 : 2));
   });
 }
 
@@ -240,7 +242,7 @@ export class StringInserter {
         const args = { table, own, records: records.address, ids, start, rows: end, shift: hashShift(capacity) };
         return insertKernel(strings, args, at === "position", idLimit(table) > CACHED_IDS);
       });
-      if (stoppedAt !== DONE) growFrom(table, capacity, records.owner);
+      if (stoppedAt !== DONE) growFrom(table, capacity);
       start = stoppedAt === DONE ? end : stoppedAt;
     }
   }

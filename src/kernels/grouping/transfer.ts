@@ -1,6 +1,6 @@
 import type { Vector } from "../../columns/vector.js";
 import type { KernelBuilder, Label } from "../builder.js";
-import { runKernel } from "../kernel.js";
+import { runNotedKernel } from "../kernel.js";
 import type { I32, I64 } from "../numbers.js";
 import type { SqlValue } from "../sql-value.js";
 import type { VectorReader } from "../vector-reader.js";
@@ -59,23 +59,29 @@ export type SinkCode = Readonly<{
   close?(): void;
 }>;
 
-export type Sink = Described & Readonly<{ emit(end: End): SinkCode }>;
+export type Sink<Notes = never> = Described &
+  Readonly<{
+    emit(end: End, note: (notes: Notes) => void): SinkCode;
+    /** Gets what was noted when the kernel was compiled, after each run of it. */
+    recall?(notes: Notes): void;
+  }>;
 
 export const DONE = 0xffffffff;
 
 const NO_KEYS: KeyPacking = { parts: [], wordBytes: [], bits: 0, shape: "" };
 
 /** Moves groups until the sink is full, and gives the position to go on from, or DONE. */
-export function transfer(spec: StateSpec, source: Source, sink: Sink, start = source.start): number {
+export function transfer<Notes>(spec: StateSpec, source: Source, sink: Sink<Notes>, start = source.start): number {
   const [from, to] = [source.packing ?? NO_KEYS, sink.packing ?? NO_KEYS];
   const keepsWords = samePacking(from, to);
-  return runKernel({
+  const given = { start, source: source.args, sink: sink.args, from: packingArguments(from), to: packingArguments(to) };
+  const { result, notes } = runNotedKernel<typeof given, Notes>({
     key: `${source.shape.split(" ", 1)}-to-${sink.shape}|${source.shape}|${keepsWords}|${spec.key}`,
     vectors: source.vectors,
-    args: { start, source: source.args, sink: sink.args, from: packingArguments(from), to: packingArguments(to) },
-    emit(fn, args, readers) {
+    args: given,
+    emit(fn, args, readers, note) {
       const [sourceKeys, sinkKeys] = [new PackedKeys(from, args.from), new PackedKeys(to, args.to)];
-      const code = sink.emit({ fn, spec, args: args.sink, keys: sinkKeys });
+      const code = sink.emit({ fn, spec, args: args.sink, keys: sinkKeys }, note);
       const visit = (group: Emitted, stop: Label): void => {
         const keys = (): KeyValue[] => ("keys" in group ? group.keys : sourceKeys.unpack(group.words));
         const words = (): I64[] => (keepsWords && "words" in group ? group.words : sinkKeys.pack(keys()));
@@ -86,6 +92,8 @@ export function transfer(spec: StateSpec, source: Source, sink: Sink, start = so
       return next;
     },
   });
+  sink.recall?.(notes);
+  return result;
 }
 
 /** The loop of a source whose positions go up in equal steps. */
