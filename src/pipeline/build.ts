@@ -3,6 +3,7 @@ import type { Settings } from "../common/settings.js";
 import type { Plan } from "../planner/plan.js";
 import type { QueryPipeline } from "./execution.js";
 import { type Pipe, PipelineBuilder } from "./pipe.js";
+import { buildAggregate } from "./steps/aggregate.js";
 import { buildFilter, buildProject } from "./steps/expression.js";
 import { buildFetch } from "./steps/fetch.js";
 import { buildScan } from "./steps/scan.js";
@@ -18,6 +19,7 @@ type StepBuilders = {
 };
 
 const stepBuilders: StepBuilders = {
+  aggregate: buildAggregate,
   fetch: buildFetch,
   filter: buildFilter,
   join: buildJoin,
