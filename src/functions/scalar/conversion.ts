@@ -1,0 +1,280 @@
+/** How a value of one type becomes a value of another. Every cast and `toType` function comes here. */
+import type { Region } from "../../columns/region.js";
+import { valuesOf, vectorOf } from "../../columns/values.js";
+import { makeVector } from "../../columns/vector.js";
+import type { ErrorCodeName } from "../../common/error-codes.js";
+import { fail } from "../../common/errors.js";
+import type { Conventions } from "../../common/settings.js";
+import { type TimeZone, timeZoneNamed } from "../../common/time-zone.js";
+import { Integer } from "../../kernels/integer.js";
+import { runKernel } from "../../kernels/kernel.js";
+import type { F64 } from "../../kernels/numbers.js";
+import { emitParse, parseErrorCode } from "../../kernels/parse-value.js";
+import { type Scalar, SqlValue, selectScalar, storeScalar, zeroScalar } from "../../kernels/sql-value.js";
+import { isNumeric, isTemporal, rangeOf } from "../../types/common-type.js";
+import {
+  bare,
+  type DataType,
+  isDate,
+  isNested,
+  isTimestamp,
+  sameBareType,
+  scaleOf,
+  typeName,
+  types,
+} from "../../types/data-type.js";
+import { formatValue } from "../../types/format-value.js";
+import { layoutOf, powerOfTen, rangeContains, rangeOfBits } from "../../types/layout.js";
+import { parseValue } from "../../types/parse-value.js";
+import { defaultValue, type Value } from "../../types/value.js";
+import type { EmitScope, ScalarBinding } from "../definition.js";
+import { Moment, zoneOf } from "./moment.js";
+import {
+  asFloat,
+  type Checked,
+  checkRange,
+  divideHalfAway,
+  overflowCode,
+  roundHalfAway,
+  wrapInto,
+  wraps,
+} from "./numeric.js";
+
+export type Conversion = Readonly<{
+  from: DataType;
+  to: DataType;
+  conventions: Conventions;
+  /** What a value that does not convert gives: an error, or the default of `to`, which is NULL if it allows that. */
+  onFailure: "error" | "default";
+  /** Nothing wraps around, whatever the semantics. */
+  accurate?: boolean;
+  /** The zone in which a timestamp is read, if it is not its own. */
+  zoneName?: string;
+}>;
+
+const isStandard = ({ conventions }: Conversion): boolean => conventions.semantics === "standard";
+const mayWrap = ({ to, conventions, accurate }: Conversion): boolean => !accurate && wraps(to, conventions);
+
+function fitted(conversion: Conversion, value: Integer): Checked<Integer> {
+  const { from, to } = conversion;
+  if (!mayWrap(conversion)) return checkRange(value, to);
+  const ok = value.fn.i32(1);
+  // ClickHouse pulls a number into the range of dates, and wraps everything else.
+  if (isTemporal(to) && isNumeric(from)) return { value: value.max(0).min(rangeOf(to).max), ok };
+  return { value: wrapInto(value, to), ok };
+}
+
+function fromFloat(conversion: Conversion, float: F64): Checked<Integer> {
+  const { to } = conversion;
+  const scaled = scaleOf(to) ? float.mul(Number(`1e${scaleOf(to)}`)) : float;
+  const whole = isStandard(conversion) || to.kind === "DateTime64" ? roundHalfAway(scaled) : scaled.trunc();
+  const { width } = layoutOf(to);
+  const isUnsignedWord = to.kind === "Int" && !to.signed && width >= 8 && (width > 8 || !mayWrap(conversion));
+  const range = rangeOfBits(width > 8 || (width === 8 && mayWrap(conversion)) ? 128 : 64, !isUnsignedWord);
+  const isInRange = whole.ge(Number(range.min)).and(whole.lt(Number(range.max + 1n)));
+  const { value, ok } = fitted(conversion, Integer.ofFloat(isInRange.select(whole, float.fn.f64(0)), range));
+  const isAccepted = mayWrap(conversion) ? float.abs().lt(Infinity) : isInRange;
+  const isWhole = conversion.accurate && !isStandard(conversion) && to.kind === "Int" ? whole.eq(float) : 1;
+  return { value, ok: ok.and(isAccepted).and(isWhole) };
+}
+
+function rescaled(conversion: Conversion, value: Integer): Integer {
+  const gained = scaleOf(conversion.to) - scaleOf(conversion.from);
+  if (gained >= 0) return value.mul(powerOfTen(gained));
+  const rounds = isStandard(conversion) && !isTimestamp(conversion.from);
+  return rounds ? divideHalfAway(value, powerOfTen(-gained)) : value.divide(powerOfTen(-gained)).quotient;
+}
+
+function readingZone({ from, to, conventions, zoneName }: Conversion): TimeZone {
+  return zoneName ? timeZoneNamed(zoneName) : zoneOf(isTimestamp(from) ? from : to, conventions);
+}
+
+/** The least numbers that a cast to Date and to Date32 takes for seconds rather than days, as in ClickHouse. */
+const LEAST_SECONDS = { Date: 65_536, Date32: 120_530 };
+
+function dateFromNumber(conversion: Conversion, value: SqlValue): Checked<Integer> {
+  const whole = emitConversion({ ...conversion, to: types.Int64, accurate: true }, value) as Checked<Integer>;
+  const instant = whole.value.max(0).min(2n ** 40n);
+  const { days } = new Moment({ type: types.DateTime64(0), integer: instant }, readingZone(conversion));
+  const isSeconds = whole.value.ge(LEAST_SECONDS[conversion.to.kind as "Date"]);
+  const result = fitted(conversion, Integer.select(isSeconds, days, whole.value));
+  return { value: result.value, ok: result.ok.and(whole.ok) };
+}
+
+/** For a pair of types that `isKernelConversion` accepts. */
+function emitConversion(conversion: Conversion, value: SqlValue): Checked<Scalar> {
+  const { from, to, conventions } = conversion;
+  const { fn } = value.isNull;
+  const always = (scalar: Scalar): Checked<Scalar> => ({ value: scalar, ok: fn.i32(1) });
+  if (from.kind === "Nothing") return always(zeroScalar(fn, to));
+  if (sameBareType(from, to)) return always(value.scalar);
+  if (from.kind === "String") {
+    return emitParse(value.text, to, { mode: conventions.semantics, timeZone: conventions.timeZone });
+  }
+  if (to.kind === "Bool")
+    return always(Integer.ofFlag(from.kind === "Float" ? value.float.ne(0) : value.integer.ne(0)));
+  if (to.kind === "Float") {
+    const float = asFloat(value);
+    if (to.bits === 64) return always(float);
+    const narrow = float.roundToF32();
+    const overflows = narrow.abs().eq(Infinity).and(float.abs().lt(Infinity));
+    return isStandard(conversion) ? { value: narrow, ok: overflows.not() } : always(narrow);
+  }
+  if (isTemporal(from) && isTemporal(to)) {
+    const moment = new Moment(value, readingZone(conversion));
+    return fitted(conversion, isDate(to) ? moment.days : moment.ticks(scaleOf(to)));
+  }
+  if (isDate(to)) return dateFromNumber(conversion, value);
+  if (from.kind === "Float") return fromFloat(conversion, value.float);
+  return fitted(conversion, rescaled(conversion, value.integer));
+}
+
+function isKernelConversion({ from, to }: Conversion): boolean {
+  if (isNested(from) || isNested(to)) return false;
+  return to.kind !== "String" || from.kind === "String" || from.kind === "Nothing";
+}
+
+function failureOf({ from, to }: Conversion): [ErrorCodeName, string] {
+  const target = typeName(bare(to));
+  if (from.kind === "String") return [parseErrorCode(to), `Cannot parse '{}' as ${target}`];
+  const cause = from.kind === "Float" ? "is not finite or is out of range" : "is out of range";
+  const codeName = from.kind === "Float" && to.kind === "Int" ? "CANNOT_CONVERT_TYPE" : overflowCode(to);
+  return [codeName, `Cannot convert a ${typeName(bare(from))} value to ${target}: it ${cause}`];
+}
+
+const nullFailure = ({ to }: Conversion): [ErrorCodeName, string] => [
+  "CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN",
+  `Cannot convert NULL to ${typeName(to)}, which does not allow it`,
+];
+
+function emitCast(scope: Pick<EmitScope, "fn" | "failIf">, conversion: Conversion, given: SqlValue): SqlValue {
+  const { from, to, onFailure } = conversion;
+  const { fn } = scope;
+  const { value, ok } = emitConversion(conversion, given);
+  if (onFailure === "default") {
+    const isMissing = given.isNull.or(ok.not());
+    if (to.nullable) return new SqlValue(to, value, isMissing);
+    return new SqlValue(to, selectScalar(isMissing, zeroScalar(fn, to), value), fn.i32(0));
+  }
+  if (!to.nullable) scope.failIf(given.isNull, ...nullFailure(conversion));
+  const isBad = ok.not().and(given.isNull.not());
+  scope.failIf(isBad, ...failureOf(conversion), from.kind === "String" ? given.text : undefined);
+  return new SqlValue(to, value, to.nullable ? given.isNull : fn.i32(0));
+}
+
+function convertInKernel(conversion: Conversion, values: readonly Value[], region: Region): Value[] {
+  const { from, to } = conversion;
+  const { width } = layoutOf(to);
+  const rows = values.length;
+  const [data, nulls] = [region.allocateRows(rows, width), region.allocateRows(rows, 1)];
+  runKernel({
+    key: `convert ${JSON.stringify(conversion)}`,
+    vectors: [vectorOf(from, values, region)],
+    args: { rows, data, nulls },
+    emit: (fn, args, [input]) =>
+      fn.forEachRow(args.rows, (row) => {
+        const result = emitCast({ fn, failIf: fn.failIf.bind(fn) }, conversion, input.read(row));
+        storeScalar(to, args.data.add(row.mul(width)), result.scalar);
+        args.nulls.add(row).store("u8", result.isNull);
+      }),
+  });
+  return valuesOf(makeVector(to, data, { nulls }), rows);
+}
+
+export function textOf(value: Value, type: DataType, { semantics, timeZone }: Conventions): string {
+  const standard = semantics === "standard";
+  return formatValue(value, type, { timeZone, decimalZeros: standard, timestamps: standard ? "trimmed" : "fixed" });
+}
+
+/** To a string from anything, or from a string to an array, tuple or map. */
+function convertByText(conversion: Conversion, value: Value): Value {
+  const { from, to, conventions, onFailure, zoneName } = conversion;
+  if (value === null)
+    return to.nullable || onFailure === "default" ? defaultValue(to) : fail(...nullFailure(conversion));
+  if (to.kind === "String") {
+    return textOf(value, zoneName && isTimestamp(from) ? { ...from, timeZone: zoneName } : from, conventions);
+  }
+  const parsed = parseValue(value as string, to, { mode: conventions.semantics, timeZone: conventions.timeZone });
+  if (parsed !== undefined || onFailure === "default") return parsed ?? defaultValue(to);
+  const [codeName, message] = failureOf(conversion);
+  fail(
+    codeName,
+    message.replace("{}", () => (value as string).slice(0, 100)),
+  );
+}
+
+/** The conversions of the parts of a nested value, or undefined if the two types differ in shape. */
+function partsOf(conversion: Conversion): Conversion[] | undefined {
+  const [source, target] = [layoutOf(conversion.from), layoutOf(conversion.to)];
+  if (!("children" in source && "children" in target)) return undefined;
+  if (source.kind !== target.kind || source.children.length !== target.children.length) return undefined;
+  return source.children.map((from, i) => ({ ...conversion, from, to: target.children[i] }));
+}
+
+function convertValues(conversion: Conversion, values: readonly Value[], region: Region): Value[] {
+  if (isKernelConversion(conversion)) return convertInKernel(conversion, values, region);
+  const parts = partsOf(conversion);
+  if (!parts) return values.map((value) => convertByText(conversion, value));
+  const present = values.filter((value) => value !== null) as (readonly Value[])[];
+  const isTuple = conversion.from.kind === "Tuple";
+  const converted = parts.map((part, i) =>
+    convertValues(part, isTuple ? present.map((tuple) => tuple[i]) : present.flat(), region),
+  );
+  let next = 0;
+  return values.map((value) => {
+    if (value === null) return convertByText(conversion, value);
+    const first = next;
+    next += isTuple ? 1 : (value as readonly Value[]).length;
+    return isTuple ? converted.map((field) => field[first]) : converted[0].slice(first, next);
+  });
+}
+
+function isPossible(conversion: Conversion): boolean {
+  const { from, to } = conversion;
+  if (from.kind === "Nothing" || from.kind === "String" || to.kind === "String") return true;
+  if (isNested(from) || isNested(to)) return partsOf(conversion)?.every(isPossible) ?? false;
+  if (from.kind === "Interval" || to.kind === "Interval") {
+    return sameBareType(from, to) || isNumeric(from) || isNumeric(to);
+  }
+  return to.kind !== "Nothing";
+}
+
+/** Whether every value converts, and none wraps around. */
+function alwaysFits({ from, to }: Conversion): boolean {
+  if (sameBareType(from, to) || to.kind === "String" || from.kind === "Nothing") return true;
+  if (from.kind === "String" || isNested(from)) return false;
+  if (to.kind === "Float") return to.bits === 64 || layoutOf(from).width < 8;
+  if (from.kind === "Float" || isDate(to) !== isDate(from)) return from.kind === "DateTime" && isDate(to);
+  const factor = powerOfTen(Math.max(0, scaleOf(to) - scaleOf(from)));
+  return rangeContains(rangeOf(to), { min: rangeOf(from).min * factor, max: rangeOf(from).max * factor });
+}
+
+function keepsOrder(conversion: Conversion): boolean {
+  const { from, to, onFailure } = conversion;
+  if (sameBareType(from, to)) return true;
+  const isSameFamily = (isNumeric(from) && isNumeric(to) && to.kind !== "Bool") || (isTemporal(from) && isTemporal(to));
+  return isSameFamily && (alwaysFits(conversion) || (onFailure === "error" && !mayWrap(conversion)));
+}
+
+/** The implementation deals with NULL itself, so it serves functions that propagate it and those that do not. */
+export function bindConversion(conversion: Conversion): ScalarBinding {
+  const { from, to, onFailure } = conversion;
+  if (!isPossible(conversion)) fail("CANNOT_CONVERT_TYPE", `Cannot convert ${typeName(from)} to ${typeName(to)}`);
+  const rejectsNull = from.nullable && !to.nullable;
+  const shared = { type: to, canFail: onFailure === "error" && (rejectsNull || !alwaysFits(conversion)) };
+  if (from.kind === "Nothing" && from.nullable && to.nullable) return { type: to, constant: null };
+  if (isKernelConversion(conversion)) {
+    return {
+      ...shared,
+      costly: from.kind === "String" && to.kind !== "String",
+      monotonic: keepsOrder(conversion) ? "increasing" : undefined,
+      emit: (scope, [value]) => emitCast(scope, conversion, value),
+    };
+  }
+  if (!partsOf(conversion)) return { ...shared, evaluate: (value: Value) => convertByText(conversion, value) };
+  return {
+    ...shared,
+    execute: ([vector], rows, region) =>
+      vectorOf(to, convertValues(conversion, valuesOf(vector, rows), region), region),
+  };
+}

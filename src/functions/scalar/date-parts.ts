@@ -1,0 +1,230 @@
+/** The fields of dates and timestamps, and dates made from fields. */
+import { fail } from "../../common/errors.js";
+import { didYouMean } from "../../common/suggest.js";
+import { emitCivilFromDays, emitDaysInMonth, emitWeekday } from "../../kernels/calendar.js";
+import { Integer } from "../../kernels/integer.js";
+import type { I32 } from "../../kernels/numbers.js";
+import { type DataType, scaleOf, types } from "../../types/data-type.js";
+import { powerOfTen } from "../../types/layout.js";
+import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
+import { argumentsFrom, constantInteger, constantText, example, expect, isStandard, named } from "./arguments.js";
+import { daysOf, type Moment, momentArgument } from "./moment.js";
+import { between, checkRange, fit, wrapInto } from "./numeric.js";
+
+type Field = (moment: Moment) => Integer;
+
+const within = (value: I32, min: number, max: number): Integer => Integer.of(value, between(min, max));
+const wholePart = (value: Integer, divisor: number): Integer => value.floorDivide(divisor).quotient;
+
+const year: Field = (moment) => moment.year;
+const month: Field = ({ civil }) => within(civil.month, 1, 12);
+const day: Field = ({ civil }) => within(civil.day, 1, 31);
+const quarter: Field = (moment) => wholePart(month(moment).add(2), 3);
+const dayOfYear: Field = ({ days, civil }) => days.sub(daysOf(civil.year, 1, 0)).assume(between(1, 366));
+export const weekday: Field = ({ days }) => within(emitWeekday(days.toI32()), 0, 6);
+const weekdayFromSunday: Field = ({ days }) => within(emitWeekday(days.toI32().add(1)), 0, 6);
+const hour: Field = (moment) => wholePart(moment.secondOfDay, 3600);
+const minute: Field = ({ local }) => wholePart(local.floorDivide(3600).remainder, 60);
+const second: Field = ({ local }) => local.floorDivide(60).remainder;
+const fractionAt = ({ fraction, scale }: Moment, digits: number): Integer =>
+  fraction.mul(powerOfTen(digits)).divide(powerOfTen(scale)).quotient;
+
+/** An ISO week belongs to the year that its Thursday is in. */
+const thursday: Field = (moment) => moment.days.sub(weekday(moment)).add(3);
+export const isoYear: Field = (moment) => within(emitCivilFromDays(thursday(moment).toI32()).year, -32_000, 32_000);
+const isoWeek: Field = (moment) =>
+  wholePart(thursday(moment).sub(daysOf(isoYear(moment).toI32(), 1, 1)), 7)
+    .add(1)
+    .assume(between(1, 53));
+
+/** Fields written one after another, each after the first in two digits. */
+const digitsOf =
+  (...fields: Field[]): Field =>
+  (moment) =>
+    fields.map((field) => field(moment)).reduce((whole, part) => whole.mul(100).add(part));
+
+function bindField(site: CallSite, type: DataType, field: Field, index = 0, zoneIndex = index + 1): ScalarBinding {
+  const argument = momentArgument(site, index, zoneIndex);
+  return {
+    type,
+    argumentTypes: site.args.map((_, i) => (i === index ? argument.type : undefined)),
+    bakedArguments: argumentsFrom(site, 0).filter((i) => i !== index),
+    emit: (_, args) => wrapInto(field(argument.of(args[index])), type),
+  };
+}
+
+/** A Thursday, the 60th day of its year. */
+const SAMPLE = "TIMESTAMP '2024-02-29 13:05:09.125'";
+const { UInt8, UInt16, UInt32, UInt64, Int32, Int64 } = types;
+
+function part(names: string, what: string, type: DataType, result: string, field: Field): ScalarFunction {
+  const rises = /^to(ISO)?Year$|^toYYYYMM(DD)?$/.test(named(names).name);
+  return {
+    ...named(names),
+    summary: `${what}, in the value's own zone or a given one.`,
+    examples: example(`${named(names).name}(${SAMPLE})`, result),
+    arity: [1, 2],
+    bind: (site) => ({ ...bindField(site, type, field), monotonic: rises ? "increasing" : undefined }),
+  };
+}
+
+const STANDARD_FIELDS: Readonly<Record<string, Field>> = {
+  ...{ year, quarter, month, day, hour, minute, second, week: isoWeek, isoyear: isoYear },
+  ...{ doy: dayOfYear, dayofyear: dayOfYear, dayofmonth: day, dow: weekdayFromSunday, dayofweek: weekdayFromSunday },
+  isodow: (moment) => weekday(moment).add(1),
+  decade: (moment) => wholePart(moment.year, 10),
+  century: (moment) => wholePart(moment.year.add(99), 100),
+  millennium: (moment) => wholePart(moment.year.add(999), 1000),
+  millisecond: (moment) => second(moment).mul(1000).add(fractionAt(moment, 3)),
+  microsecond: (moment) => second(moment).mul(1_000_000).add(fractionAt(moment, 6)),
+  timezone: (moment) => moment.local.sub(moment.instant),
+};
+
+function bindEpoch(site: CallSite, index: number): ScalarBinding {
+  const argument = momentArgument(site, index);
+  const scale = scaleOf(argument.type);
+  return {
+    type: types.Float64,
+    argumentTypes: index ? [undefined, argument.type] : [argument.type],
+    bakedArguments: index ? [0] : undefined,
+    monotonic: "increasing",
+    emit: (_, args) =>
+      argument
+        .of(args[index])
+        .ticks(scale)
+        .toF64()
+        .div(10 ** scale),
+  };
+}
+
+function bindDatePart(site: CallSite): ScalarBinding {
+  const written = constantText(site, 0) ?? "";
+  const name = written.toLowerCase().replace(/s$/, "");
+  if (name === "epoch") return bindEpoch(site, 1);
+  if (!Object.hasOwn(STANDARD_FIELDS, name)) {
+    const hint = didYouMean(name, ["epoch", ...Object.keys(STANDARD_FIELDS)]);
+    fail("BAD_ARGUMENTS", `Unknown part of a date '${written}'`, { hint });
+  }
+  return bindField(site, Int64, STANDARD_FIELDS[name], 1);
+}
+
+function bindDayOfWeek(site: CallSite): ScalarBinding {
+  const hasMode = site.args[1]?.type.kind === "Int";
+  const mode = hasMode ? (constantInteger(site, 1, 0, 3) ?? 0) : 0;
+  const field: Field = (moment) => (mode < 2 ? weekday : weekdayFromSunday)(moment).add(mode % 3 === 0 ? 1 : 0);
+  return bindField(site, UInt8, field, 0, hasMode ? 2 : 1);
+}
+
+function bindUnixTimestamp(site: CallSite): ScalarBinding {
+  const type = isStandard(site) ? Int64 : UInt32;
+  return bindField(site, type, (moment) => moment.instant);
+}
+
+function unixTicks(name: string, scale: number, result: string): ScalarFunction {
+  return {
+    ...named(name),
+    summary: `The time since 1970 in UTC, in units of 10^-${scale} seconds.`,
+    examples: example(`${named(name).name}(TIMESTAMP '1970-01-01 00:00:01.5')`, result),
+    arity: 1,
+    bind: (site) => {
+      const argument = momentArgument(site, 0);
+      return {
+        type: Int64,
+        argumentTypes: [argument.type],
+        canFail: scale === 9,
+        emit: (scope, [value]) => fit(scope, site, argument.of(value).ticks(scale), Int64),
+      };
+    },
+  };
+}
+
+function bindMakeDate(site: CallSite, narrowType: DataType): ScalarBinding {
+  expect(site, "a number");
+  const type = isStandard(site) ? types.Date32 : narrowType;
+  return {
+    type,
+    canFail: isStandard(site),
+    argumentTypes: site.args.map((arg) => (arg.type.kind === "Int" ? undefined : Int64)),
+    emit: (scope, args) => {
+      const [y, m, d] = args.map(({ integer }) => integer.max(0).min(10_000).toI32());
+      const isDay = m
+        .sub(1)
+        .ltU(12)
+        .and(d.sub(1).ltU(emitDaysInMonth(y, m)));
+      const zero = Integer.constant(scope.fn, 0);
+      const { value, ok } = checkRange(Integer.select(isDay, daysOf(y, m, d), zero), type);
+      if (isStandard(site)) scope.failIf(ok.and(isDay).not(), "BAD_ARGUMENTS", "The year, month and day make no date");
+      return value;
+    },
+  };
+}
+
+export const datePartFunctions = (): ScalarFunction[] => [
+  part("toYear year", "The year", UInt16, "2024", year),
+  part("toQuarter quarter", "The quarter, from 1 to 4", UInt8, "1", quarter),
+  part("toMonth month", "The month, from 1 to 12", UInt8, "2", month),
+  part("toDayOfMonth day dayofmonth", "The day of the month", UInt8, "29", day),
+  part("toDayOfYear dayofyear", "The day of the year, from 1", UInt16, "60", dayOfYear),
+  part("toHour hour", "The hour, from 0 to 23", UInt8, "13", hour),
+  part("toMinute minute", "The minute of the hour", UInt8, "5", minute),
+  part("toSecond second", "The second of the minute", UInt8, "9", second),
+  part("toMillisecond millisecond", "The millisecond of the second", UInt16, "125", (moment) => fractionAt(moment, 3)),
+  part("toISOYear isoyear", "The year of the ISO 8601 week", UInt16, "2024", isoYear),
+  part("toISOWeek weekofyear", "The number of the ISO 8601 week", UInt8, "9", isoWeek),
+  part("toYYYYMM", "The year and month as one number", UInt32, "202402", digitsOf(year, month)),
+  part("toYYYYMMDD", "The date as one number", UInt32, "20240229", digitsOf(year, month, day)),
+  part(
+    "toYYYYMMDDhhmmss",
+    "The date and time as one number",
+    UInt64,
+    "20240229130509",
+    digitsOf(year, month, day, hour, minute, second),
+  ),
+  part("timeZoneOffset", "The seconds that the clocks are ahead of UTC", Int32, "0", STANDARD_FIELDS.timezone),
+  {
+    ...named("toDayOfWeek dayofweek"),
+    summary: "The day of the week. Modes 0 and 1 count from Monday as 1 and 0; modes 2 and 3 from Sunday as 0 and 1.",
+    examples: example(`toDayOfWeek(${SAMPLE}), toDayOfWeek(${SAMPLE}, 3)`, "4\t5"),
+    arity: [1, 3],
+    bind: bindDayOfWeek,
+  },
+  {
+    ...named("date_part datepart"),
+    summary: "`EXTRACT(part FROM x)`, with PostgreSQL's names for the parts, such as `dow`, `doy` and `epoch`.",
+    examples: example(`date_part('dow', ${SAMPLE}), EXTRACT(century FROM ${SAMPLE})`, "4\t21"),
+    arity: [2, 3],
+    bind: bindDatePart,
+  },
+  {
+    name: "toUnixTimestamp",
+    summary: "The whole seconds since 1970 in UTC.",
+    examples: example("toUnixTimestamp(DATE '1970-01-02')", "86400"),
+    arity: [1, 2],
+    bind: bindUnixTimestamp,
+  },
+  {
+    name: "epoch",
+    summary: "The seconds since 1970 in UTC, with their fraction.",
+    examples: example("epoch(TIMESTAMP '1970-01-01 00:01:00.5')", "60.5"),
+    arity: 1,
+    bind: (site) => bindEpoch(site, 0),
+  },
+  unixTicks("toUnixTimestamp64Second", 0, "1"),
+  unixTicks("toUnixTimestamp64Milli epoch_ms", 3, "1500"),
+  unixTicks("toUnixTimestamp64Micro epoch_us", 6, "1500000"),
+  unixTicks("toUnixTimestamp64Nano epoch_ns", 9, "1500000000"),
+  {
+    ...named("makeDate make_date"),
+    summary: "The date with a given year, month and day.",
+    examples: example("makeDate(2024, 2, 29)", "2024-02-29"),
+    arity: 3,
+    bind: (site) => bindMakeDate(site, types.Date),
+  },
+  {
+    name: "makeDate32",
+    summary: "As `makeDate`, as a Date32 under either semantics.",
+    examples: example("makeDate32(1905, 6, 30)", "1905-06-30"),
+    arity: 3,
+    bind: (site) => bindMakeDate(site, types.Date32),
+  },
+];
