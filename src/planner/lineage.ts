@@ -12,9 +12,10 @@ export function sourceOf(items: readonly Computed[], id: ColumnId): ColumnId | u
 
 export type EqualColumns = readonly [ColumnReference, ColumnReference];
 
-/** Two columns that are interchangeable where they are equal. Floats are not: 0 equals -0. */
+/** Two columns whose equality is identity of values. That of floats is not: 0 equals -0. */
 function interchangeable(a: Expression, b: Expression): EqualColumns | undefined {
-  return isColumn(a) && isColumn(b) && sameBareType(a.type, b.type) && a.type.kind !== "Float" ? [a, b] : undefined;
+  if (!isColumn(a) || !isColumn(b) || a.type.kind !== b.type.kind || a.type.kind === "Float") return undefined;
+  return a.type.kind === "Int" || sameBareType(a.type, b.type) ? [a, b] : undefined;
 }
 
 export const asEqualColumns = (condition: Expression): EqualColumns | undefined =>

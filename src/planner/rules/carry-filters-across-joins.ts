@@ -1,7 +1,15 @@
 import { canFail, isDeterministic } from "../../expressions/binding.js";
-import { type ColumnReference, type Expression, expressionKey, isCall } from "../../expressions/expression.js";
+import {
+  type ColumnId,
+  type ColumnReference,
+  type Expression,
+  expressionKey,
+  isCall,
+  someNode,
+} from "../../expressions/expression.js";
+import { sameBareType } from "../../types/data-type.js";
 import { fillsLeft, fillsRight, outputIds } from "../columns.js";
-import { columnsRead, conjuncts, withoutRepeats } from "../conditions.js";
+import { asComparison, columnsRead, conjuncts, isColumn, withoutRepeats } from "../conditions.js";
 import { equalColumnsOf, equalsOf, sourceOf } from "../lineage.js";
 import type { Plan } from "../plan.js";
 import { dropsUnmatched, pushFilters } from "../push-filters.js";
@@ -10,7 +18,7 @@ import { replaceNodes } from "../substitute.js";
 import { mapInputs } from "../traverse.js";
 
 /** Conditions on one column that hold for column `id` in every row of the plan. They may name another column. */
-function knownOf(plan: Plan, id: number | undefined): Expression[] {
+function knownOf(plan: Plan, id: ColumnId | undefined): Expression[] {
   if (id === undefined) return [];
   const among = (conditions: readonly Expression[]): Expression[] =>
     conditions.filter((condition) => columnsRead(condition).length === 1 && columnsRead(condition)[0] === id);
@@ -37,13 +45,16 @@ function knownOf(plan: Plan, id: number | undefined): Expression[] {
   }
 }
 
-const isWorthCarrying = (condition: Expression): boolean =>
-  !isCall(condition, "isNotNull") && !isCall(condition, "isNull") && isDeterministic(condition) && !canFail(condition);
+/** The condition said of another column. Only a plain comparison means the same for integers of another type. */
+function restated(condition: Expression, column: ColumnReference): Expression[] {
+  if (isCall(condition, "isNotNull") || !isDeterministic(condition) || canFail(condition)) return [];
+  const changesType = someNode(condition, (node) => isColumn(node) && !sameBareType(node.type, column.type));
+  if (changesType && asComparison(condition)?.subject.kind !== "column") return [];
+  return [replaceNodes(condition, (node) => (isColumn(node) ? column : undefined))];
+}
 
-const restated = (conditions: Expression[], column: ColumnReference): Expression[] =>
-  conditions
-    .filter(isWorthCarrying)
-    .map((condition) => replaceNodes(condition, (node) => (node.kind === "column" ? column : undefined)));
+const knownAs = (plan: Plan, id: ColumnId, column: ColumnReference): Expression[] =>
+  knownOf(plan, id).flatMap((condition) => restated(condition, column));
 
 function carry(plan: Plan, context: RuleContext): Plan {
   if (plan.kind !== "join") return mapInputs(plan, (input) => carry(input, context));
@@ -54,9 +65,9 @@ function carry(plan: Plan, context: RuleContext): Plan {
     const carried = pairs.flatMap(([a, b]) => {
       const [near, far] = outputIds(input).has(a.id) ? [a, b] : [b, a];
       if (!outputIds(input).has(near.id) || !outputIds(other).has(far.id)) return [];
-      const offered = restated(knownOf(other, far.id), near);
+      const offered = knownAs(other, far.id, near);
       if (offered.length === 0) return [];
-      const present = new Set(restated(knownOf(input, near.id), near).map(expressionKey));
+      const present = new Set(knownAs(input, near.id, near).map(expressionKey));
       return offered.filter((condition) => !present.has(expressionKey(condition)));
     });
     return carry(pushFilters(input, withoutRepeats(carried), context), context);
