@@ -1,6 +1,8 @@
 /** Follows columns down a plan, to where their values come from. */
 import { type ColumnId, type ColumnReference, type Expression, isCall } from "../expressions/expression.js";
+import { rangeOf } from "../types/common-type.js";
 import { sameBareType } from "../types/data-type.js";
+import { rangeContains } from "../types/layout.js";
 import { conjuncts, isColumn } from "./conditions.js";
 import type { Computed, JoinStep } from "./plan.js";
 
@@ -8,6 +10,12 @@ import type { Computed, JoinStep } from "./plan.js";
 export function sourceOf(items: readonly Computed[], id: ColumnId): ColumnId | undefined {
   const expression = items.find(({ column }) => column.id === id)?.expression;
   return expression?.kind === "column" ? expression.id : undefined;
+}
+
+/** Looks through casts between integers that keep every value. */
+export function unwidened(value: Expression): Expression {
+  if (!isCall(value, "CAST") || value.type.kind !== "Int" || value.args[0].type.kind !== "Int") return value;
+  return rangeContains(rangeOf(value.type), rangeOf(value.args[0].type)) ? unwidened(value.args[0]) : value;
 }
 
 export type EqualColumns = readonly [ColumnReference, ColumnReference];

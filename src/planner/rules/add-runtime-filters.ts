@@ -2,7 +2,7 @@ import type { ColumnId } from "../../expressions/expression.js";
 import { layoutOf } from "../../types/layout.js";
 import { outputIds } from "../columns.js";
 import { profileOfExpression } from "../estimates/profile.js";
-import { equalsOf, sourceOf } from "../lineage.js";
+import { equalsOf, sourceOf, unwidened } from "../lineage.js";
 import type { JoinKey, JoinStep, Plan } from "../plan.js";
 import { commutesWithFilter, dropsUnmatched } from "../push-filters.js";
 import { defineStepRule, type RuleContext } from "../rule.js";
@@ -44,7 +44,7 @@ function deliver(plan: Plan, column: ColumnId | undefined, id: number): Plan {
 
 function whyNot({ left, right, nullSafe }: JoinKey, join: JoinStep, { estimator }: RuleContext): string | undefined {
   if (nullSafe) return "NULL matches NULL in this key";
-  if (left.kind !== "column") return "the key on the probing side is computed, not a stored column";
+  if (unwidened(left).kind !== "column") return "the key on the probing side is computed, not a stored column";
   const { kind } = layoutOf(left.type);
   if (kind !== "integer" && kind !== "string") return "only whole numbers, dates and strings can be filtered so";
   const [probe, build] = join.inputs.map((input) => estimator.profile(input));
@@ -64,9 +64,10 @@ export const addRuntimeFilters = defineStepRule({
     join.keys.forEach((key, position) => {
       const reason = whyNot(key, join, context);
       if (reason) context.decline(reason, key.left);
-      if (reason || key.left.kind !== "column") return;
+      const column = unwidened(key.left);
+      if (reason || column.kind !== "column") return;
       const id = context.ids.id();
-      const filtered = deliver(probe, key.left.id, id);
+      const filtered = deliver(probe, column.id, id);
       if (filtered === probe) context.decline("no large scan gives this column as it is", key.left);
       else runtimeFilters.push({ id, key: position });
       probe = filtered;

@@ -1,20 +1,12 @@
 import { canFail } from "../../expressions/binding.js";
 import { call, coerce, reference } from "../../expressions/build.js";
-import { type ColumnId, type Expression, expressionKey, isCall } from "../../expressions/expression.js";
-import { layoutOf, rangeContains } from "../../types/layout.js";
+import { type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import { aggregateCall, restoreColumns } from "../aggregates.js";
+import { unwidened } from "../lineage.js";
 import type { AggregateCall } from "../plan.js";
 import { defineStepRule } from "../rule.js";
 
 type ShiftedSum = Readonly<{ sum: AggregateCall; operator: string; term: Expression; shift: Expression }>;
-
-/** Looks through casts that keep every value. */
-function unwidened(value: Expression): Expression {
-  if (!isCall(value, "CAST") || value.type.kind !== "Int" || value.args[0].type.kind !== "Int") return value;
-  const [to, from] = [layoutOf(value.type), layoutOf(value.args[0].type)];
-  const widens = to.kind === "integer" && from.kind === "integer" && rangeContains(to.range, from.range);
-  return widens ? unwidened(value.args[0]) : value;
-}
 
 /** Integers this narrow are widened by arithmetic, so adding two neither fails nor wraps. */
 const isNarrow = ({ type }: Expression): boolean => type.kind === "Int" && type.bits <= 32;
