@@ -1,11 +1,15 @@
+import { blocksReader } from "../catalog/block-table.js";
 import { MergeTreeReader, type MergeTreeScan } from "../catalog/merge-tree-reader.js";
+import { numbersReader } from "../catalog/numbers-table.js";
 import type { ReaderContext, TableReader } from "../catalog/reader.js";
 import type { ReaderDescriptor } from "../catalog/table.js";
 import { present } from "../common/errors.js";
 
 /** A `ReaderFactory` for each kind of descriptor. */
 const readers: Readonly<Record<string, (descriptor: never, context: ReaderContext) => TableReader>> = {
+  blocks: blocksReader,
   mergeTree: (scan: MergeTreeScan, context) => new MergeTreeReader(scan, context),
+  numbers: numbersReader,
 };
 
 export function openReader(descriptor: ReaderDescriptor, context: ReaderContext): TableReader {

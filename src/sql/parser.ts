@@ -1,10 +1,11 @@
-import type { ColumnDefinition, Expression, Query, Statement, TypeName } from "./ast.js";
+import type { ColumnDefinition, Expression, Query, Statement, TableName, TypeName } from "./ast.js";
 import type { ParseOptions } from "./lexer.js";
 import { Cursor } from "./parser/cursor.js";
 import { parseColumnDefinition } from "./parser/definitions.js";
 import { parseAliased } from "./parser/expressions.js";
 import { parseQuery as readQuery } from "./parser/queries.js";
 import { parseWholeStatement } from "./parser/statements.js";
+import { parseTableName as readTableName } from "./parser/tables.js";
 import { parseTypeName } from "./parser/types.js";
 
 export type { ParseOptions };
@@ -15,6 +16,8 @@ export type ParsedStatement = Readonly<{
   end: number;
   /** How many `?` it and the statements before it have. */
   placeholders: number;
+  /** Nothing but semicolons and comments follows it. */
+  isLast: boolean;
 }>;
 
 /**
@@ -27,7 +30,9 @@ export function parseNext(sql: string, options: ParseOptions, previous?: ParsedS
   while (c.accept(";"));
   if (c.atEnd()) return undefined;
   const statement = parseWholeStatement(c);
-  return { statement, end: c.end, placeholders: c.placeholders };
+  const { end, placeholders } = c;
+  while (c.accept(";"));
+  return { statement, end, placeholders, isLast: c.atEnd() };
 }
 
 export function parseStatements(sql: string, options: ParseOptions = {}): Statement[] {
@@ -64,4 +69,8 @@ export function parseType(sql: string, options: ParseOptions = { backslashEscape
 /** `a UInt8, b String`: the structure argument of a table function. */
 export function parseColumnList(sql: string, options: ParseOptions = { backslashEscapes: true }): ColumnDefinition[] {
   return parseAll(sql, options, (c) => c.list(parseColumnDefinition));
+}
+
+export function parseTableName(sql: string, options: ParseOptions = {}): TableName {
+  return parseAll(sql, options, readTableName);
 }

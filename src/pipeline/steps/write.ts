@@ -10,7 +10,7 @@ import type { Pipe } from "../pipe.js";
 import { defineProcessor, type LaneContext, type Status, Terminal } from "../processor.js";
 
 /** A lane with no more values than this hands them to the manifest, and writes no part. */
-const MOST_LOOSE_VALUES = 2048;
+export const MOST_LOOSE_VALUES = 2048;
 /** The rest of the memory is for buffers that double, for the sort, and for the query that feeds the write. */
 const SHARE_OF_MEMORY = 0.35;
 

@@ -1,0 +1,27 @@
+import type { Catalog } from "../catalog/catalog.js";
+import type { Settings } from "../common/settings.js";
+import type { StatementContext } from "./context.js";
+
+/** One open database: what its sessions share. */
+export class Instance {
+  readonly running = new Set<StatementContext>();
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    readonly catalog: Catalog,
+    /** Those that each new session starts with. */
+    readonly settings: Settings,
+    readonly readOnly: boolean,
+  ) {}
+
+  get isClosed(): boolean {
+    return this.closing !== undefined;
+  }
+
+  close(): Promise<void> {
+    this.closing ??= Promise.all([...this.running].map((context) => context.windDown())).then(() =>
+      this.catalog.close(),
+    );
+    return this.closing;
+  }
+}

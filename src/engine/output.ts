@@ -1,0 +1,37 @@
+import { outputFormats } from "../formats/output/index.js";
+import { breathe } from "../pipeline/runtime/scheduler.js";
+import type { StatementContext } from "./context.js";
+import type { Result } from "./result.js";
+import type { Started } from "./session.js";
+
+/** Takes a chunk of output. While its promise is pending, the query waits. */
+export type ByteSink = (chunk: Buffer) => unknown;
+
+/** Runs a statement to its end and drops its rows. */
+export async function drain(result: Result | undefined): Promise<void> {
+  if (result) for await (const _ of result.blocks);
+}
+
+async function writeResult(result: Result, format: string, context: StatementContext, sink: ByteSink): Promise<void> {
+  const { settings } = context;
+  const writer = outputFormats.get(format).open({ columns: result.columns, settings, scratch: context.openRegion() });
+  for await (const block of result.blocks) {
+    context.throwIfCancelled();
+    for (const chunk of writer.write(block)) {
+      await sink(chunk);
+      await breathe();
+      context.throwIfCancelled();
+    }
+  }
+  context.throwIfClosed();
+  await sink(await writer.finish(context.stats));
+}
+
+/** Writes a statement's rows, if it has any, in the format that it names or else in `defaultFormat`. */
+export async function formatResult(
+  { statement, result, context }: Started,
+  defaultFormat: string,
+  sink: ByteSink,
+): Promise<void> {
+  if (result) await writeResult(result, statement.output?.format?.text ?? defaultFormat, context, sink);
+}

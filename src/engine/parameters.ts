@@ -1,0 +1,12 @@
+import { fail, type Span } from "../common/errors.js";
+import { didYouMean } from "../common/suggest.js";
+import type { Params } from "./api.js";
+
+export const parameterLabel = (key: number | string): string => (typeof key === "number" ? `$${key + 1}` : `{${key}}`);
+
+export function givenParameter(params: Params | undefined, key: number | string, span: Span): unknown {
+  const value = params && Object.hasOwn(params, key) ? (params as Record<number | string, unknown>)[key] : undefined;
+  if (value !== undefined) return value;
+  const hint = typeof key === "string" ? didYouMean(key, Object.keys(params ?? {})) : undefined;
+  return fail("UNKNOWN_QUERY_PARAMETER", `No value was given for parameter ${parameterLabel(key)}`, { span, hint });
+}

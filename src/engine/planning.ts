@@ -1,0 +1,55 @@
+import { analyzeQuery } from "../analyzer/analyze.js";
+import type { QueryTree } from "../analyzer/query-tree.js";
+import { buildQueryPipeline } from "../pipeline/build.js";
+import type { IdAllocator } from "../planner/columns.js";
+import { lowerQuery } from "../planner/lower/index.js";
+import { optimize } from "../planner/optimize.js";
+import { withParameters } from "../planner/parameters.js";
+import type { Plan } from "../planner/plan.js";
+import type * as ast from "../sql/ast.js";
+import type { StatementContext } from "./context.js";
+import { Assumptions, type CompiledQuery } from "./plan-cache.js";
+import type { Result } from "./result.js";
+
+export type LoweredQuery = Readonly<{ tree: QueryTree; plan: Plan; ids: IdAllocator }>;
+
+function bind(plan: Plan, assumptions: Assumptions, context: StatementContext): Plan {
+  if (!assumptions.hasParameters) return plan;
+  return withParameters(plan, ({ key, type }) => assumptions.parameterValue(key, type, context));
+}
+
+/** A query's first plan, with this run's parameters in it. Its SETTINGS clause becomes the statement's. */
+export async function lower(query: ast.Query, context: StatementContext): Promise<LoweredQuery> {
+  const assumptions = new Assumptions(context.settings);
+  const tree = await analyzeQuery(query, assumptions.recording(context));
+  const { plan, ids } = lowerQuery(tree);
+  const bound = bind(plan, assumptions, context);
+  context.settings = tree.settings;
+  return { tree, plan: bound, ids };
+}
+
+async function compile(query: ast.Query, assumptions: Assumptions, context: StatementContext): Promise<CompiledQuery> {
+  const tree = await analyzeQuery(query, assumptions.recording(context));
+  const { settings } = tree;
+  const { planSlot } = context;
+  const isKept = planSlot !== undefined && tree.reusable && assumptions.checkable;
+  const lowered = lowerQuery(tree);
+  // A plan for one run is better for knowing its parameters.
+  const first = isKept ? lowered.plan : bind(lowered.plan, assumptions, context);
+  const { plan } = optimize(first, { ids: lowered.ids, settings });
+  const pipeline = isKept && assumptions.hasParameters ? undefined : buildQueryPipeline(plan, settings);
+  const compiled = { columns: tree.root.columns, settings, plan, pipeline };
+  if (planSlot) planSlot.compiled = isKept ? { query: compiled, assumptions } : undefined;
+  return compiled;
+}
+
+/** Starts a query, with the plan of its last run if that still holds. */
+export async function runQuery(query: ast.Query, context: StatementContext): Promise<Result> {
+  const kept = context.planSlot?.compiled;
+  const holds = kept?.assumptions.holdFor(context);
+  const assumptions = kept && holds ? kept.assumptions : new Assumptions(context.settings);
+  const { columns, settings, plan, pipeline } = kept && holds ? kept.query : await compile(query, assumptions, context);
+  const bound = pipeline ?? buildQueryPipeline(bind(plan, assumptions, context), settings);
+  context.settings = settings;
+  return { columns, blocks: context.execution.blocks(bound) };
+}

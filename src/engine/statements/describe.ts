@@ -1,0 +1,36 @@
+import { analyzeQuery } from "../../analyzer/analyze.js";
+import type { ColumnDefinition } from "../../catalog/definitions.js";
+import type * as ast from "../../sql/ast.js";
+import { selectAllFrom } from "../../sql/build.js";
+import { typeName } from "../../types/data-type.js";
+import type { StatementContext } from "../context.js";
+import { databaseOf, lookUpTable } from "../names.js";
+import { type Handler, resultOf, textColumns } from "../result.js";
+
+const COLUMNS = textColumns(
+  "name",
+  "type",
+  "default_type",
+  "default_expression",
+  "comment",
+  "codec_expression",
+  "ttl_expression",
+);
+
+/** The columns of anything that can stand in FROM. */
+export async function columnsOfItem(
+  item: ast.TableItem,
+  context: StatementContext,
+): Promise<readonly ColumnDefinition[]> {
+  const stored = item.kind === "table" && lookUpTable(item.table.name, databaseOf(item.table, context), context);
+  if (stored) return stored.definition.columns;
+  const { root } = await analyzeQuery(selectAllFrom(item), context);
+  return root.columns.map(({ name, type }) => ({ name, type }));
+}
+
+export const describe: Handler<"describe"> = async ({ subject }, context) => {
+  const rows = (await columnsOfItem(subject, context)).map(({ name, type, default: initial, comment = "" }) => {
+    return [name, typeName(type), initial?.mode.toUpperCase() ?? "", initial?.sql ?? "", comment, "", ""];
+  });
+  return resultOf(COLUMNS, rows, context);
+};

@@ -1,0 +1,55 @@
+import type { Block } from "../../columns/vector.js";
+import { fail } from "../../common/errors.js";
+import type * as ast from "../../sql/ast.js";
+import type { StatementContext } from "../context.js";
+import { runQuery } from "../planning.js";
+import type { Handler, Result } from "../result.js";
+import { createTable } from "./create-table.js";
+import { describe } from "./describe.js";
+import { drop } from "./drop.js";
+import { explain } from "./explain.js";
+import { insert } from "./insert.js";
+import { set, use } from "./set.js";
+
+const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
+  createTable,
+  describe,
+  drop,
+  explain,
+  insert,
+  query: ({ query }, context) => runQuery(query, context),
+  set,
+  use,
+};
+
+export async function runStatement(statement: ast.Statement, context: StatementContext): Promise<Result | undefined> {
+  const { kind, span, output, cluster } = statement;
+  const handler = handlers[kind] as Handler<ast.Statement["kind"]> | undefined;
+  if (!handler || cluster !== undefined) {
+    const words = handler ? "ON CLUSTER" : kind.replace(/[A-Z]/g, " $&").toUpperCase();
+    fail("NOT_IMPLEMENTED", `${words} is not supported`, { span });
+  }
+  if (output?.outfile) fail("NOT_IMPLEMENTED", "INTO OUTFILE is not supported", { span });
+  context.applySettings(output?.settings);
+  for (;;) {
+    try {
+      const result = (await handler(statement, context)) ?? undefined;
+      return result && context.readsFiles ? await withFirstBlock(result) : result;
+    } catch (error) {
+      if (!(await context.widenInferredTypes())) throw error;
+    }
+  }
+}
+
+/** Runs a query as far as its first rows. Until the caller has seen any, the statement can still start again. */
+async function withFirstBlock({ columns, blocks }: Result): Promise<Result> {
+  const rest = (async function* (): AsyncGenerator<Block, void> {
+    yield* blocks;
+  })();
+  const { value: first } = await rest.next();
+  async function* all(): AsyncGenerator<Block, void> {
+    if (first) yield first;
+    yield* rest;
+  }
+  return { columns, blocks: all() };
+}

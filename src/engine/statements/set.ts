@@ -1,0 +1,22 @@
+import { settingChanges } from "../../analyzer/analyze.js";
+import { type SettingName, withSettings } from "../../common/settings.js";
+import { findDatabase } from "../names.js";
+import type { Handler } from "../result.js";
+
+/** `= DEFAULT` goes back to the value that the database was opened with. */
+export const set: Handler<"set"> = ({ settings }, context) => {
+  const { session } = context;
+  let changed = session.settings;
+  for (const setting of settings) {
+    const name = setting.name as SettingName;
+    changed =
+      !setting.value && Object.hasOwn(changed, name)
+        ? { ...changed, [name]: session.instance.settings[name] }
+        : withSettings(changed, settingChanges([setting], context));
+  }
+  session.settings = changed;
+};
+
+export const use: Handler<"use"> = ({ database }, context) => {
+  context.session.database = findDatabase(database, context);
+};

@@ -1,0 +1,22 @@
+import { BlockTable, pieceOf } from "../../catalog/block-table.js";
+import { NumbersTable } from "../../catalog/numbers-table.js";
+import type { Table } from "../../catalog/table.js";
+import { types } from "../../types/data-type.js";
+import type { StatementContext } from "../context.js";
+import { settingsTable } from "./settings.js";
+
+export const SYSTEM_DATABASE = "system";
+
+const ENDLESS = { first: 0n, count: Number.POSITIVE_INFINITY, step: 1n };
+const DUMMY = [{ name: "dummy", type: types.UInt8 }];
+const one = new BlockTable("system.one", DUMMY, [pieceOf(DUMMY, [[0]])], "ReadFromSystemOne");
+const numbers = new NumbersTable("system.numbers", ENDLESS, false);
+const parallelNumbers = new NumbersTable("system.numbers_mt", ENDLESS, true);
+
+/** Each is opened anew for each statement that reads it. Make one with `defineSystemTable`. */
+export const systemTables = new Map<string, (context: StatementContext) => Table>([
+  ["numbers", () => numbers],
+  ["numbers_mt", () => parallelNumbers],
+  ["one", () => one],
+  settingsTable,
+]);
