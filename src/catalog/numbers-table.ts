@@ -24,9 +24,9 @@ export class NumbersTable implements Table {
 
   statistics(): TableStatistics {
     const { first, count, step } = this.sequence;
-    const isFinite = count < Number.POSITIVE_INFINITY;
-    const bounds = isFinite && count > 0 ? { min: first, max: first + BigInt(count - 1) * step } : {};
-    return { rows: count, exact: isFinite, column: () => ({ ...bounds, nulls: 0, distinct: count, exact: isFinite }) };
+    const hasEnd = count < Number.POSITIVE_INFINITY;
+    const bounds = hasEnd && count > 0 ? { min: first, max: first + BigInt(count - 1) * step } : {};
+    return { rows: count, exact: hasEnd, column: () => ({ ...bounds, nulls: 0, distinct: count, exact: hasEnd }) };
   }
 
   scan({ limit, filters, settings }: ScanRequest): ScanPlan<NumbersDescriptor> {

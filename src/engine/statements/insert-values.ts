@@ -37,7 +37,7 @@ function directValue(cell: ast.Expression, { type }: ColumnDefinition, context: 
 }
 
 /** Undefined if the cell asks for the column's default. */
-function valueOf(cell: ast.Expression, column: ColumnDefinition, context: StatementContext): Value | undefined {
+function cellValue(cell: ast.Expression, column: ColumnDefinition, context: StatementContext): Value | undefined {
   if (isKeyword(cell, "DEFAULT")) return undefined;
   let value = directValue(cell, column, context);
   if (value === undefined) {
@@ -74,7 +74,7 @@ export async function insertValues(
     return some.map((row, i) => {
       const cell = row[position];
       try {
-        return cell && valueOf(cell, column, context);
+        return cell && cellValue(cell, column, context);
       } catch (cause) {
         const { codeName, message, hint, span = cell.span } = asGlasshouseError(cause);
         return fail(codeName, `Row ${first + i + 1}, column ${column.name}: ${message}`, { span, hint, cause });
