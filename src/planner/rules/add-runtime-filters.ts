@@ -1,4 +1,4 @@
-import type { ColumnId } from "../../expressions/expression.js";
+import type { ColumnId, Expression } from "../../expressions/expression.js";
 import { layoutOf } from "../../types/layout.js";
 import { outputIds } from "../columns.js";
 import { profileOfExpression } from "../estimates/profile.js";
@@ -42,9 +42,12 @@ function deliver(plan: Plan, column: ColumnId | undefined, id: number): Plan {
   }
 }
 
+/** Integers of up to 64 bits hash alike whatever their type, so a filter can look through a cast between them. */
+const storedForm = (key: Expression): Expression => (layoutOf(key.type).width <= 8 ? unwidened(key) : key);
+
 function whyNot({ left, right, nullSafe }: JoinKey, join: JoinStep, { estimator }: RuleContext): string | undefined {
   if (nullSafe) return "NULL matches NULL in this key";
-  if (unwidened(left).kind !== "column") return "the key on the probing side is computed, not a stored column";
+  if (storedForm(left).kind !== "column") return "the key on the probing side is computed, not a stored column";
   const { kind } = layoutOf(left.type);
   if (kind !== "integer" && kind !== "string") return "only whole numbers, dates and strings can be filtered so";
   const [probe, build] = join.inputs.map((input) => estimator.profile(input));
@@ -64,7 +67,7 @@ export const addRuntimeFilters = defineStepRule({
     join.keys.forEach((key, position) => {
       const reason = whyNot(key, join, context);
       if (reason) context.decline(reason, key.left);
-      const column = unwidened(key.left);
+      const column = storedForm(key.left);
       if (reason || column.kind !== "column") return;
       const id = context.ids.id();
       const filtered = deliver(probe, column.id, id);
