@@ -6,7 +6,7 @@ import type { Call, Expression } from "../expressions/expression.js";
 import { foldNode } from "../expressions/fold.js";
 import { isAggregate } from "../functions/aggregate/index.js";
 import type * as ast from "../sql/ast.js";
-import { withNullable } from "../types/data-type.js";
+import { typeName, withNullable } from "../types/data-type.js";
 import { typeFromSyntax, typeFromText } from "../types/from-syntax.js";
 import { resolveAggregateCall } from "./aggregates.js";
 import { hasParameters, resolveConstant, resolveExpression, resolveList, withParameterValues } from "./expressions.js";
@@ -54,6 +54,9 @@ function resolveCast(syntax: ast.Call, place: Place): Expression {
       target.kind === "type"
         ? typeFromSyntax(target, conventions.semantics)
         : typeFromText(text, conventions.semantics);
+    if (!isStandard && value.type.kind === "Nothing" && value.type.nullable && !type.nullable) {
+      fail("CANNOT_CONVERT_TYPE", `Cannot convert NULL to ${typeName(type)}, which does not allow it`, syntax);
+    }
     return cast(
       value,
       withNullable(type, type.nullable || (isStandard && value.type.nullable)),

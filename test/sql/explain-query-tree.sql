@@ -18,7 +18,7 @@ QUERY id: 0
       ARGUMENTS
         LIST id: 6, nodes: 2
           COLUMN id: 7, column_name: id, result_type: UInt64, source_id: 3
-          CONSTANT id: 8, constant_value: UInt64_2, constant_value_type: UInt16
+          CONSTANT id: 8, constant_value: UInt64_2, constant_value_type: UInt64
   GROUP BY
     LIST id: 9, nodes: 1
       COLUMN id: 10, column_name: line, result_type: String, source_id: 3
