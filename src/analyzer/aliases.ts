@@ -6,6 +6,8 @@ import { resolveUnaliased } from "./expressions.js";
 import type { NameIndex } from "./namespace.js";
 import type { Place, Scope } from "./scope.js";
 
+const ALIAS_STACK_WEIGHT = 3;
+
 /** The expressions directly inside one, without those of its subqueries. */
 export function syntaxChildren(syntax: ast.Expression): readonly ast.Expression[] {
   if (syntax.kind === "lambda") return [syntax.body];
@@ -38,7 +40,7 @@ export function resolveAliased(syntax: ast.Expression, place: Place): Expression
   const inside: Place = place.prefers === "grouped" ? { ...place, prefers: "column" } : place;
   scope.expanding.add(syntax);
   try {
-    const expression = analysis.nested(syntax.span, 1, () => resolveUnaliased(syntax, inside));
+    const expression = analysis.nested(syntax.span, ALIAS_STACK_WEIGHT, () => resolveUnaliased(syntax, inside));
     resolvedAliases.set(syntax, { expression, size: analysis.size - sizeBefore });
     return expression;
   } finally {
