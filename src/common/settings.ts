@@ -63,6 +63,7 @@ export const settingDefinitions = {
   merge_tree_min_bytes_for_concurrent_read: count(2_097_152, "The uncompressed bytes that earn a scan one lane."),
 
   // Storage
+  max_server_memory_usage: count(0, "The most bytes for all queries and the cache of the process. Set on opening."),
   index_granularity: count(8192, "The rows to a granule in a new table: the least that an index can skip."),
   max_insert_part_rows: count(4_000_000, "An insert ends a part once it has this many rows."),
   max_insert_part_bytes: count(805_306_368, "An insert ends a part once its rows take this much memory."),
@@ -105,6 +106,9 @@ export function withSettings(settings: Settings, changes: Readonly<Record<string
   for (const [name, value] of Object.entries(changes)) {
     if (!Object.hasOwn(settingDefinitions, name)) {
       fail("UNKNOWN_SETTING", `Unknown setting ${name}`, { hint: didYouMean(name, Object.keys(settingDefinitions)) });
+    }
+    if (name === "max_server_memory_usage" && settings !== defaultSettings) {
+      fail("BAD_ARGUMENTS", `Setting ${name} is for the whole process`, { hint: "give it when opening the database" });
     }
     const { parse, expects } = settingDefinitions[name as SettingName];
     changed[name] = parse(String(value)) ?? fail("BAD_ARGUMENTS", `Setting ${name} takes ${expects}, not '${value}'`);

@@ -1,4 +1,5 @@
 import { Catalog } from "../catalog/catalog.js";
+import { setBudget } from "../columns/allocator.js";
 import { asGlasshouseError, fail } from "../common/errors.js";
 import { defaultSettings, withSettings } from "../common/settings.js";
 import { distinctNames, RowBuilder } from "../formats/javascript/rows.js";
@@ -28,6 +29,7 @@ import { Session } from "./session.js";
 export async function openInstance(path: string | undefined, options: OpenOptions): Promise<Instance> {
   const { readOnly = false } = options;
   const settings = withSettings(defaultSettings, options.settings ?? {});
+  if (settings.max_server_memory_usage) setBudget(settings.max_server_memory_usage);
   return new Instance(await Catalog.open(path, { readOnly }), settings, readOnly);
 }
 

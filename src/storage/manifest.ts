@@ -108,7 +108,7 @@ export class Manifest<Record> {
 
   /** Once this resolves, the records survive a power cut. They do so all together or not at all. */
   async append(records: readonly Record[]): Promise<void> {
-    const isLong = this.size > Math.max(LEAST_BYTES_TO_CHECKPOINT, 4 * this.checkpointSize);
+    const isLong = this.size > Math.max(LEAST_BYTES_TO_CHECKPOINT, 2 * this.checkpointSize);
     const file = this.file && !isLong ? this.file : await this.checkpoint();
     const line = encodeLine(records);
     try {
