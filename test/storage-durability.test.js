@@ -10,7 +10,7 @@ import { open } from "../dist/index.js";
 import { temporaryFolder } from "./support/folders.js";
 
 const partsIn = (folder) => readdirSync(folder).filter((name) => name.endsWith(".part"));
-const valueOf = async (db, sql) => (await db.query(sql, [], { rowMode: "array" })).rows[0][0];
+const scalar = async (db, sql) => (await db.query(sql, [], { rowMode: "array" })).rows[0][0];
 
 async function withDatabase(folder, body, options) {
   const db = await open(folder, options);
@@ -76,7 +76,7 @@ test("a closed database can be copied, and opened read-only beside a writer", as
   await withDatabase(folder, (db) => db.exec("CREATE TABLE t AS SELECT number AS n FROM numbers(10000)"));
   cpSync(folder, copy, { recursive: true });
   const read = async (db) => {
-    assert.equal(await valueOf(db, "SELECT sum(n) FROM t"), 49_995_000);
+    assert.equal(await scalar(db, "SELECT sum(n) FROM t"), 49_995_000);
     await assert.rejects(db.exec("INSERT INTO t VALUES (1)"), { codeName: "READONLY" });
   };
   await withDatabase(copy, () => withDatabase(copy, read, { readOnly: true }));
@@ -90,7 +90,7 @@ test("a failed insert leaves no rows and no files, and a dropped table no files"
     await assert.rejects(db.exec(failing, [], { settings: { max_insert_part_rows: 1000 } }), {
       codeName: "ILLEGAL_DIVISION",
     });
-    assert.equal(await valueOf(db, "SELECT count() FROM t"), 0);
+    assert.equal(await scalar(db, "SELECT count() FROM t"), 0);
     assert.deepEqual(partsIn(folder), []);
     await db.exec("INSERT INTO t SELECT number FROM numbers(10000)");
     assert.equal(partsIn(folder).length, 1);
@@ -139,7 +139,7 @@ test("damage to a part is an error that names it, and other tables go on", async
     flipByte(join(folder, part), offset);
     await withDatabase(folder, async (db) => {
       await assert.rejects(db.query("SELECT sum(n) FROM t"), ({ message }) => message.includes(part));
-      assert.equal(await valueOf(db, "SELECT sum(n) FROM other"), 49_995_000);
+      assert.equal(await scalar(db, "SELECT sum(n) FROM other"), 49_995_000);
     });
     flipByte(join(folder, part), offset);
   }

@@ -63,10 +63,10 @@ function comparison(name: string, [left, right]: readonly Expression[], wanted: 
   return neighbors ? membership(side, setOf([COMPARISONS[name](neighbors)]), wanted) : UNKNOWN;
 }
 
-function inList({ args: [left, ...list], conventions }: Call, wanted: boolean): Condition {
-  // ClickHouse's NOT IN is true of NULL.
-  if (!list.every(isConstant) || (!wanted && conventions.semantics !== "standard" && left.type.nullable))
-    return UNKNOWN;
+function inList({ name, args: [left, ...list], conventions }: Call, wanted: boolean): Condition {
+  // In ClickHouse, IN and NOT IN are both false of NULL, so NULL passes the negation of either.
+  const passesNull = conventions.semantics !== "standard" && left.type.nullable && wanted !== (name === "in");
+  if (!list.every(isConstant) || passesNull) return UNKNOWN;
   const side = comparableOf(left);
   const items = list.flatMap(({ type, value }) =>
     type.kind === "Array" && value !== null
