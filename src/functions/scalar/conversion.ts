@@ -8,9 +8,12 @@ import type { Conventions } from "../../common/settings.js";
 import { type TimeZone, timeZoneNamed } from "../../common/time-zone.js";
 import { Integer } from "../../kernels/integer.js";
 import { runKernel } from "../../kernels/kernel.js";
-import type { F64 } from "../../kernels/numbers.js";
+import { lookupTable } from "../../kernels/lookup-table.js";
+import type { F64, I32 } from "../../kernels/numbers.js";
 import { emitParse, parseErrorCode } from "../../kernels/parse-value.js";
+import { emitPrint, PRINTED_BYTES } from "../../kernels/print-value.js";
 import { type Scalar, SqlValue, selectScalar, storeScalar, zeroScalar } from "../../kernels/sql-value.js";
+import { Text } from "../../kernels/text.js";
 import { isNumeric, isTemporal, rangeOf } from "../../types/common-type.js";
 import {
   bare,
@@ -23,7 +26,7 @@ import {
   typeName,
   types,
 } from "../../types/data-type.js";
-import { formatValue } from "../../types/format-value.js";
+import { formatValue, type TextStyle } from "../../types/format-value.js";
 import { layoutOf, powerOfTen, rangeContains, rangeOfBits } from "../../types/layout.js";
 import { parseValue } from "../../types/parse-value.js";
 import { defaultValue, type Value } from "../../types/value.js";
@@ -51,6 +54,10 @@ export type Conversion = Readonly<{
   /** The zone in which a timestamp is read, if it is not its own. */
   zoneName?: string;
 }>;
+
+type CastScope = Omit<EmitScope, "prepared">;
+
+const printingSpace = lookupTable(() => new Uint8Array(PRINTED_BYTES));
 
 const isStandard = ({ conventions }: Conversion): boolean => conventions.semantics === "standard";
 const mayWrap = ({ to, conventions, accurate }: Conversion): boolean => !accurate && wraps(to, conventions);
@@ -101,7 +108,6 @@ function dateFromNumber(conversion: Conversion, value: SqlValue): Checked<Intege
   return { value: result.value, ok: result.ok.and(whole.ok) };
 }
 
-/** For a pair of types that `isKernelConversion` accepts. */
 function emitConversion(conversion: Conversion, value: SqlValue): Checked<Scalar> {
   const { from, to, conventions } = conversion;
   const { fn } = value.isNull;
@@ -129,9 +135,19 @@ function emitConversion(conversion: Conversion, value: SqlValue): Checked<Scalar
   return fitted(conversion, rescaled(conversion, value.integer));
 }
 
-function isKernelConversion({ from, to }: Conversion): boolean {
-  if (isNested(from) || isNested(to)) return false;
-  return to.kind !== "String" || from.kind === "String" || from.kind === "Nothing";
+const isKernelConversion = ({ from, to }: Conversion): boolean => !isNested(from) && !isNested(to);
+
+export function textStyle({ semantics, timeZone }: Conventions): TextStyle {
+  const standard = semantics === "standard";
+  return { timeZone, decimalZeros: standard, timestamps: standard ? "trimmed" : "fixed" };
+}
+
+function emitText(scope: CastScope, { from, conventions, zoneName }: Conversion, { scalar }: SqlValue): Checked<Text> {
+  const { fn } = scope;
+  const type = zoneName && isTimestamp(from) ? { ...from, timeZone: zoneName } : from;
+  const start = fn.i32(printingSpace());
+  const printed = new Text(start, emitPrint(scalar, type, textStyle(conventions), start).sub(start));
+  return { value: printed.copyTo(scope.allocate(printed.length)), ok: fn.i32(1) };
 }
 
 function failureOf({ from, to }: Conversion): [ErrorCodeName, string] {
@@ -147,10 +163,11 @@ const nullFailure = ({ to }: Conversion): [ErrorCodeName, string] => [
   `Cannot convert NULL to ${typeName(to)}, which does not allow it`,
 ];
 
-function emitCast(scope: Pick<EmitScope, "fn" | "failIf">, conversion: Conversion, given: SqlValue): SqlValue {
+function emitCast(scope: CastScope, conversion: Conversion, given: SqlValue): SqlValue {
   const { from, to, onFailure } = conversion;
   const { fn } = scope;
-  const { value, ok } = emitConversion(conversion, given);
+  const prints = to.kind === "String" && from.kind !== "String" && from.kind !== "Nothing";
+  const { value, ok } = prints ? emitText(scope, conversion, given) : emitConversion(conversion, given);
   if (onFailure === "default") {
     const isMissing = given.isNull.or(ok.not());
     if (to.nullable) return new SqlValue(to, value, isMissing);
@@ -170,10 +187,11 @@ function convertInKernel(conversion: Conversion, values: readonly Value[], regio
   runKernel({
     key: `convert ${JSON.stringify(conversion)}`,
     vectors: [vectorOf(from, values, region)],
-    args: { rows, data, nulls },
+    args: { rows, data, nulls, heap: region.address },
     emit: (fn, args, [input]) =>
       fn.forEachRow(args.rows, (row) => {
-        const result = emitCast({ fn, failIf: fn.failIf.bind(fn) }, conversion, input.read(row));
+        const allocate = (bytes: I32): I32 => fn.allocate(args.heap, bytes);
+        const result = emitCast({ fn, allocate, failIf: fn.failIf.bind(fn) }, conversion, input.read(row));
         storeScalar(to, args.data.add(row.mul(width)), result.scalar);
         args.nulls.add(row).store("u8", result.isNull);
       }),
@@ -181,19 +199,12 @@ function convertInKernel(conversion: Conversion, values: readonly Value[], regio
   return valuesOf(makeVector(to, data, { nulls }), rows);
 }
 
-export function textOf(value: Value, type: DataType, { semantics, timeZone }: Conventions): string {
-  const standard = semantics === "standard";
-  return formatValue(value, type, { timeZone, decimalZeros: standard, timestamps: standard ? "trimmed" : "fixed" });
-}
-
-/** To a string from anything, or from a string to an array, tuple or map. */
+/** Between a string and an array, tuple or map. */
 function convertByText(conversion: Conversion, value: Value): Value {
-  const { from, to, conventions, onFailure, zoneName } = conversion;
+  const { from, to, conventions, onFailure } = conversion;
   if (value === null)
     return to.nullable || onFailure === "default" ? defaultValue(to) : fail(...nullFailure(conversion));
-  if (to.kind === "String") {
-    return textOf(value, zoneName && isTimestamp(from) ? { ...from, timeZone: zoneName } : from, conventions);
-  }
+  if (to.kind === "String") return formatValue(value, from, textStyle(conventions));
   const parsed = parseValue(value as string, to, { mode: conventions.semantics, timeZone: conventions.timeZone });
   if (parsed !== undefined || onFailure === "default") return parsed ?? defaultValue(to);
   const [codeName, message] = failureOf(conversion);
@@ -266,7 +277,7 @@ export function bindConversion(conversion: Conversion): ScalarBinding {
   if (isKernelConversion(conversion)) {
     return {
       ...shared,
-      costly: from.kind === "String" && to.kind !== "String",
+      costly: (from.kind === "String") !== (to.kind === "String"),
       monotonic: keepsOrder(conversion) ? "increasing" : undefined,
       emit: (scope, [value]) => emitCast(scope, conversion, value),
     };
