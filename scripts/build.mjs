@@ -38,7 +38,7 @@ const external = Object.keys(dependencies).filter((name) => !loadedSynchronously
 rmSync(join(root, "dist"), { recursive: true, force: true });
 await build({
   ...shared,
-  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts" },
+  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", testing: "src/testing.ts" },
   outdir: "dist",
   format: "esm",
   splitting: true,

@@ -1,0 +1,4 @@
+/** Internals that tests need in order to set up a fault or to watch for a leak. The package does not export them. */
+export { allocate, budgetBytes, closeOwner, free, openOwner, setBudget, totalBytesHeld } from "./columns/allocator.js";
+export { arena } from "./columns/arena.js";
+export { touchedBytes } from "./columns/heap.js";
