@@ -1,5 +1,5 @@
 import { fail, type Span } from "../common/errors.js";
-import { constant, reference } from "../expressions/build.js";
+import { cast, constant, reference } from "../expressions/build.js";
 import type { Column, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { commonType } from "../types/common-type.js";
@@ -9,7 +9,6 @@ import { declareAliases } from "./aliases.js";
 import { applyFunction } from "./calls.js";
 import { resolveCondition } from "./expressions.js";
 import { type Input, resolveInput } from "./from.js";
-import { widen } from "./literals.js";
 import { combine } from "./membership.js";
 import { byName, type Field, joinedNamespace, type Namespace, nullableNamespace } from "./namespace.js";
 import type { Computed, JoinSource } from "./query-tree.js";
@@ -69,7 +68,7 @@ function mergedValue(
   const side = ({ column }: Field, filled: boolean): Expression => {
     const isNullable = column.type.nullable || (filled && fillsWithNulls);
     const value = reference({ ...column, type: withNullable(column.type, isNullable) }, span);
-    return widen(value, withNullable(common, isNullable), conventions);
+    return cast(value, withNullable(common, isNullable), conventions);
   };
   if (type !== "full") return side(type === "right" ? right : left, false);
   const [first, second] = [side(left, true), side(right, true)];

@@ -1,11 +1,11 @@
 import type { Span } from "../common/errors.js";
-import type { Conventions, Semantics } from "../common/settings.js";
+import type { Semantics } from "../common/settings.js";
 import { decodeText } from "../common/utf8.js";
-import { cast, constant } from "../expressions/build.js";
-import type { Constant, Expression } from "../expressions/expression.js";
+import { constant } from "../expressions/build.js";
+import type { Constant } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
-import { type DataType, MAX_DECIMAL_PRECISION, sameType, scaleOf, types } from "../types/data-type.js";
-import { layoutOf, powerOfTen } from "../types/layout.js";
+import { type DataType, MAX_DECIMAL_PRECISION, types } from "../types/data-type.js";
+import { layoutOf } from "../types/layout.js";
 import { integerValue } from "../types/value.js";
 
 const UNSIGNED = [types.UInt8, types.UInt16, types.UInt32, types.UInt64, types.UInt128];
@@ -56,25 +56,6 @@ export function literalConstant(syntax: ast.Literal, semantics: Semantics): Cons
     case "null":
       return constant(types.Null, null, span);
   }
-}
-
-const isExact = ({ kind }: DataType): boolean => kind === "Int" || kind === "Decimal";
-
-/** `cast`, with a short cut for the constants that long lists are made of, where only the type's label changes. */
-export function widen(value: Expression, type: DataType, conventions: Conventions): Expression {
-  if (value.type === type) return value;
-  if (value.kind === "constant") {
-    const { value: held, span } = value;
-    if (held === null ? type.nullable : value.type.kind === "String" && type.kind === "String") {
-      return constant(type, held, span);
-    }
-    const addedDigits = scaleOf(type) - scaleOf(value.type);
-    if (held !== null && isExact(value.type) && isExact(type) && addedDigits >= 0) {
-      const scaled = BigInt(held as number | bigint) * (addedDigits ? powerOfTen(addedDigits) : 1n);
-      if (holds(type, scaled)) return constant(type, integerValue(type, scaled), span);
-    }
-  }
-  return sameType(value.type, type) ? value : cast(value, type, conventions);
 }
 
 export const isLiteral = (syntax: ast.Expression): syntax is ast.Literal =>

@@ -1,6 +1,6 @@
 /** `x IN (...)`: a set lookup if the list is constant, else a chain of comparisons. */
 import { fail, GlasshouseError, type Span } from "../common/errors.js";
-import { constant } from "../expressions/build.js";
+import { cast, constant } from "../expressions/build.js";
 import { type Constant, type Expression, isCall } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { commonType } from "../types/common-type.js";
@@ -9,7 +9,6 @@ import type { Value } from "../types/value.js";
 import { applyFunction, checkArgumentCount } from "./calls.js";
 import { resolveExpression, resolveList, withParameterValues } from "./expressions.js";
 import { tryIdentifier } from "./identifiers.js";
-import { widen } from "./literals.js";
 import type { Place, Scope } from "./scope.js";
 import { resolveAny } from "./subqueries.js";
 
@@ -77,7 +76,7 @@ function constantSet(items: readonly Expression[], scope: Scope, span: Span): Co
   }
   const values: Value[] = [];
   for (const item of items) {
-    const converted = widen(item, type, scope.conventions);
+    const converted = cast(item, type, scope.conventions);
     if (converted.kind !== "constant") return undefined;
     values.push(converted.value);
   }

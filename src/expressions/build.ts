@@ -1,7 +1,8 @@
 import { asGlasshouseError, type Span } from "../common/errors.js";
 import type { Conventions } from "../common/settings.js";
-import { type DataType, sameBareType, sameType, types, withNullable } from "../types/data-type.js";
-import type { Value } from "../types/value.js";
+import { type DataType, sameBareType, sameType, scaleOf, types, withNullable } from "../types/data-type.js";
+import { layoutOf, powerOfTen } from "../types/layout.js";
+import { integerValue, type Value } from "../types/value.js";
 import { bind, rememberBinding } from "./binding.js";
 import type { Call, Column, ColumnReference, Constant, Expression } from "./expression.js";
 import { foldNode } from "./fold.js";
@@ -48,9 +49,24 @@ export function call(name: string, args: readonly Expression[], conventions: Con
   return makeCall(name, args, conventions, span);
 }
 
+const isExact = ({ kind }: DataType): boolean => kind === "Int" || kind === "Decimal";
+
+/** The constant in another type that holds it unchanged. Most casts of literals are such, and so need no kernel. */
+function sameValueAs(type: DataType, { type: from, value }: Constant): Value | undefined {
+  if (value === null) return type.nullable ? null : undefined;
+  if (sameBareType(from, type)) return value;
+  const addedDigits = scaleOf(type) - scaleOf(from);
+  const layout = layoutOf(type);
+  if (!isExact(from) || !isExact(type) || addedDigits < 0 || layout.kind !== "integer") return undefined;
+  const scaled = BigInt(value as number | bigint) * (addedDigits > 0 ? powerOfTen(addedDigits) : 1n);
+  return layout.range.min <= scaled && scaled <= layout.range.max ? integerValue(type, scaled) : undefined;
+}
+
 /** Converts to exactly `type`; a NULL is an error if `type` has none. A constant is converted at once. */
 export function cast(value: Expression, type: DataType, conventions: Conventions, span = value.span): Expression {
-  return sameType(value.type, type) ? value : foldNode(makeCall("CAST", [value], conventions, span, type));
+  if (sameType(value.type, type)) return value;
+  const kept = value.kind === "constant" ? sameValueAs(type, value) : undefined;
+  return kept === undefined ? foldNode(makeCall("CAST", [value], conventions, span, type)) : constant(type, kept, span);
 }
 
 /** Converts to `type` but for its NULLs: the result is nullable if `value` is. */
