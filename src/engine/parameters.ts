@@ -10,3 +10,12 @@ export function givenParameter(params: Params | undefined, key: number | string,
   const hint = typeof key === "string" ? didYouMean(key, Object.keys(params ?? {})) : undefined;
   return fail("UNKNOWN_QUERY_PARAMETER", `No value was given for parameter ${parameterLabel(key)}`, { span, hint });
 }
+
+/** A value with no place is a slip, such as a placeholder inside quotes, that would give a wrong answer. */
+export function checkAllUsed(params: Params | undefined, positions: ReadonlySet<number>): void {
+  const unused = Array.isArray(params) ? params.findIndex((_, position) => !positions.has(position)) : -1;
+  if (unused < 0) return;
+  fail("BAD_QUERY_PARAMETER", `The SQL has no place for parameter ${parameterLabel(unused)}`, {
+    hint: "a placeholder inside quotes or a comment is only text",
+  });
+}

@@ -6,7 +6,7 @@ import { type ParsedStatement, type ParseOptions, parseNext } from "../sql/parse
 import type { SettingValues } from "./api.js";
 import { type Request, StatementContext } from "./context.js";
 import type { Instance } from "./instance.js";
-import { givenParameter } from "./parameters.js";
+import { checkAllUsed, givenParameter } from "./parameters.js";
 import { PlanCache, type PlanSlot } from "./plan-cache.js";
 import type { Result } from "./result.js";
 import { runStatement } from "./statements/index.js";
@@ -38,6 +38,7 @@ export class Session {
         const parsed = this.parse(context, previous);
         if (!parsed) return;
         const { statement } = parsed;
+        if (parsed.isLast) checkAllUsed(request.params, parsed.positions);
         context.throwIfCancelled();
         yield { statement, context, result: await runStatement(statement, context) };
         if (parsed.isLast) return;

@@ -16,6 +16,8 @@ export type ParsedStatement = Readonly<{
   end: number;
   /** How many `?` it and the statements before it have. */
   placeholders: number;
+  /** The positions of the `?` and `$1` in it and in the statements before it. */
+  positions: ReadonlySet<number>;
   /** Nothing but semicolons and comments follows it. */
   isLast: boolean;
 }>;
@@ -30,9 +32,10 @@ export function parseNext(sql: string, options: ParseOptions, previous?: ParsedS
   while (c.accept(";"));
   if (c.atEnd()) return undefined;
   const statement = parseWholeStatement(c);
-  const { end, placeholders } = c;
+  const { end, placeholders, positions } = c;
+  for (const position of previous?.positions ?? []) positions.add(position);
   while (c.accept(";"));
-  return { statement, end, placeholders, isLast: c.atEnd() };
+  return { statement, end, placeholders, positions, isLast: c.atEnd() };
 }
 
 export function parseStatements(sql: string, options: ParseOptions = {}): Statement[] {

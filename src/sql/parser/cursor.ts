@@ -19,6 +19,8 @@ export class Cursor {
   end: number;
   /** How many `?` have been read. */
   placeholders = 0;
+  /** The positions of all the `?` and `$1` that have been read. */
+  readonly positions = new Set<number>();
   /** How much text the tree holds twice over, since BETWEEN repeats its operand. */
   repeatedText = 0;
   /** Offsets at which a reading was tried and given up. Trying each only once keeps nested tries from multiplying. */

@@ -22,7 +22,7 @@ export function parseOperand(c: Cursor): Expression {
     case "placeholder":
       if (Number(text) === 0) c.reject({ start, end }, "parameters count from $1");
       c.take();
-      return { kind: "parameter", key: Number(text) - 1, span: { start, end } };
+      return positionalParameter(c, Number(text) - 1, start);
     case "word":
       return parseSpecialForm(c) ?? parseNamed(c);
     case "quoted":
@@ -30,10 +30,15 @@ export function parseOperand(c: Cursor): Expression {
   }
   if (key === "(") return parseParenthesized(c);
   if (c.accept("[")) return operator("array", c.listUntil("]", parseAliased), c.spanFrom(start));
-  if (c.accept("?")) return { kind: "parameter", key: c.placeholders++, span: { start, end } };
+  if (c.accept("?")) return positionalParameter(c, c.placeholders++, start);
   if (c.accept("{")) return parseBraced(c, start);
   if (c.accept("*")) return parseAsterisk(c, [], start);
   return c.expected("an expression");
+}
+
+function positionalParameter(c: Cursor, key: number, start: number): Expression {
+  c.positions.add(key);
+  return { kind: "parameter", key, span: c.spanFrom(start) };
 }
 
 export function parseNumber(c: Cursor, start: number, sign: "" | "-"): NumberLiteral {
