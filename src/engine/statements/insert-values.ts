@@ -1,9 +1,9 @@
 import { analyzeConstant } from "../../analyzer/analyze.js";
-import { widen } from "../../analyzer/literals.js";
 import type { ColumnDefinition } from "../../catalog/definitions.js";
 import { vectorOf } from "../../columns/values.js";
 import type { Block } from "../../columns/vector.js";
 import { asGlasshouseError, fail } from "../../common/errors.js";
+import { cast } from "../../expressions/build.js";
 import { evaluateConstant } from "../../expressions/fold.js";
 import { fromJavaScript, parseOptionsOf } from "../../formats/javascript/incoming.js";
 import { breathe } from "../../pipeline/runtime/scheduler.js";
@@ -42,7 +42,7 @@ function cellValue(cell: ast.Expression, column: ColumnDefinition, context: Stat
   let value = directValue(cell, column, context);
   if (value === undefined) {
     const given = analyzeConstant(cell, context);
-    value = given.value === null ? null : evaluateConstant(widen(given, column.type, context.conventions));
+    value = given.value === null ? null : evaluateConstant(cast(given, column.type, context.conventions));
   }
   if (value !== null || column.type.nullable) return value;
   if (context.settings.semantics === "clickhouse") return undefined;
