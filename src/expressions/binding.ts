@@ -1,4 +1,5 @@
 import { fail } from "../common/errors.js";
+import { weakMemo } from "../common/memo.js";
 import type { Conventions } from "../common/settings.js";
 import type { Argument, ScalarBinding, ScalarFunction } from "../functions/definition.js";
 import { scalarFunctions } from "../functions/scalar/index.js";
@@ -36,7 +37,7 @@ export function bind(
   return { definition, binding, propagatesNulls };
 }
 
-const boundCalls = new WeakMap<Call, BoundCall>();
+const boundCalls = weakMemo<Call, BoundCall>();
 
 export function rememberBinding(call: Call, bound: BoundCall): void {
   boundCalls.set(call, bound);

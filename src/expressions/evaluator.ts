@@ -128,7 +128,7 @@ export class Evaluator {
 
   private leaf(term: Term, pass: Pass): Vector {
     if (term.kind === "input") return pass.block.columns[term.position];
-    if (term.kind === "constant") return term.vector;
+    if (term.kind === "constant") return term.vector();
     let vector = pass.computed.get(term);
     if (!vector) {
       vector = pass.byDictionary(term) ? this.runByDictionary(term, pass) : this.runVectorCall(term, pass);

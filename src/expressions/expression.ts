@@ -1,4 +1,5 @@
 import type { Span } from "../common/errors.js";
+import { weakMemo } from "../common/memo.js";
 import type { Conventions } from "../common/settings.js";
 import { type DataType, typeName } from "../types/data-type.js";
 import { type Value, valueKey } from "../types/value.js";
@@ -53,7 +54,7 @@ export function columnsOf(expression: Expression, found = new Set<ColumnId>()): 
   return found;
 }
 
-const keys = new WeakMap<Expression, string>();
+const keys = weakMemo<Expression, string>();
 
 function makeKey(expression: Expression): string {
   switch (expression.kind) {

@@ -40,7 +40,7 @@ export type CallTerm = Facts &
 /** An expression as the compiler sees it: equal sub-expressions are one term, and columns are positions in a block. */
 export type Term =
   | (Facts & Readonly<{ kind: "input"; position: number }>)
-  | (Facts & Readonly<{ kind: "constant"; vector: Vector }>)
+  | (Facts & Readonly<{ kind: "constant"; vector(): Vector }>)
   | CallTerm;
 
 const LEAF = { args: [], soleColumn: NO_COLUMN, strict: true, canFail: false, costly: false, hasVectorCall: false };
@@ -73,7 +73,7 @@ export class TermBuilder {
         const position =
           this.positions.get(expression.id) ??
           fail("LOGICAL_ERROR", `Column ${expression.name} is not in the block`, { span });
-        return { ...LEAF, kind: "input", type, position, soleColumn: position };
+        return { kind: "input", type, position, ...LEAF, soleColumn: position };
       }
       case "constant":
         return this.constant(type, () => expression.value);
@@ -89,17 +89,12 @@ export class TermBuilder {
   }
 
   private constant(type: DataType, value: () => Value): Term {
-    let vector: Vector | undefined;
-    const { constants } = this;
-    return {
-      ...LEAF,
-      kind: "constant",
-      type,
-      get vector(): Vector {
-        vector ??= constantVector(type, value(), constants());
-        return vector;
-      },
+    let made: Vector | undefined;
+    const vector = (): Vector => {
+      made ??= constantVector(type, value(), this.constants());
+      return made;
     };
+    return { kind: "constant", type, vector, ...LEAF };
   }
 
   private call(call: Call): Term {

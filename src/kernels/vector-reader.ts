@@ -1,6 +1,7 @@
 import { arena } from "../columns/arena.js";
 import type { Vector } from "../columns/vector.js";
 import { present } from "../common/errors.js";
+import { weakMemo } from "../common/memo.js";
 import { type DataType, typeName } from "../types/data-type.js";
 import { layoutOf, type Range, rangeOfBits, type Width } from "../types/layout.js";
 import { Integer } from "./integer.js";
@@ -37,7 +38,7 @@ function roundedRange(vector: Vector): Range | undefined {
   return { min: min > valid.min ? min : valid.min, max: max < valid.max ? max : valid.max };
 }
 
-const typeNames = new WeakMap<DataType, string>();
+const typeNames = weakMemo<DataType, string>();
 
 /** A type's name for a kernel's key, made once. */
 export function typeKey(type: DataType): string {

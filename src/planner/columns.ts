@@ -1,3 +1,4 @@
+import { weakMemo } from "../common/memo.js";
 import { reference } from "../expressions/build.js";
 import type { Column, ColumnId } from "../expressions/expression.js";
 import { type DataType, nullable } from "../types/data-type.js";
@@ -67,8 +68,8 @@ function columnsBeforeOmitting(plan: Plan): readonly Column[] {
   }
 }
 
-const knownColumns = new WeakMap<Plan, readonly Column[]>();
-const knownIds = new WeakMap<Plan, ReadonlySet<ColumnId>>();
+const knownColumns = weakMemo<Plan, readonly Column[]>();
+const knownIds = weakMemo<Plan, ReadonlySet<ColumnId>>();
 
 /** The columns of a step's blocks, in order. */
 export function outputColumns(plan: Plan): readonly Column[] {

@@ -39,6 +39,30 @@ function closure(values: Iterable<Deferred<unknown>>, found = new Set<Deferred<u
   return found;
 }
 
+class SlotSetup implements Setup {
+  private opened: Region | undefined;
+
+  constructor(
+    private readonly coordinator: Coordinator,
+    private readonly slot: Slot,
+    readonly owner: Owner,
+    readonly settings: Settings,
+  ) {}
+
+  get region(): Region {
+    if (!this.opened) {
+      this.opened = Region.open(this.owner);
+      this.slot.regions.push(this.opened.address);
+    }
+    return this.opened;
+  }
+
+  readonly get = <T>(value: Deferred<T>): T => this.coordinator.knownValue(value);
+
+  readonly run = <T>(pipeline: Pipeline, value: Deferred<T>): Promise<T> =>
+    this.coordinator.runNested(pipeline, value, this.slot);
+}
+
 /** Starts each stage of a pipeline when what it needs is there, and frees results when nothing needs them any more. */
 export class Coordinator {
   private readonly slots = new Map<Deferred<unknown>, Slot>();
@@ -99,31 +123,23 @@ export class Coordinator {
     return slot.value;
   }
 
+  knownValue<T>(value: Deferred<T>): T {
+    const slot = this.slot(value);
+    invariant(slot.known, "A processor's setup read a value that is not among its needs");
+    return slot.value as T;
+  }
+
+  /** Runs a pipeline inside this one. The memory behind `wanted` passes to `keeper`. */
+  async runNested<T>(pipeline: Pipeline, wanted: Deferred<T>, keeper: Slot): Promise<T> {
+    const nested = new Coordinator(pipeline, this.context, wanted, this);
+    await nested.runStages();
+    const value = await nested.resolve(wanted);
+    for (const { users, regions } of nested.slots.values()) if (users > 0) keeper.regions.push(...regions);
+    return value;
+  }
+
   private setupFor(slot: Slot): Setup {
-    const { owner, settings } = this.context;
-    let region: Region | undefined;
-    return {
-      owner,
-      settings,
-      get region(): Region {
-        if (!region) {
-          region = Region.open(owner);
-          slot.regions.push(region.address);
-        }
-        return region;
-      },
-      get: <T>(value: Deferred<T>): T => {
-        invariant(this.slot(value).known, "A processor's setup read a value that is not among its needs");
-        return this.slot(value).value as T;
-      },
-      run: async (pipeline, wanted) => {
-        const nested = new Coordinator(pipeline, this.context, wanted, this);
-        await nested.runStages();
-        const value = await nested.resolve(wanted);
-        for (const { users, regions } of nested.slots.values()) if (users > 0) slot.regions.push(...regions);
-        return value;
-      },
-    };
+    return new SlotSetup(this, slot, this.context.owner, this.context.settings);
   }
 
   private start(stage: Stage): Promise<{ rows: number; configs: unknown[] }> {
