@@ -3,6 +3,7 @@ import { NumbersTable } from "../../catalog/numbers-table.js";
 import type { Table } from "../../catalog/table.js";
 import { types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
+import { functionsTable } from "./functions.js";
 import { settingsTable } from "./settings.js";
 
 export const SYSTEM_DATABASE = "system";
@@ -18,5 +19,6 @@ export const systemTables = new Map<string, (context: StatementContext) => Table
   ["numbers", () => numbers],
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
+  functionsTable,
   settingsTable,
 ]);

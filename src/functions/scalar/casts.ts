@@ -42,7 +42,7 @@ const fixed = (name: keyof typeof types, text: string, zero = "0"): Target => ({
 const decimal = (bits: number, precision: number): Target => ({
   name: `Decimal${bits}`,
   arity: 2,
-  sample: ["12.5", ", 1", "0.0"],
+  sample: ["12.5", ", 1", "0"],
   typeAt: (site) => types.Decimal(precision, present(constantInteger(site, 1, 0, precision), "scale")),
 });
 
@@ -68,7 +68,7 @@ const targets = (): Target[] => [
   {
     name: "DateTime64",
     arity: [1, 3],
-    sample: ["2024-02-29 13:05:09.125", ", 3", "1970-01-01 00:00:00"],
+    sample: ["2024-02-29 13:05:09.125", ", 3", "1970-01-01 00:00:00.000"],
     typeAt: timestamp64At,
   },
 ];

@@ -166,10 +166,10 @@ export const dateRoundingFunctions = (): ScalarFunction[] => [
   startOf("toStartOfTenMinutes", "Minute", 10, "2024-05-15 13:40:00"),
   { ...startOf("toStartOfFiveMinutes", "Minute", 5, "2024-05-15 13:45:00"), aliases: ["toStartOfFiveMinute"] },
   startOf("toStartOfMinute", "Minute", 1, "2024-05-15 13:47:00"),
-  startOf("toStartOfSecond", "Second", 1, "2024-05-15 13:47:09"),
-  startOf("toStartOfMillisecond", "Millisecond", 1, "2024-05-15 13:47:09.125"),
-  startOf("toStartOfMicrosecond", "Microsecond", 1, "2024-05-15 13:47:09.125"),
-  startOf("toStartOfNanosecond", "Nanosecond", 1, "2024-05-15 13:47:09.125"),
+  startOf("toStartOfSecond", "Second", 1, "2024-05-15 13:47:09.000000"),
+  startOf("toStartOfMillisecond", "Millisecond", 1, "2024-05-15 13:47:09.125000"),
+  startOf("toStartOfMicrosecond", "Microsecond", 1, "2024-05-15 13:47:09.125000"),
+  startOf("toStartOfNanosecond", "Nanosecond", 1, "2024-05-15 13:47:09.125000000"),
   {
     name: "toStartOfWeek",
     summary: "The first day of the week: Sunday, or Monday with an odd mode.",
@@ -201,7 +201,7 @@ export const dateRoundingFunctions = (): ScalarFunction[] => [
   {
     ...named("dateTrunc date_trunc"),
     summary: "The start of the named unit that a value lies in. Weeks start on Monday.",
-    examples: example(`date_trunc('month', ${SAMPLE})`, "2024-05-01 00:00:00"),
+    examples: example(`date_trunc('month', ${SAMPLE})`, "2024-05-01 00:00:00.000000"),
     arity: [2, 3],
     bind: bindDateTrunc,
   },

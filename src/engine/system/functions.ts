@@ -1,0 +1,33 @@
+import { aggregateFunctions } from "../../functions/aggregate/index.js";
+import type { FunctionInfo } from "../../functions/definition.js";
+import { scalarFunctions } from "../../functions/scalar/index.js";
+import { types } from "../../types/data-type.js";
+import { defineSystemTable } from "./define.js";
+
+const COLUMNS = {
+  name: types.String,
+  is_aggregate: types.UInt8,
+  alias_to: types.String,
+  description: types.String,
+  example: types.String,
+  example_result: types.String,
+};
+
+type Row = Record<keyof typeof COLUMNS, unknown>;
+
+function rowsOf({ name, aliases = [], summary, examples }: FunctionInfo, isAggregate: boolean): Row[] {
+  const row = {
+    name,
+    is_aggregate: Number(isAggregate),
+    alias_to: "",
+    description: summary,
+    example: examples.map(({ sql }) => sql).join(";\n"),
+    example_result: examples.map(({ result }) => result).join("\n"),
+  };
+  return [row, ...aliases.map((alias) => ({ ...row, name: alias, alias_to: name }))];
+}
+
+export const functionsTable = defineSystemTable("functions", COLUMNS, () => [
+  ...scalarFunctions.all().flatMap((definition) => rowsOf(definition, false)),
+  ...aggregateFunctions.all().flatMap((definition) => rowsOf(definition, true)),
+]);
