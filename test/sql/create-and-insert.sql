@@ -10,7 +10,7 @@ CREATE TABLE stock (
 INSERT INTO stock (id) VALUES (1);
 INSERT INTO stock VALUES (2, DEFAULT, 2.25, DEFAULT, '2024-02-29'), (3, NULL, 1 + 1, 1.5, DATE '1969-12-31');
 INSERT INTO STOCK (Amount, ID) SELECT 10, number + 4 FROM numbers(1);
-INSERT INTO stock (id, total) VALUES ((SELECT max(id) + 1 FROM stock), 7);
+INSERT INTO stock (id, total) SELECT max(id) + 1, 7 FROM stock;
 
 SELECT id, total, price, amount, label, sold FROM stock ORDER BY id;
 ----
