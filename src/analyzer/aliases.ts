@@ -1,4 +1,6 @@
 import { fail } from "../common/errors.js";
+import { isDeterministic } from "../expressions/binding.js";
+import { reference } from "../expressions/build.js";
 import { type Expression, sameExpression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { printExpression } from "../sql/printer.js";
@@ -26,6 +28,18 @@ export function declareAliases(syntax: ast.Expression | undefined, aliases: Name
   for (const child of syntaxChildren(syntax)) declareAliases(child, aliases);
 }
 
+function pin(syntax: ast.Expression, expression: Expression, { scope, allowsAggregates }: Place): Expression {
+  const { span } = syntax;
+  let column = scope.pinned.get(syntax);
+  if (!column) {
+    column = scope.analysis.column(syntax.alias?.text ?? "", expression.type);
+    scope.pinned.set(syntax, column);
+    scope.derived.set(column.id, { kind: "pinned", column, expression, span });
+  }
+  if (!allowsAggregates) scope.readBeforeGrouping.add(column.id);
+  return reference(column, span);
+}
+
 /** Resolves an expression that has an alias, once for each place. Inside it, its own name means a column. */
 export function resolveAliased(syntax: ast.Expression, place: Place): Expression {
   const { scope, resolvedAliases } = place;
@@ -40,7 +54,9 @@ export function resolveAliased(syntax: ast.Expression, place: Place): Expression
   const inside: Place = place.prefers === "grouped" ? { ...place, prefers: "column" } : place;
   scope.expanding.add(syntax);
   try {
-    const expression = analysis.nested(syntax.span, ALIAS_STACK_WEIGHT, () => resolveUnaliased(syntax, inside));
+    const value = analysis.nested(syntax.span, ALIAS_STACK_WEIGHT, () => resolveUnaliased(syntax, inside));
+    const expression =
+      value.kind !== "call" || !scope.parent || isDeterministic(value) ? value : pin(syntax, value, place);
     resolvedAliases.set(syntax, { expression, size: analysis.size - sizeBefore });
     return expression;
   } finally {

@@ -1,9 +1,10 @@
 import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
-import { reference } from "../expressions/build.js";
+import { constant, reference } from "../expressions/build.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
-import { dotted } from "./identifiers.js";
+import { types } from "../types/data-type.js";
+import { DUMMY, dotted } from "./identifiers.js";
 import { type Field, findAliasedTables, findTables } from "./namespace.js";
 import type { Place, Scope } from "./scope.js";
 
@@ -26,6 +27,9 @@ export function expandMatcher(syntax: ast.Asterisk | ast.ColumnsMatcher, { scope
   const { span } = syntax;
   if (syntax.kind === "columns" || syntax.transformers.length > 0) {
     fail("NOT_IMPLEMENTED", "COLUMNS, and EXCEPT, REPLACE and APPLY after an asterisk, are not supported", { span });
+  }
+  if (syntax.qualifier.length === 0 && scope.namespace.tables.length === 0 && !scope.isStandard) {
+    return [{ name: DUMMY, expression: constant(types.UInt8, 0, span) }];
   }
   const fields = matchedFields(syntax, scope);
   scope.analysis.size += fields.length;

@@ -15,7 +15,7 @@ export class Groups {
   private readonly byExpression = new Map<string, Column>();
   private readonly passedColumns = new Set<ColumnId>();
   private hasComputedKeys = false;
-  private readonly checkedSubqueries = new Set<ColumnId>();
+  private readonly checked = new Set<ColumnId>();
 
   constructor(private readonly scope: Scope) {
     scope.groupedColumns = this.passedColumns;
@@ -55,9 +55,14 @@ export class Groups {
 
   private check({ id, name }: Column, span: Span | undefined): void {
     const { derived, outerColumns } = this.scope;
-    if (this.passedColumns.has(id) || outerColumns.has(id) || this.checkedSubqueries.has(id)) return;
+    if (this.passedColumns.has(id) || outerColumns.has(id) || this.checked.has(id)) return;
     const node = derived.get(id);
     if (node?.kind === "aggregate") return;
+    if (node?.kind === "pinned" && !this.scope.readBeforeGrouping.has(id)) {
+      derived.set(id, { ...node, expression: this.over(node.expression) });
+      this.checked.add(id);
+      return;
+    }
     if (node?.kind !== "subquery") {
       fail("NOT_AN_AGGREGATE", `Column ${name} is neither in GROUP BY nor inside an aggregate function`, {
         span,
@@ -66,10 +71,10 @@ export class Groups {
     }
     for (const column of node.correlated) this.check(column, node.span);
     if (node.test.kind === "any") {
-      for (const column of node.query.columns) this.checkedSubqueries.add(column.id);
+      for (const column of node.query.columns) this.checked.add(column.id);
       derived.set(id, { ...node, test: { ...node.test, condition: this.over(node.test.condition) } });
     }
-    this.checkedSubqueries.add(id);
+    this.checked.add(id);
   }
 }
 

@@ -20,6 +20,9 @@ const BARE_FUNCTIONS = new Map([
   ["current_user", "currentUser"],
 ]);
 
+/** The one column of `system.one`, which is what a SELECT without FROM reads. */
+export const DUMMY = "dummy";
+
 export const dotted = (parts: Parts): string => parts.map(({ text }) => text).join(".");
 
 /** A column's own name may hold dots, as those of a join's result do. */
@@ -165,7 +168,9 @@ function failUnknown({ parts, span }: ast.Identifier, { scope, clause }: Place):
 export function tryIdentifier(syntax: ast.Identifier, place: Place): Expression | undefined {
   const { parts, span } = syntax;
   const found = lookUp(parts, place) ?? lookUpElement(syntax, parts, place);
-  if (found || parts.length > 1 || parts[0].quoted) return found;
+  if (found || parts.length > 1) return found;
+  if (parts[0].text === DUMMY && place.scope.namespace.tables.length === 0) return constant(types.UInt8, 0, span);
+  if (parts[0].quoted) return undefined;
   const bareFunction = BARE_FUNCTIONS.get(parts[0].text.toLowerCase());
   return bareFunction ? applyFunction(bareFunction, [], place.scope, span) : undefined;
 }

@@ -180,4 +180,7 @@ export type SubqueryNode = Node<
 /** `arrayJoin(array)`: one row for each element. */
 export type UnnestNode = Node<"unnest", { column: Column; array: Expression }>;
 
-export type Derived = AggregateNode | WindowNode | SubqueryNode | UnnestNode;
+/** An alias such as `rand() AS r`, which must have one value in a row however often it is read. */
+export type PinnedNode = Node<"pinned", Computed>;
+
+export type Derived = AggregateNode | WindowNode | SubqueryNode | UnnestNode | PinnedNode;

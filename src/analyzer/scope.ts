@@ -30,6 +30,9 @@ export class Scope {
   readonly outerColumns = new Map<ColumnId, Column>();
   /** The subqueries in GROUP BY, so that the select list finds the same columns again. */
   readonly groupedSubqueries = new Map<ast.Expression, Expression>();
+  readonly pinned = new Map<ast.Expression, Column>();
+  /** The derived columns that are computed for each row of FROM, and so not for each group. */
+  readonly readBeforeGrouping = new Set<ColumnId>();
   groupedColumns: ReadonlySet<ColumnId> | undefined;
   hasAggregates = false;
 

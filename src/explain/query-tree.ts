@@ -127,6 +127,7 @@ class TreeWriter {
 
   private derived(node: Derived, context: Context): Item {
     const { type } = node.column;
+    if (node.kind === "pinned") return this.expression(node.expression, context);
     if (node.kind === "unnest") {
       return this.call("arrayJoin", "ordinary", type, clause("ARGUMENTS", this.expressions([node.array], context)));
     }

@@ -52,3 +52,16 @@ SELECT id AS x, size AS x FROM shop WHERE id = 1;
 
 SELECT a + 1 AS b, b + 1 AS a FROM shop;
 ---- error CYCLIC_ALIASES
+
+-- An alias has one value in a row, even if its expression gives another each time.
+SELECT count(*) FROM (SELECT rand() AS r, r = r AS same FROM numbers(50)) WHERE same; -- not duckdb
+----
+50
+
+SELECT max(coin) FROM (SELECT rand() % 2 AS coin FROM numbers(200) WHERE coin = 0); -- not duckdb
+----
+0
+
+SELECT count(*), sum(n) FROM (SELECT rand() % 2 AS coin, count() AS n FROM numbers(200) GROUP BY coin); -- not duckdb
+----
+2 | 200

@@ -1,4 +1,4 @@
-import type { SelectNode, SubqueryNode } from "../../analyzer/query-tree.js";
+import type { PinnedNode, SelectNode, SubqueryNode } from "../../analyzer/query-tree.js";
 import { reference } from "../../expressions/build.js";
 import { type ColumnId, columnsOf, type Expression } from "../../expressions/expression.js";
 import { outputColumns, outputIds, passThrough } from "../columns.js";
@@ -26,21 +26,30 @@ function subqueryJoin(left: Plan, { query, test, column, span }: SubqueryNode, l
     : { ...marking, mark: { column }, condition: test.condition };
 }
 
-/** The subqueries that `expressions` read directly. */
-export function subqueriesOf(expressions: readonly Expression[], { derived }: SelectNode): SubqueryNode[] {
+/** A derived column that is added to the rows at hand, wherever it is first needed. */
+export type RowWise = SubqueryNode | PinnedNode;
+
+/** Those that `expressions` read directly. */
+export function derivedIn(expressions: readonly Expression[], { derived }: SelectNode): RowWise[] {
   if (derived.size === 0) return [];
   const read = new Set<ColumnId>();
   for (const expression of expressions) columnsOf(expression, read);
   return [...read].flatMap((id) => {
     const node = derived.get(id);
-    return node?.kind === "subquery" ? [node] : [];
+    return node?.kind === "subquery" || node?.kind === "pinned" ? [node] : [];
   });
 }
 
-export function withSubquery(plan: Plan, node: SubqueryNode, select: SelectNode, lowering: Lowering): Plan {
+export function operandsOf(node: RowWise): readonly Expression[] {
+  if (node.kind === "pinned") return [node.expression];
+  return node.test.kind === "any" ? [node.test.condition] : [];
+}
+
+export function withColumn(plan: Plan, node: RowWise, select: SelectNode, lowering: Lowering): Plan {
   if (outputIds(plan).has(node.column.id)) return plan;
-  const left = node.test.kind === "any" ? withDerived(plan, [node.test.condition], select, lowering) : plan;
-  return subqueryJoin(left, node, lowering);
+  const input = withDerived(plan, operandsOf(node), select, lowering);
+  if (node.kind === "subquery") return subqueryJoin(input, node, lowering);
+  return extend(input, [{ column: node.column, expression: node.expression }]);
 }
 
 /** Makes a plan give the derived columns that `expressions` read, as far as it does not yet. */
@@ -50,5 +59,5 @@ export function withDerived(
   select: SelectNode,
   lowering: Lowering,
 ): Plan {
-  return subqueriesOf(expressions, select).reduce((input, node) => withSubquery(input, node, select, lowering), plan);
+  return derivedIn(expressions, select).reduce((input, node) => withColumn(input, node, select, lowering), plan);
 }

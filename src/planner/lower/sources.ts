@@ -1,11 +1,11 @@
-import type { JoinSource, SelectNode, Source, SubqueryNode } from "../../analyzer/query-tree.js";
+import type { JoinSource, SelectNode, Source } from "../../analyzer/query-tree.js";
 import { fail } from "../../common/errors.js";
 import { canFail } from "../../expressions/binding.js";
 import { allOf } from "../../expressions/build.js";
 import { type ColumnId, columnsOf, conjunctsOf, type Expression } from "../../expressions/expression.js";
 import { outputIds } from "../columns.js";
 import type { JoinType, Plan } from "../plan.js";
-import { extend, subqueriesOf, withDerived, withSubquery } from "./derived.js";
+import { derivedIn, extend, operandsOf, type RowWise, withColumn, withDerived } from "./derived.js";
 import { type Lowering, lowerNode } from "./queries.js";
 
 /** Filters by the conjuncts without subqueries first, so that subqueries run for fewer rows. */
@@ -22,9 +22,9 @@ export function lowerFilter(
     condition: by,
     span: by.span,
   });
-  if (subqueriesOf([condition], select).length === 0) return filter(plan, condition);
+  if (derivedIn([condition], select).length === 0) return filter(plan, condition);
   const conjuncts = conjunctsOf(condition);
-  const isPlain = (conjunct: Expression): boolean => subqueriesOf([conjunct], select).length === 0;
+  const isPlain = (conjunct: Expression): boolean => derivedIn([conjunct], select).length === 0;
   // A conjunct that can fail must stay behind those that are written before it, and may guard it.
   const firstWithSubquery = conjuncts.findIndex((conjunct) => !isPlain(conjunct));
   const goesFirst = conjuncts.map((conjunct, i) => isPlain(conjunct) && (i < firstWithSubquery || !canFail(conjunct)));
@@ -43,15 +43,13 @@ function joinType({ type, strictness }: JoinSource): JoinType {
   return type === "cross" ? "inner" : type;
 }
 
-/** The columns from outside that a subquery and its test read, with those of subqueries inside the test. */
-function inputsOf(node: SubqueryNode, select: SelectNode): ColumnId[] {
-  const own = node.correlated.map(({ id }) => id);
-  if (node.test.kind !== "any") return own;
-  const { condition } = node.test;
+/** All that a derived column reads, also through others. */
+function inputsOf(node: RowWise, select: SelectNode): ColumnId[] {
+  const operands = operandsOf(node);
   return [
-    ...own,
-    ...columnsOf(condition),
-    ...subqueriesOf([condition], select).flatMap((inner) => inputsOf(inner, select)),
+    ...(node.kind === "subquery" ? node.correlated.map(({ id }) => id) : []),
+    ...operands.flatMap((operand) => [...columnsOf(operand)]),
+    ...derivedIn(operands, select).flatMap((inner) => inputsOf(inner, select)),
   ];
 }
 
@@ -67,12 +65,12 @@ function lowerJoin(join: JoinSource, select: SelectNode, lowering: Lowering): Pl
     const fields = { type, keys: [], condition: on, fillsDefaults: !join.fillsWithNulls, span };
     return { kind: isLateral ? "dependentJoin" : "join", inputs: [left, right], ...fields };
   };
-  const subqueries = condition ? subqueriesOf([condition], select) : [];
+  const subqueries = condition ? derivedIn([condition], select) : [];
   if (subqueries.length > 0 && type === "inner") return lowerFilter(step(undefined), condition, select, lowering);
   for (const node of subqueries) {
     const reads = (side: Plan): boolean => inputsOf(node, select).some((id) => outputIds(side).has(id));
-    if (!reads(right)) left = withSubquery(left, node, select, lowering);
-    else if (!reads(left)) right = withSubquery(right, node, select, lowering);
+    if (!reads(right)) left = withColumn(left, node, select, lowering);
+    else if (!reads(left)) right = withColumn(right, node, select, lowering);
     else fail("NOT_IMPLEMENTED", "A subquery in the ON of an outer join can read only one of its sides", node);
   }
   return step(condition);
