@@ -12,6 +12,8 @@ const columns = `
   CAST(CASE WHEN n % 11 = 0 THEN NULL ELSE n * 104729 % 60013 + 1000000 END AS INTEGER) AS holes,
   CAST((n * 2654435761 % 4294967291 - 2147483645) * 1000003 AS BIGINT) AS wide,
   CAST(n * 31 % 1000 AS DECIMAL(12, 2)) AS price,
+  CAST(n * 37 % 70000 - 300 AS INTEGER) AS near,
+  CASE WHEN n % 13 = 0 THEN CAST('nan' AS DOUBLE) WHEN n % 17 = 0 THEN NULL ELSE CAST(n % 999 AS DOUBLE) / 4 END AS ratio,
   'k' || CAST(n * 13 % 7 AS VARCHAR) AS few,
   CASE WHEN n % 5 = 0 THEN NULL ELSE 'w' || CAST(n * 17 % 3001 AS VARCHAR) END AS many,
   CASE WHEN n % 3 = 0 THEN 'none' ELSE CAST(n % 400 AS VARCHAR) END AS digits`;
@@ -43,6 +45,7 @@ const constants = {
   holes: fc.integer({ min: 999_990, max: 1_060_020 }),
   wide: fc.bigInt({ min: -(2n ** 51n), max: 2n ** 51n }),
   price: fc.integer({ min: -100, max: 100_100 }).map((cents) => (cents / 100).toFixed(2)),
+  ratio: fc.integer({ min: -4, max: 1004 }).map((quarters) => quarters / 4),
   few: fc.integer({ min: 0, max: 8 }).map((n) => `'k${n}'`),
   many: fc.integer({ min: 0, max: 3100 }).map((n) => `'w${n}'`),
 };
@@ -64,7 +67,11 @@ const condition = fc.oneof(
   { weight: 5, arbitrary: simpleCondition },
   fc.tuple(simpleCondition, simpleCondition).map(([a, b]) => `(${a} OR NOT (${b}))`),
   fc
-    .tuple(comparison, fc.constantFrom("id", "tiny", "holes"), fc.constantFrom("id", "tiny", "holes", "wide"))
+    .tuple(
+      comparison,
+      fc.constantFrom("id", "tiny", "holes"),
+      fc.constantFrom("id", "tiny", "holes", "wide", "near", "near"),
+    )
     .map(([operator, a, b]) => `${a} ${operator} ${b}`),
   fc.constantFrom("many LIKE '%12%'", "many LIKE 'w2%'", "coalesce(many, 'w7') = 'w7'", "length(many) = 3"),
 );

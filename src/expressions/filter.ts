@@ -1,15 +1,31 @@
 import { type Address, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { type Block, SELECTION_WIDTH, type Vector } from "../columns/vector.js";
+import { type Block, isPlain, SELECTION_WIDTH, type Vector } from "../columns/vector.js";
 import { runKernel } from "../kernels/kernel.js";
-import { fullMask, keepCodes, keepRanges, type Mask, maskToSelection } from "../kernels/masks.js";
+import {
+  fullMask,
+  keepCodes,
+  keepDifferences,
+  keepFloats,
+  keepRanges,
+  type Mask,
+  maskToSelection,
+} from "../kernels/masks.js";
 import { selectRows } from "../kernels/vectors.js";
 import { type IntegerLayout, layoutOf, type Range, rangeContains } from "../types/layout.js";
 import { canFail } from "./binding.js";
 import { type CodeTest, codeTestOf } from "./code-test.js";
 import { Evaluator } from "./evaluator.js";
 import { type ColumnId, columnsOf, type Expression } from "./expression.js";
-import { clip, type RangeTest, rangeTestOf } from "./range-test.js";
+import {
+  clip,
+  type DifferenceTest,
+  differenceTestOf,
+  type FloatTest,
+  floatTestOf,
+  type RangeTest,
+  rangeTestOf,
+} from "./range-test.js";
 import type { RegionSource } from "./term.js";
 
 /** Rows to filter, whose columns are asked for only while some row is left that needs them. */
@@ -28,10 +44,14 @@ export type Selected = Readonly<{ rows: number; selection: Address }>;
 /** Once fewer than one row in this many is left, visiting those beats another SIMD pass over all. */
 const SPARSE = 32;
 
+const boundsOf = (vector: Vector): Range => vector.range ?? (layoutOf(vector.type) as IntegerLayout).range;
+
 class Conjunct {
   /** The block's columns that it reads. */
   readonly positions: readonly number[];
   readonly test: RangeTest | undefined;
+  readonly difference: DifferenceTest | undefined;
+  readonly float: FloatTest | undefined;
   /** It cannot fail, so it may go before the conjuncts that were written ahead of it. */
   readonly movable: boolean;
   codes: Readonly<{ dictionary: number; test: CodeTest | undefined }> | undefined;
@@ -46,6 +66,8 @@ class Conjunct {
     this.columns = [...columnsOf(condition)];
     this.positions = this.columns.map((id) => inputs.indexOf(id));
     this.test = rangeTestOf(condition);
+    this.difference = differenceTestOf(condition);
+    this.float = floatTestOf(condition);
     this.movable = this.test !== undefined || !canFail(condition);
   }
 
@@ -115,6 +137,11 @@ export class RowFilter {
         const ranges = partner?.test ? partner.test.ranges.flatMap((range) => clip(test.ranges, range)) : test.ranges;
         left = this.testRanges(input, positions[0], ranges, test.negated, rows);
         if (partner && left !== undefined) waiting.splice(waiting.indexOf(partner), 1);
+      } else if (isDense && conjunct.difference) {
+        left = this.testDifference(input, positions, conjunct.difference, rows);
+      } else if (isDense && conjunct.float) {
+        const [vector, { comparison, value, negated }] = [input.load(positions[0]), conjunct.float];
+        if (isPlain(vector)) left = keepFloats(vector, comparison, value, negated, this.maskOf(input.rows), input.rows);
       }
       if (left === undefined && isDense && conjunct.movable && positions.length === 1) {
         left = this.testCodes(input, conjunct, rows);
@@ -130,7 +157,7 @@ export class RowFilter {
     return this.mask;
   }
 
-  /** These two give how many rows are left of `rows`, or undefined if the column's form does not allow the test. */
+  /** These give how many rows are left of `rows`, or undefined if the column's form does not allow the test. */
   private testRanges(
     input: FilterInput,
     position: number,
@@ -144,10 +171,36 @@ export class RowFilter {
     const vector = input.load(position);
     if (vector.encoding !== "flat" || vector.selection || vector.width > 8) return undefined;
     const { base } = vector;
-    const present = clip(ranges, vector.range ?? (layoutOf(vector.type) as IntegerLayout).range);
+    const present = clip(ranges, boundsOf(vector));
     if (present.length === 0) return negated ? (vector.nulls ? undefined : rows) : 0;
     const stored = present.map(({ min, max }) => ({ min: min - base, max: max - base }));
     return keepRanges(vector, stored, negated, this.maskOf(input.rows), input.rows);
+  }
+
+  private testDifference(
+    input: FilterInput,
+    positions: readonly number[],
+    test: DifferenceTest,
+    rows: number,
+  ): number | undefined {
+    const vectors = positions.map((position) => input.load(position));
+    if (vectors.some(({ encoding, selection, nulls, width }) => encoding !== "flat" || selection || nulls || width > 4))
+      return undefined;
+    const [left, right] = vectors;
+    const [a, b] = vectors.map(boundsOf);
+    const possible = { min: a.min - b.max, max: a.max - b.min };
+    if (possible.max - possible.min >= 2n ** 32n) return undefined;
+    const [range] = clip([test.range], possible);
+    if (!range) return test.negated ? rows : 0;
+    const offset = left.base - right.base;
+    return keepDifferences(
+      left,
+      right,
+      { min: range.min - offset, max: range.max - offset },
+      test.negated,
+      this.maskOf(input.rows),
+      input.rows,
+    );
   }
 
   private testCodes(input: FilterInput, conjunct: Conjunct, rows: number): number | undefined {

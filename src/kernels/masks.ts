@@ -2,12 +2,13 @@ import { allocate, PROCESS } from "../columns/allocator.js";
 import { type Address, arena, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import { SELECTION_WIDTH, type Vector } from "../columns/vector.js";
-import type { Range } from "../types/layout.js";
+import { type IntegerLayout, layoutOf, type Range } from "../types/layout.js";
 import type { KernelBuilder } from "./builder.js";
 import { runKernel } from "./kernel.js";
 import { fillBytes } from "./memory.js";
 import type { I32 } from "./numbers.js";
 import { INTEGER_SHAPES, type Simd } from "./simd.js";
+import type { VectorReader } from "./vector-reader.js";
 
 /** A byte for each row of a block, all ones while the row is kept, and zero past the last row. */
 export type Mask = Address;
@@ -94,6 +95,76 @@ export function keepCodes(vector: Vector, table: Address, mask: Mask, rows: numb
       return narrowMask(fn, args.mask, args.rows, nulls, (row) =>
         verdicts.swizzle(args.data.add(row).loadSimd("i8x16")),
       );
+    },
+  });
+}
+
+export type FloatComparison = "eq" | "ne" | "lt" | "le" | "gt" | "ge";
+
+/** The same for a plain vector of floats against a constant of its width, by IEEE rules. */
+export function keepFloats(
+  vector: Vector,
+  comparison: FloatComparison,
+  value: number,
+  negated: boolean,
+  mask: Mask,
+  rows: number,
+): number {
+  const { width } = vector;
+  const hasNulls = vector.nulls !== NONE;
+  const [bits] = new BigInt64Array(Float64Array.of(value).buffer);
+  return runKernel({
+    key: `keep-floats ${width} ${comparison} ${negated} ${hasNulls}`,
+    args: { data: vector.data, nulls: vector.nulls, bits, mask, rows },
+    emit(fn, args) {
+      const shape = width === 4 ? "f32x4" : "f64x2";
+      const constant = fn.splat(shape, args.bits.bitsToF64());
+      return narrowMask(fn, args.mask, args.rows, hasNulls ? args.nulls : undefined, (row) => {
+        const start = args.data.add(row.mul(width));
+        const compare = (i: number): Simd =>
+          start
+            .loadSimd(shape, 16 * i)
+            .lanewise(comparison, constant)
+            .as(INTEGER_SHAPES[width as 4 | 8]);
+        const passing = packToBytes(Array.from({ length: width }, (_, i) => compare(i)));
+        return negated ? passing.not() : passing;
+      });
+    },
+  });
+}
+
+/** The stored numbers of 16 rows of at most 4 bytes, as four vectors of 32-bit lanes. */
+function loadWidened(input: VectorReader, row: I32): Simd[] {
+  const width = input.width as 1 | 2 | 4;
+  const layout = layoutOf(input.type) as IntegerLayout;
+  const sign = layout.signed && layout.width === width ? "s" : "u";
+  const start = input.data.add(row.mul(width));
+  let lanes = Array.from({ length: width }, (_, i) => start.loadSimd(INTEGER_SHAPES[width], 16 * i));
+  while (lanes.length < 4) lanes = lanes.flatMap((half) => [half.widen("low", sign), half.widen("high", sign)]);
+  return lanes;
+}
+
+/** The same for the difference of two vectors' stored numbers, which must span less than 32 bits. Neither has NULLs. */
+export function keepDifferences(
+  left: Vector,
+  right: Vector,
+  range: Range,
+  negated: boolean,
+  mask: Mask,
+  rows: number,
+): number {
+  const lowest = -(2 ** 31);
+  return runKernel({
+    key: `keep-differences ${negated}`,
+    vectors: [left, right],
+    args: { shift: lowest - Number(range.min), limit: lowest + Number(range.max - range.min), mask, rows },
+    emit(fn, args, inputs) {
+      const [shift, limit] = [args.shift, args.limit].map((value) => fn.splat("i32x4", value));
+      return narrowMask(fn, args.mask, args.rows, undefined, (row) => {
+        const [a, b] = inputs.map((input) => loadWidened(input, row));
+        const outside = packToBytes(a.map((lanes, i) => lanes.sub(b[i]).add(shift).lanewise("gt_s", limit)));
+        return negated ? outside : outside.not();
+      });
     },
   });
 }
