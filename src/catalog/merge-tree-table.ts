@@ -131,7 +131,7 @@ export class MergeTreeTable implements Table {
     let rows = 0;
     const parts = this.readableParts().map(({ handle }): NumberedPart => {
       rows += handle.rows;
-      return { ...handle, firstRow: rows - handle.rows };
+      return { firstRow: rows - handle.rows, ...handle };
     });
     const idOf = (name: string): number | undefined =>
       this.shape.idsByName.get(name) ?? (name === ROW_ID ? ROW_ID_COLUMN : undefined);

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import module from "node:module";
 import { describeError } from "./errors.js";
 import { readCommandLine } from "./options.js";
 
@@ -7,6 +8,9 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") process.stderr.write(`Cannot write the output: ${error.message}\n`);
   process.exit(error.code === "EPIPE" ? 0 : 1);
 });
+
+// From Node 22 on, later starts skip compiling the engine.
+(module as { enableCompileCache?(): void }).enableCompileCache?.();
 
 try {
   const options = readCommandLine(process.argv);

@@ -54,8 +54,14 @@ export class LocalConnection implements Connection {
     this.#ownsInstance = ownsInstance;
   }
 
+  #request(sql: string, params: Params | undefined, options: CallOptions = {}): Request {
+    const { signal, settings, queryId, onProgress, rowMode } = options;
+    const { int64 = this.#forms.int64, decimals = this.#forms.decimals, timestamps = this.#forms.timestamps } = options;
+    return { sql, params, signal, settings, queryId, onProgress, rowMode, int64, decimals, timestamps };
+  }
+
   async exec(sql: string, params?: Params, options?: CallOptions): Promise<Stats> {
-    const request = { ...options, sql, params };
+    const request = this.#request(sql, params, options);
     let last: StatementContext | undefined;
     for await (const { context, result } of this.#session.run(request)) {
       last = context;
@@ -68,7 +74,7 @@ export class LocalConnection implements Connection {
   }
 
   async query<R = Row>(sql: string, params?: Params, options?: CallOptions): Promise<QueryResult<R>> {
-    const request: Request = { ...this.#forms, ...options, sql, params };
+    const request = this.#request(sql, params, options);
     let last: StatementContext | undefined;
     let rows: R[] = [];
     let columns: ResultColumn[] = [];
@@ -96,7 +102,7 @@ export class LocalConnection implements Connection {
   }
 
   stream<R = Row>(sql: string, params?: Params, options?: CallOptions): AsyncIterableIterator<R> {
-    return flatten(this.#batches<R>({ ...this.#forms, ...options, sql, params }));
+    return flatten(this.#batches<R>(this.#request(sql, params, options)));
   }
 
   async *#batches<R>(request: Request): AsyncGenerator<R[], void> {
@@ -117,14 +123,14 @@ export class LocalConnection implements Connection {
 
   async text(sql: string, params?: Params, options?: TextOptions): Promise<string> {
     const chunks: Uint8Array[] = [];
-    for await (const started of this.#session.run({ ...options, sql, params })) {
+    for await (const started of this.#session.run(this.#request(sql, params, options))) {
       await formatResult(started, options?.format ?? "TSV", (chunk) => void chunks.push(chunk));
     }
     return Buffer.concat(chunks).toString();
   }
 
   async insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats> {
-    const context = this.#session.openContext({ ...options, sql: table });
+    const context = this.#session.openContext(this.#request(table, undefined, options));
     try {
       await insertData(table, data, context);
     } catch (error) {

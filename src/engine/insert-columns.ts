@@ -1,6 +1,6 @@
 import { analyzeExpression } from "../analyzer/analyze.js";
 import type { ColumnDefinition, StoredSql, TableDefinition } from "../catalog/definitions.js";
-import { asGlasshouseError, fail, type Span } from "../common/errors.js";
+import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import { call, cast, constant, reference } from "../expressions/build.js";
 import { type Column, columnsOf, type Expression, rewriteExpression } from "../expressions/expression.js";
@@ -61,8 +61,23 @@ export function analyzeStored(
   return rewriteExpression(expression, (node) => ({ ...node, span: undefined }));
 }
 
+/** The cast into a column has no place in the SQL, so its span, which a failure brings back, names the column. */
+const columnMark = (position: number): Span => ({ start: -1, end: position });
+
+function refusedBy(column: ColumnDefinition, cause: unknown): GlasshouseError {
+  const { codeName, message, hint } = asGlasshouseError(cause);
+  return new GlasshouseError(codeName, `Cannot insert into column ${column.name}: ${message}`, { hint, cause });
+}
+
+/** A failure of a plan from `fitToTable`, with the column's name if a cast into one failed. */
+export function withColumnNamed(thrown: unknown, table: TableDefinition): unknown {
+  const { span } = asGlasshouseError(thrown);
+  return span?.start === -1 ? refusedBy(table.columns[span.end], thrown) : thrown;
+}
+
 function columnExpression(
   target: ColumnDefinition,
+  position: number,
   given: GivenColumn | undefined,
   columns: readonly Column[],
   context: StatementContext,
@@ -80,10 +95,9 @@ function columnExpression(
       value = call("ifNull", [cast(value, nullable(type), conventions), fallback()], conventions);
     }
     if (given.missing) value = call("if", [reference(given.missing), fallback(), value], conventions);
-    return cast(value, type, conventions);
+    return cast(value, type, conventions, columnMark(position));
   } catch (cause) {
-    const { codeName, message, hint } = asGlasshouseError(cause);
-    return fail(codeName, `Cannot insert into column ${target.name}: ${message}`, { hint, cause });
+    throw refusedBy(target, cause);
   }
 }
 
@@ -113,7 +127,7 @@ export function fitToTable({ plan, ids, given }: Supply, table: TableDefinition,
   const givenByName = new Map(given.map((one) => [one.target.name, one]));
   const items = table.columns.map((target, i) => ({
     column: columns[i],
-    expression: columnExpression(target, givenByName.get(target.name), columns, context),
+    expression: columnExpression(target, i, givenByName.get(target.name), columns, context),
   }));
   const groups = inDependencyOrder(items);
   if (groups.length === 1) return { kind: "project", inputs: [plan], items };

@@ -14,7 +14,7 @@ import { optimize } from "../planner/optimize.js";
 import type { Plan } from "../planner/plan.js";
 import { types } from "../types/data-type.js";
 import type { StatementContext } from "./context.js";
-import { fitToTable, insertableColumns, type Supply } from "./insert-columns.js";
+import { fitToTable, insertableColumns, type Supply, withColumnNamed } from "./insert-columns.js";
 
 /** The rows that one statement adds to one table. */
 export class Insertion {
@@ -41,6 +41,8 @@ export class Insertion {
       context.throwIfCancelled();
       await context.catalog.commit(insertion.changes);
       context.rowsWritten += insertion.rows;
+    } catch (error) {
+      throw withColumnNamed(error, table.definition);
     } finally {
       for (const write of insertion.writes) write.abandon();
     }

@@ -46,5 +46,5 @@ export function buildQueryPipeline(plan: Plan, settings: Settings): QueryPipelin
   const builder = openPipeline(settings);
   const pipe = builder.build(plan);
   const output = pipe.intoQueues();
-  return { ...builder.pipeline(), output, types: pipe.columns.map(({ type }) => type) };
+  return { output, types: pipe.columns.map(({ type }) => type), ...builder.pipeline() };
 }

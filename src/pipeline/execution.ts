@@ -61,7 +61,7 @@ export class Execution {
 
   /** So far, or in all once it is closed. */
   get stats(): ExecutionStats {
-    return this.finalStats ?? { ...readCounters(this.state), peakMemoryBytes: peakBytes(this.owner) };
+    return this.finalStats ?? { peakMemoryBytes: peakBytes(this.owner), ...readCounters(this.state) };
   }
 
   /** Runs a pipeline to its end and gives one of its values, whose memory lasts until `close`. */

@@ -144,7 +144,7 @@ export class PipelineBuilder {
     const results = { needs: [sink.config] };
     this.sinks.set(results, sink);
     for (const [i, branch] of branches.entries()) {
-      this.stages.push({ ...branch, results, after: i > 0 ? this.stages.at(-1) : undefined });
+      this.stages.push({ results, after: i > 0 ? this.stages.at(-1) : undefined, ...branch });
     }
     return results;
   }
@@ -240,7 +240,7 @@ export class Pipe {
     config: Configured<Config>,
     options: NodeOptions & { hidden?: boolean },
   ): Branch[] {
-    const node = this.builder.addNode(kind, config, this.branches.map(lastNode), { ...options, lanes: this.lanes });
+    const node = this.builder.addNode(kind, config, this.branches.map(lastNode), { lanes: this.lanes, ...options });
     let nextLane = 0;
     return this.branches.map((branch) => {
       nextLane += branch.lanes;

@@ -35,6 +35,11 @@ export function numberLiteral(text: string, span: Span): NumberLiteral {
   return { kind: "number", text, form, span };
 }
 
+/** A leading spread that gains a key would give each node a hidden class of its own in V8. */
+export function withAlias(expression: Expression, alias: Name): Expression {
+  return Object.assign({}, expression, { alias });
+}
+
 export function asterisk(span: Span): Asterisk {
   return { kind: "asterisk", qualifier: [], transformers: [], span };
 }

@@ -63,7 +63,7 @@ class ScanSource extends Source {
     this.region = context.openRegion();
     this.filter = filters.length > 0 ? new RowFilter(filters, ids, context) : undefined;
     this.pruners = hints.map(({ hint, column }) => ({ pruner: openPruner(hint, context), column }));
-    this.reader = openReader(descriptor, { ...context, columns, nextPiece: pieceTaker(cursor) });
+    this.reader = openReader(descriptor, { columns, nextPiece: pieceTaker(cursor), ...context });
     if (context.lane > 0) return;
     context.count("rowsToRead", totals.rows);
     context.count("granulesTotal", totals.granules);

@@ -1,6 +1,6 @@
 import { fail } from "../../common/errors.js";
 import type { Expression, Name } from "../ast.js";
-import { call, elementsOf, numberLiteral, operator } from "../build.js";
+import { call, elementsOf, numberLiteral, operator, withAlias } from "../build.js";
 import { NOT_BARE_ALIASES } from "../keywords.js";
 import { BINARY_OPERATORS, type BinaryOperator, Precedence } from "../operators.js";
 import type { Cursor } from "./cursor.js";
@@ -57,14 +57,14 @@ export function parseAliased(c: Cursor): Expression {
   const expression = parseAbove(c, 0);
   if (!c.at("AS") || !c.atName(1)) return expression;
   c.take();
-  return { ...expression, alias: c.name() };
+  return withAlias(expression, c.name());
 }
 
 /** An expression with an optional alias, for which AS may be left out. */
 export function parseSelectItem(c: Cursor): Expression {
   const expression = parseAbove(c, 0);
   const alias = parseAlias(c);
-  return alias ? { ...expression, alias } : expression;
+  return alias ? withAlias(expression, alias) : expression;
 }
 
 export function parseAlias(c: Cursor): Name | undefined {

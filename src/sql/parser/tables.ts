@@ -82,8 +82,7 @@ export function parseTableItem(c: Cursor): TableItem {
     c.take();
     return { ...parseTableItem(c), lateral: true };
   }
-  const source = parseTableSource(c);
-  return { ...source, ...parseModifiers(c) };
+  return Object.assign(parseTableSource(c), parseModifiers(c));
 }
 
 function parseTableSource(c: Cursor): TableItem {

@@ -162,7 +162,7 @@ export function selectGranules(
     const before = left;
     left = countSelected(selections);
     const parts = { selected: left.parts, total: before.parts };
-    indexes.push({ ...findings, parts, granules: { selected: left.granules, total: before.granules } });
+    indexes.push({ parts, granules: { selected: left.granules, total: before.granules }, ...findings });
   };
   if (sortKey.length > 0) report(applyPrimaryKey(selections, sortKey, conjuncts));
   if (filters.length > 0) report(applyZones(selections, conjuncts, columnIds));
