@@ -1,9 +1,9 @@
 /** What definitions use to check their arguments and to describe themselves. */
 import { fail } from "../../common/errors.js";
-import { findCommonType, isNumeric, isTemporal } from "../../types/common-type.js";
-import { type DataType, typeName, types, withNullable } from "../../types/data-type.js";
+import { isNumeric, isTemporal } from "../../types/common-type.js";
+import { type DataType, typeName, types } from "../../types/data-type.js";
 import type { Value } from "../../types/value.js";
-import type { Argument, CallSite, Example } from "../definition.js";
+import type { CallSite, Example } from "../definition.js";
 
 export const example = (expression: string, result: string): Example[] => [{ sql: `SELECT ${expression}`, result }];
 
@@ -72,26 +72,3 @@ export function constantInteger(site: CallSite, index: number, min: number, max:
 
 /** The indexes of the arguments from `first` on, for `bakedArguments`. */
 export const argumentsFrom = (site: CallSite, first: number): number[] => [...site.args.keys()].slice(first);
-
-export const isConstantText = ({ type, constant }: Argument): boolean =>
-  type.kind === "String" && constant !== undefined;
-
-/** The type that the values are all cast to. A string constant among dates or numbers is read as one of them. */
-export function unifiedType(site: CallSite, values: readonly Argument[]): DataType {
-  const common = (list: readonly Argument[]): DataType | undefined =>
-    findCommonType(
-      list.map(({ type }) => type),
-      site.conventions,
-    );
-  const whole = common(values);
-  if (whole) return whole;
-  const typed = common(values.filter((value) => !isConstantText(value)));
-  if (typed && (isTemporal(typed) || (isNumeric(typed) && isStandard(site)))) {
-    return withNullable(
-      typed,
-      values.some(({ type }) => type.nullable),
-    );
-  }
-  const names = [...new Set(values.map(({ type }) => typeName(type)))].join(", ");
-  fail("NO_COMMON_TYPE", `The values of ${site.name} have no common type: ${names}`, { hint: "cast them to one type" });
-}

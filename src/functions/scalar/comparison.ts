@@ -1,9 +1,8 @@
-import { SECONDS_PER_DAY } from "../../common/calendar.js";
 import { fail } from "../../common/errors.js";
 import { Integer } from "../../kernels/integer.js";
 import type { F64, I32 } from "../../kernels/numbers.js";
 import { SqlValue, selectScalar } from "../../kernels/sql-value.js";
-import { findCommonType, isNumeric, isTemporal, rangeOf } from "../../types/common-type.js";
+import { findCommonType, isNumeric, isTemporal } from "../../types/common-type.js";
 import {
   bare,
   type DataType,
@@ -17,52 +16,13 @@ import {
   types,
   withNullable,
 } from "../../types/data-type.js";
-import { layoutOf, powerOfTen } from "../../types/layout.js";
-import { compareValues, integerValue, type Value } from "../../types/value.js";
+import { layoutOf } from "../../types/layout.js";
+import { compareValues, type Value } from "../../types/value.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, isConstantText, isStandard, named, truthType, unifiedType } from "./arguments.js";
-import { Moment, ownZone, zoneOf } from "./moment.js";
+import { example, isStandard, named, truthType } from "./arguments.js";
+import { exactValue, isConstantText, typeForTexts, unifiedType } from "./constants.js";
+import { Moment, zoneOf } from "./moment.js";
 import { asFloat, atScale } from "./numeric.js";
-
-/** A constant as a value of another type, if it is exactly one. */
-export function exactValue(site: CallSite, value: Value, from: DataType, to: DataType): Value | undefined {
-  if (value === null || sameBareType(from, to) || (isDate(from) && isDate(to) && to.kind === "Date32")) return value;
-  if (to.kind === "Float") {
-    const number = from.kind === "Float" ? (value as number) : Number(`${value}e-${scaleOf(from)}`);
-    if (to.bits === 64 || Object.is(Math.fround(number), number)) return number;
-    // The standard reads `price = 0.1` at the column's precision.
-    return from.kind === "Decimal" && isStandard(site) ? Math.fround(number) : undefined;
-  }
-  if (from.kind === "Float" && !Number.isSafeInteger(value)) return undefined;
-  const startsDay = isDate(from) && isTimestamp(to);
-  const whole = startsDay ? zoneOf(to, site.conventions).toInstant(Number(value) * SECONDS_PER_DAY) : value;
-  const [scaled, divisor] = [BigInt(whole as number | bigint) * powerOfTen(scaleOf(to)), powerOfTen(scaleOf(from))];
-  if (scaled % divisor !== 0n) return undefined;
-  let exact = scaled / divisor;
-  if (isTimestamp(from) && isDate(to)) {
-    const local = zoneOf(from, site.conventions).toLocal(Number(exact));
-    if (local % SECONDS_PER_DAY !== 0) return undefined;
-    exact = BigInt(local / SECONDS_PER_DAY);
-  }
-  return exact >= rangeOf(to).min && exact <= rangeOf(to).max ? integerValue(to, exact) : undefined;
-}
-
-/** The type in which to read strings that are compared with `other`: its own, unless that would lose something. */
-export function typeForTexts(site: CallSite, texts: readonly Value[], other: DataType): DataType {
-  const all = (pattern: RegExp): boolean => texts.every((text) => text === null || pattern.test(text as string));
-  if (isTemporal(other)) {
-    const isNear = all(/^(19[7-9]\d|20\d\d)(?<!1970)/);
-    if (isDate(other) && all(/^[^:]*$/)) return isNear ? bare(other) : types.Date32;
-    const places = texts.reduce<number>((most, text) => Math.max(most, /\.(\d+)/.exec(`${text}`)?.[1].length ?? 0), 0);
-    if (other.kind === "DateTime" && places === 0 && (isNear || all(/^\d+$/))) return bare(other);
-    return types.DateTime64(Math.min(9, Math.max(places, scaleOf(other))), ownZone(other));
-  }
-  if (other.kind !== "Int" && other.kind !== "Decimal") return bare(other);
-  if (!all(/^[+-]?\d{1,38}$/)) return all(/^[+-]?\d{0,20}\.\d{0,18}$/) ? types.Decimal(38, 18) : types.Float64;
-  const fits = (text: Value): boolean =>
-    text === null || exactValue(site, BigInt(text as string), types.Int128, other) !== undefined;
-  return texts.every(fits) ? bare(other) : types.Int128;
-}
 
 export const areSameFamily = (a: DataType, b: DataType): boolean =>
   (isNumeric(a) && isNumeric(b)) || (isTemporal(a) && isTemporal(b));

@@ -6,7 +6,8 @@ import { isNumeric } from "../../types/common-type.js";
 import { type DataType, isNested, nullable, types, withNullable } from "../../types/data-type.js";
 import { defaultValue, type Value } from "../../types/value.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, isStandard, named, truthType, unifiedType, wrongArgument } from "./arguments.js";
+import { example, expect, isStandard, named, truthType, wrongArgument } from "./arguments.js";
+import { unifiedType } from "./constants.js";
 
 function expectCondition(site: CallSite, index: number): void {
   const { type } = site.args[index];

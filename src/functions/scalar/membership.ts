@@ -17,7 +17,8 @@ import { layoutOf } from "../../types/layout.js";
 import { type Value, valueKey } from "../../types/value.js";
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expectAt, isStandard, truthType } from "./arguments.js";
-import { areSameFamily, cannotCompare, emitEquals, exactValue, typeForTexts } from "./comparison.js";
+import { areSameFamily, cannotCompare, emitEquals } from "./comparison.js";
+import { exactValue, typeForTexts } from "./constants.js";
 
 /** A list of up to this many values becomes comparisons, and a longer one a hash table. */
 const MOST_COMPARED = 8;
@@ -110,7 +111,7 @@ function listType(site: CallSite, subject: DataType, element: DataType, list: re
 function bindMembership(site: CallSite, negated: boolean): ScalarBinding {
   expectAt(site, 1, "an array");
   const [{ type: subject, constant: sought }, { type: arrayType, constant }] = site.args;
-  if (constant === undefined) fail("ILLEGAL_COLUMN", `The list of ${site.name} must be made of valid constants`);
+  if (constant === undefined) fail("ILLEGAL_COLUMN", `The list of ${site.name} must be constant`);
   const element = arrayType.kind === "Array" ? arrayType.element : types.Nothing;
   const list = (constant ?? []) as readonly Value[];
   const isThreeValued = isStandard(site);

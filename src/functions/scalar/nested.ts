@@ -6,7 +6,8 @@ import { commonType } from "../../types/common-type.js";
 import { type ArrayType, type DataType, nullable, typeName, types } from "../../types/data-type.js";
 import { compareValues, defaultValue, type Value } from "../../types/value.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, expectAt, isStandard, named, truthType, unifiedType, wrongArgument } from "./arguments.js";
+import { example, expect, expectAt, isStandard, named, truthType, wrongArgument } from "./arguments.js";
+import { unifiedType } from "./constants.js";
 
 type List = readonly Value[];
 
