@@ -26,7 +26,7 @@ type Slot = {
   promise?: Promise<unknown>;
   value?: unknown;
   known: boolean;
-  /** The stages that have not ended and need it. At zero its regions are released. */
+  /** The unfinished stages and live values that need it. At zero its regions are released. */
   users: number;
   regions: Address[];
   /** For the results of a sink: the stages that feed it, and the rows that they took in. */
@@ -66,7 +66,6 @@ class SlotSetup implements Setup {
 /** Starts each stage of a pipeline when what it needs is there, and frees results when nothing needs them any more. */
 export class Coordinator {
   private readonly slots = new Map<Deferred<unknown>, Slot>();
-  private readonly held = new Map<Stage, Set<Deferred<unknown>>>();
   private readonly starts = new Map<Stage, Promise<{ rows: number; configs: unknown[] }>>();
   private readonly runs = new Map<Stage, Promise<LaneReport[]>>();
 
@@ -77,12 +76,11 @@ export class Coordinator {
     wanted: Deferred<unknown>,
     private readonly parent?: Coordinator,
   ) {
-    for (const value of closure([wanted])) this.slot(value).users++;
+    this.retain(wanted);
     for (const stage of pipeline.stages) {
       this.slot(stage.results).stages.push(stage);
-      const held = closure([stage.results, ...stage.nodes.map(({ config }) => config)]);
-      for (const value of held) this.slot(value).users++;
-      this.held.set(stage, held);
+      this.retain(stage.results);
+      for (const { config } of stage.nodes) this.retain(config);
     }
   }
 
@@ -112,7 +110,7 @@ export class Coordinator {
 
   private async compute(value: Deferred<unknown>, slot: Slot): Promise<unknown> {
     if (value.compute) {
-      for (const need of value.needs) await this.resolve(need);
+      for (const need of value.needs) if (!this.slot(need).known) await this.resolve(need);
       slot.value = await value.compute(this.setupFor(slot));
     } else {
       const results: unknown[] = [];
@@ -208,11 +206,19 @@ export class Coordinator {
       results.regions.push(...lastingRegions);
       results.rows += counters.at(-2)?.rows ?? 0;
     }
-    for (const value of this.held.get(stage) ?? []) this.release(this.slot(value));
+    for (const { config } of stage.nodes) this.release(config);
+    this.release(stage.results);
     return lanes;
   }
 
-  private release(slot: Slot): void {
-    if (--slot.users === 0) for (const address of slot.regions.splice(0)) Region.at(address).release();
+  private retain(value: Deferred<unknown>): void {
+    if (this.slot(value).users++ === 0) for (const need of value.needs) this.retain(need);
+  }
+
+  private release(value: Deferred<unknown>): void {
+    const slot = this.slot(value);
+    if (--slot.users > 0) return;
+    for (const address of slot.regions.splice(0)) Region.at(address).release();
+    for (const need of value.needs) this.release(need);
   }
 }
