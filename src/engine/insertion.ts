@@ -61,10 +61,15 @@ export class Insertion {
     this.rows += written.rows;
   }
 
-  /** The columns of `source` are those of `targets`, in order. */
+  /** The columns of `source` are those of `targets`, in order, and then the Bool columns that `writeBlocks` describes. */
   writeTable(source: Table, targets: readonly ColumnDefinition[]): Promise<void> {
     const { plan, ids, columns } = scanOf(source);
-    return this.write({ plan, ids, given: targets.map((target, i) => ({ target, value: columns[i] })) });
+    const flagged = targets.filter((target) => target.default);
+    const given = targets.map((target, i) => {
+      const missing = target.default && columns[targets.length + flagged.indexOf(target)];
+      return { target, value: columns[i], missing };
+    });
+    return this.write({ plan, ids, given });
   }
 
   /**
@@ -89,12 +94,7 @@ export class Insertion {
       ...targets.map(({ type }, i) => ({ name: `value${i}`, type })),
       ...flagged.map((_, i) => ({ name: `missing${i}`, type: types.Bool })),
     ];
-    const { plan, ids, columns } = scanOf(new BlockTable("Values", layout, blocks));
-    const given = targets.map((target, i) => {
-      const missing = target.default && columns[targets.length + flagged.indexOf(target)];
-      return { target, value: columns[i], missing };
-    });
-    await this.write({ plan, ids, given });
+    await this.writeTable(new BlockTable("Values", layout, blocks), targets);
   }
 }
 

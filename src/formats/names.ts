@@ -1,3 +1,4 @@
+import { extname } from "node:path";
 import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import type { HeaderRows } from "./output/delimited.js";
@@ -37,4 +38,23 @@ export function withHeaders<Format>(names: string, make: (headerRows: HeaderRows
   return Object.fromEntries(
     suffixes.map((suffix, rows) => [names.replace(/\w+/g, `$&${suffix}`), make(rows as HeaderRows)]),
   );
+}
+
+const EXTENSIONS = new Map(
+  Object.entries({
+    csv: "CSV",
+    tbl: "CSV",
+    psv: "CSV",
+    tsv: "TSV",
+    tab: "TSV",
+    json: "JSON",
+    jsonl: "JSONEachRow",
+    ndjson: "JSONEachRow",
+    parquet: "Parquet",
+  }),
+);
+
+/** The format that a file's name says it has. */
+export function formatOfPath(path: string): string | undefined {
+  return EXTENSIONS.get(extname(path).slice(1).toLowerCase());
 }

@@ -1,4 +1,5 @@
 import { blocksReader } from "../catalog/block-table.js";
+import { FileReader, type FileScan } from "../catalog/file-reader.js";
 import { MergeTreeReader, type MergeTreeScan } from "../catalog/merge-tree-reader.js";
 import { numbersReader } from "../catalog/numbers-table.js";
 import type { ReaderContext, TableReader } from "../catalog/reader.js";
@@ -8,6 +9,7 @@ import { present } from "../common/errors.js";
 /** A `ReaderFactory` for each kind of descriptor. */
 const readers: Readonly<Record<string, (descriptor: never, context: ReaderContext) => TableReader>> = {
   blocks: blocksReader,
+  file: (scan: FileScan, context) => new FileReader(scan, context),
   mergeTree: (scan: MergeTreeScan, context) => new MergeTreeReader(scan, context),
   numbers: numbersReader,
 };

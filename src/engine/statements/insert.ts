@@ -63,7 +63,8 @@ async function fill(
     if (!rows.some((row) => row.some(hasSubquery))) return insertValues(rows, targets, insertion, context);
     return insertQuery(await lower({ kind: "values", rows, span }, context), targets, insertion);
   }
-  const request = { format: source.format?.text, columns: targets, settings: context.settings };
+  const markMissing = targets.filter((target) => target.default).map(({ name }) => name);
+  const request = { format: source.format?.text, columns: targets, markMissing, settings: context.settings };
   if (source.kind === "infile") {
     const { value: path } = analyzeConstant(source.path, context);
     if (typeof path !== "string") fail("BAD_ARGUMENTS", "INFILE takes a path", { span: source.span });

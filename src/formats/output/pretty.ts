@@ -85,7 +85,7 @@ export class PrettyWriter implements FormatWriter {
     const top = {
       grid: [line("┏━┳┓"), line("┃ ┃┃", heading), line("┡━╇┩")],
       compact: [line("┌─┬┐", heading)],
-      space: [line("", heading), ""],
+      space: [line("    ", heading), ""],
     };
     const lines = top[style];
     rows.forEach((row, index) => {
