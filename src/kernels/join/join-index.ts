@@ -109,7 +109,7 @@ export function addWords(index: JoinIndex, words: Address, rows: number): void {
   const { kind, coding } = index;
   runKernel({
     key: `join-add-${kind}`,
-    args: { ...tableArguments(index), words, end: words + 4 * rows, span: coding.span },
+    args: { words, end: words + 4 * rows, span: coding.span, ...tableArguments(index) },
     emit(fn, args) {
       const add = (at: I32): void => {
         const word = at.load("i32");
@@ -160,7 +160,7 @@ export function insertRows(
   const repeats = runKernel({
     key: `join-insert-${kind}`,
     vectors: keys,
-    args: { ...tableArguments(index), span: coding.span, words, next, start, end, first, size: stop - first, scratch },
+    args: { span: coding.span, words, next, start, end, first, size: stop - first, scratch, ...tableArguments(index) },
     emit(fn, args, readers) {
       const wordOf = (row: I32): I32 => args.words.pointer("i32").get(row);
       const repeated = fn.variable(fn.i32(0));

@@ -98,7 +98,7 @@ export function writeWords(coding: KeyCoding, keys: readonly Vector[], rows: num
   runKernel({
     key: `join-words ${codingKey(coding)}`,
     vectors: keys,
-    args: { ...codingArguments(coding), rows, words },
+    args: { rows, words, ...codingArguments(coding) },
     emit: (fn, args, readers) =>
       fn.forEachRow(args.rows, (row) => args.words.pointer("i32").set(row, emitWord(coding, args, readers, row))),
   });

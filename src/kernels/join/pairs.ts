@@ -68,7 +68,7 @@ export function keepPairs({ probeRows, buildRows }: Pairs, selection: Address, c
 export function noteFirstMatches(pairs: Pairs, found: Address): number {
   return runKernel({
     key: "join-note-first",
-    args: { ...pairs, found },
+    args: { found, ...pairs },
     emit(fn, args) {
       const noted = fn.variable(fn.i32(0));
       fn.forEachRow(args.count, (i) => {

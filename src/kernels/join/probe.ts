@@ -39,7 +39,7 @@ function lookUpDirectly(index: JoinIndex, keys: readonly Vector[], rows: number,
   return runKernel({
     key: `join-probe-${kind} ${codingKey(coding)} ${shapeOf(out)}`,
     vectors: keys,
-    args: { ...tableArguments(index), ...codingArguments(coding), ...out, rows },
+    args: { rows, ...tableArguments(index), ...codingArguments(coding), ...out },
     emit: (fn, args, readers) =>
       emitLookups(fn, out, args, (row) => {
         const word = emitWord(coding, args, readers, row);
@@ -76,7 +76,7 @@ function searchSlots(index: JoinIndex, keys: readonly Vector[], rows: number, fo
   return runKernel({
     key: "join-probe-hash",
     vectors: compares ? [...keys, ...index.keys] : [],
-    args: { ...tableArguments(index), words, rows, found, searches, candidates },
+    args: { words, rows, found, searches, candidates, ...tableArguments(index) },
     emit(fn, args, readers) {
       const [open, hits, count] = [fn.variable(args.searches), fn.variable(args.candidates), fn.variable(fn.i32(0))];
       const append = (list: typeof open, row: I32, slot: I32, condition: I32): void => {

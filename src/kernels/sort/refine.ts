@@ -69,7 +69,7 @@ function refineByNumbers(level: Level, workspace: Workspace): void {
   runKernel({
     key: `sort-numbers ${levelKey(level)}`,
     vectors: level.map(({ vector }) => vector),
-    args: { ...workspace, ...levelArguments(level) },
+    args: Object.assign(levelArguments(level), workspace),
     emit(fn, args, readers) {
       const keyOf = (row: I32): I64 => emitLevelKey(level, args, readers, row);
       popRuns(fn, args.pending, (start, end) => {
@@ -85,7 +85,7 @@ function refineByText([{ vector, flip }]: Level, workspace: Workspace): void {
   runKernel({
     key: "sort-text",
     vectors: [vector],
-    args: { ...workspace, flip },
+    args: { flip, ...workspace },
     emit(fn, args, [reader]) {
       const rest = (row: I32, skipped: I32): Text => {
         const { text, isNull } = reader.read(row);

@@ -39,9 +39,9 @@ export function buildSort(step: SortStep | TopNStep, builder: PipelineBuilder): 
     { needs: [placed], lanes, rows },
   );
   return builder.source(sortedSource, ({ get }) => ({ blocks: get(sorted).flat(), count }), columns, {
-    ...IN_ORDER,
     needs: [sorted],
     rows,
+    ...IN_ORDER,
   });
 }
 
@@ -67,8 +67,8 @@ export function buildTopN(step: TopNStep, builder: PipelineBuilder): Pipe {
   const columns = outputColumns(step);
   const { pipe, keys } = withSortKeys(builder.build(step.inputs[0]), columns, step.keys);
   const shape = { columns: pipe.columns, keys, count };
-  const kept = pipe.finish(topNSink, ({ get }) => ({ ...shape, threshold: get(threshold) }), { needs: [threshold] });
-  return builder.source(topNSource, ({ get }) => ({ ...shape, kept: get(kept), width: columns.length }), columns, {
+  const kept = pipe.finish(topNSink, ({ get }) => ({ threshold: get(threshold), ...shape }), { needs: [threshold] });
+  return builder.source(topNSource, ({ get }) => ({ kept: get(kept), width: columns.length, ...shape }), columns, {
     ...IN_ORDER,
     needs: [kept],
     rows: ({ get }) => get(kept).reduce((sum, { rows }) => sum + rows, 0),
