@@ -49,6 +49,7 @@ export const settingDefinitions = {
   // Meaning
   semantics: choice(["standard", "clickhouse"], "Whose answers to give where the standard and ClickHouse differ."),
   session_timezone: timeZone("The zone in which timestamps without their own are read and shown."),
+  union_default_mode: choice(["", "ALL", "DISTINCT"], "What a bare UNION means. If empty, it follows `semantics`."),
   join_use_nulls: flag(undefined, "An outer join fills rows without a match with NULL, not the type's default."),
 
   // Planning
