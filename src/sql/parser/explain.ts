@@ -1,7 +1,7 @@
 import type { Explain, ExplainForm, Setting } from "../ast.js";
 import type { Cursor } from "./cursor.js";
 import { atQueryInParentheses } from "./queries.js";
-import { parseOptionList, parseSettingList } from "./settings.js";
+import { parseOptionList, parseSettingList, parseSettings } from "./settings.js";
 import { parseBareStatement } from "./statements.js";
 
 const NESTING_COST = 10;
@@ -44,7 +44,9 @@ export function parseExplain(c: Cursor): Explain {
     }
   }
   if (((form === "plan" || form === "mapping") && c.accept("FOR")) || form === "mapping") style = "ignite";
-  const statement = parseBareStatement(c);
+  let statement = parseBareStatement(c);
+  // These belong to the statement that is shown, and are not for EXPLAIN itself to check.
+  if (form === "ast" && c.at("SETTINGS")) statement = { ...statement, output: { settings: parseSettings(c) } };
   c.leave(NESTING_COST, outer);
   return { kind: "explain", form, style, options, statement, span: c.spanFrom(start) };
 }
