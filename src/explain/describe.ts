@@ -131,7 +131,8 @@ class Describer {
       case "aggregate": {
         const groupKeys = step.keys.map(({ expression }) => write.text(expression));
         const groupingSets = step.grouping?.sets.map((set) => `(${set.map((i) => groupKeys[i]).join(", ")})`);
-        return { groupKeys, groupingSets, functions: step.calls.map((call) => write.aggregate(call)) };
+        const functions = step.calls.map((call) => write.aggregate(call));
+        return { groupKeys, groupingSets, functions, limit: step.groupLimit };
       }
       case "join":
       case "dependentJoin":

@@ -47,16 +47,20 @@ function constantText(constant: Constant): string {
 export class ExpressionWriter {
   readonly #qualified = new Map<ColumnId, string>();
 
-  /** A stored column is written with its table if another table of the plan gives one of the same name. */
+  /** A stored column is written with its table if another scan of the plan gives one of the same name. */
   constructor(plan: Plan) {
     const byName = new Map<string, [ColumnId, string][]>();
+    const labels = new Map<string, number>();
     forEachStep(plan, (step) => {
       if (step.kind !== "scan") return;
-      const table = step.alias ?? step.table.name.replace(/^.*?\./, "");
+      const label = step.alias ?? step.table.name.replace(/^.*?\./, "");
+      const uses = (labels.get(label) ?? 0) + 1;
+      labels.set(label, uses);
+      const table = uses > 1 ? `${label}_${uses}` : label;
       for (const { id, name } of step.columns) byName.set(name, [...(byName.get(name) ?? []), [id, table]]);
     });
     for (const [name, owners] of byName) {
-      if (owners.every(([, table]) => table === owners[0][1])) continue;
+      if (owners.length === 1) continue;
       for (const [id, table] of owners) this.#qualified.set(id, `${table}.${name}`);
     }
   }

@@ -1,4 +1,5 @@
 /** Questions about conditions that several rules ask. */
+import { weakMemo } from "../common/memo.js";
 import type { Conventions } from "../common/settings.js";
 import { bindingOf } from "../expressions/binding.js";
 import { allOf } from "../expressions/build.js";
@@ -15,7 +16,7 @@ import {
 } from "../expressions/expression.js";
 import type { Plan } from "./plan.js";
 
-const knownColumns = new WeakMap<Expression, readonly ColumnId[]>();
+const knownColumns = weakMemo<Expression, readonly ColumnId[]>();
 
 /** The columns that an expression reads. */
 export function columnsRead(expression: Expression): readonly ColumnId[] {

@@ -93,7 +93,13 @@ export type GroupingSets = Readonly<{
 export type AggregateStep = Step<
   "aggregate",
   [Plan],
-  { keys: readonly Computed[]; calls: readonly AggregateCall[]; grouping?: GroupingSets }
+  {
+    keys: readonly Computed[];
+    calls: readonly AggregateCall[];
+    grouping?: GroupingSets;
+    /** Only without calls. Any this many groups will do, so it may stop reading once it has them. */
+    groupLimit?: number;
+  }
 >;
 
 /**

@@ -122,3 +122,8 @@ SELECT id FROM b WHERE NOT (y > 150 OR id = 5);
 
 SELECT 1 SETTINGS disabled_rules = 'fuse_topn'; -- not duckdb
 ---- error BAD_ARGUMENTS fuse_top_n
+
+-- The source is endless, so this ends only if the grouping stops early.
+SELECT count(*) FROM (SELECT DISTINCT number % 1000 FROM system.numbers LIMIT 7) SETTINGS disabled_rules = ''; -- not duckdb
+----
+7

@@ -22,7 +22,8 @@ function labelOf(node: ProcessorNode): string {
   const { name, lanes, ports, step } = node;
   if (ports) return `${name} ${ports.inputs} → ${ports.outputs}`;
   const isSource = step?.inputs.length === 0 && node.inputs.every((input) => input.step !== step);
-  return `${name}${lanes > 1 ? ` × ${lanes}` : ""}${isSource ? " 0 → 1" : ""}`;
+  const joinsTwo = step?.kind === "join" && node.inputs.length === 2;
+  return `${name}${lanes > 1 ? ` × ${lanes}` : ""}${isSource ? " 0 → 1" : joinsTwo ? " 2 → 1" : ""}`;
 }
 
 const nodesOf = ({ step }: StepDescription, { nodes }: Pipeline): ProcessorNode[] =>

@@ -66,6 +66,7 @@ function summaryOf({ step, facts, id }: StepDescription): string {
       return joined(
         listed("", facts.functions),
         listed("GROUP BY GROUPING SETS ", facts.groupingSets) || listed("GROUP BY ", facts.groupKeys),
+        limit,
       );
     case "join":
     case "dependentJoin": {

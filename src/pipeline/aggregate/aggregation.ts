@@ -13,6 +13,8 @@ export type AggregationConfig = Readonly<{
   calls: readonly AggregateCall[];
   inputs: readonly ColumnId[];
   lanes: number;
+  /** A lane that has this many groups reads no further. */
+  groupLimit?: number;
   /** Estimates. */
   inputRows: number;
   groups: number;
@@ -48,7 +50,8 @@ export class Aggregation {
     this.groupsRows = this.sets.length === 0 || calls.some(({ distinct }) => !distinct);
     const sizing = sizingFor(inputRows, groups, lanes);
     const isShared = sizing.isShared || (this.sets.length > 0 && this.groupsRows);
-    this.grouping = { keyTypes: keys.map(keyTypeOf), states, sizing: { ...sizing, isShared } };
+    const countsGroups = config.groupLimit !== undefined;
+    this.grouping = { keyTypes: keys.map(keyTypeOf), states, sizing: { ...sizing, isShared, countsGroups } };
     const values = new Map(this.sets.flatMap((set) => set.values).map((value) => [expressionKey(value), value]));
     for (const key of keys) values.delete(expressionKey(key));
     this.grouped = [...keys, ...values.values()];

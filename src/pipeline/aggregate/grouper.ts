@@ -86,6 +86,8 @@ export class Grouper {
   private absorbed = 0;
   private bypass = 0;
   private rowFormat: Format | undefined;
+  /** It has seen at least this many groups. */
+  leastGroups = 0;
 
   /** What it gives is in `region`. `scratch` is reset by the caller. */
   constructor(
@@ -140,6 +142,7 @@ export class Grouper {
       }
       const next = transfer(states, source, hashSink(table), at);
       this.absorbed += Math.min(next, rows) - at;
+      this.leastGroups = Math.max(this.leastGroups, groupCount(table));
       at = next;
       if (at !== DONE) table = this.makeRoom(table);
     }
@@ -246,7 +249,8 @@ export class Grouper {
     const bytes = slots * layOutState(states, this.bounds, "indexed").bytes;
     // An array must be cleared and scanned, which the rows have to pay for.
     const isPaidFor = slots <= Math.max(FEW_SLOTS, 2 * sizing.rows, 2 * this.rows) && bytes <= LARGEST_ARRAY_BYTES;
-    if (domains.length === 0 || (isPaidFor && this.partitions.length === 0)) return { kind: "indexed", packing };
+    if (domains.length === 0 || (isPaidFor && this.partitions.length === 0 && !sizing.countsGroups))
+      return { kind: "indexed", packing };
     return { kind: "hash", packing: packKeys(keyTypes, domains, "roomy") };
   }
 

@@ -17,6 +17,8 @@ export type Sizing = Readonly<{
   partitions: number;
   /** Whether there are others to merge with. */
   isShared: boolean;
+  /** Someone asks for `Grouper.leastGroups`, which only a hash table knows. */
+  countsGroups?: boolean;
 }>;
 
 /** One way to group rows: by keys of these types, which are numbers, keeping these states. */

@@ -50,6 +50,7 @@ class AggregatingSink extends Sink<LaneResult> {
     const numbers = grouped.map((_, i) => this.strings[i]?.encode(vectors[i], rows, this.scratch) ?? vectors[i]);
     const keys = numbers.slice(0, config.keys.length);
     this.grouper?.add({ rows, keys, inputs: vectors.slice(grouped.length), feed: ROW_FEED });
+    if (this.grouper && this.grouper.leastGroups >= (config.groupLimit ?? Infinity)) this.input.closed = true;
     for (const { grouper, positions } of this.sets) {
       grouper.add({ rows, keys: positions.map((position) => numbers[position]), inputs: [], feed: ROW_FEED });
     }

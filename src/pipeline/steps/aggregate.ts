@@ -26,6 +26,7 @@ export function buildAggregate(step: AggregateStep, builder: PipelineBuilder): P
     calls,
     inputs: pipe.ids,
     lanes: pipe.lanes,
+    groupLimit: step.groupLimit,
     inputRows: inputs[0].estimate?.rows ?? 1,
     groups: estimate?.rows ?? 1,
   };

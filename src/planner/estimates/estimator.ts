@@ -50,7 +50,7 @@ function groupCount(keys: readonly Expression[], input: Profile): number {
   return isUnique ? Math.min(input.rows, combinations) : valuesSeen(Math.min(combinations, 2 * sourceRows), input.rows);
 }
 
-function aggregateProfile({ keys, grouping }: AggregateStep, input: Profile): Profile {
+function aggregateProfile({ keys, grouping, groupLimit = Infinity }: AggregateStep, input: Profile): Profile {
   const sets = grouping?.sets.map((set) => set.map((i) => keys[i])) ?? [keys];
   const expressionsOf = (set: readonly Computed[]): Expression[] => set.map(({ expression }) => expression);
   const rows = sets.reduce((sum, set) => sum + groupCount(expressionsOf(set), input), 0);
@@ -59,7 +59,7 @@ function aggregateProfile({ keys, grouping }: AggregateStep, input: Profile): Pr
     const key = ofKeys(id);
     return key && keys.length === 1 ? { ...key, sourceRows: Math.max(rows, key.domain) } : key;
   };
-  return { rows: Math.max(1, rows), column };
+  return { rows: Math.max(1, Math.min(rows, groupLimit)), column };
 }
 
 /** Estimates the results of the steps of one query from the statistics of its tables. */

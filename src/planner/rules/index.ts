@@ -13,6 +13,7 @@ import { fetchLate } from "./fetch-late.js";
 import { findJoinKeys } from "./find-join-keys.js";
 import { foldConstants } from "./fold-constants.js";
 import { fuseTopN } from "./fuse-top-n.js";
+import { limitGroups } from "./limit-groups.js";
 import { lowerSetOperations } from "./lower-set-operations.js";
 import { mergeProjections } from "./merge-projections.js";
 import { omitUsedUpColumns } from "./omit-used-up-columns.js";
@@ -49,6 +50,7 @@ export const rules: readonly Rule[] = [
   shareAggregates,
   answerFromStatistics,
   pushDownLimits,
+  limitGroups,
   fuseTopN,
   delayProjections,
   mergeProjections,
