@@ -65,7 +65,7 @@ function omitUnwanted(plan: Plan, wanted: Ids): Plan {
     case "window":
     case "fetch": {
       const unwanted = outputColumns(plan).filter(({ id }) => !wanted.has(id));
-      return unwanted.length === 0 ? plan : { ...plan, omit: unwanted.map(({ id }) => id) };
+      return unwanted.length === 0 ? plan : { omit: unwanted.map(({ id }) => id), ...plan };
     }
     default:
       return plan;

@@ -32,12 +32,12 @@ import { simplifyConditions } from "./simplify-conditions.js";
 export const rules: readonly Rule[] = [
   // Simplify what was written.
   lowerSetOperations,
+  decorrelate,
   pruneColumns,
   foldConstants,
   removeProjections,
   simplifyConditions,
   factorDisjunctions,
-  decorrelate,
   // Remove rows early.
   pushDownFilters,
   deriveFiltersFromOr,
