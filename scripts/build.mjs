@@ -31,7 +31,7 @@ const workerSource = {
 };
 
 // Code that cannot wait for `import()` loads these with `require`, which only works from inside the bundle.
-const loadedSynchronously = ["re2js"];
+const loadedSynchronously = ["re2js", "fzstd", "hyparquet"];
 const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const external = Object.keys(dependencies).filter((name) => !loadedSynchronously.includes(name));
 

@@ -1,5 +1,6 @@
 import { FormatTable, withHeaders } from "../names.js";
 import type { InputFormat } from "./format.js";
+import { parquetFormat } from "./parquet/file.js";
 import { delimitedFormat } from "./text/delimited-file.js";
 import { jsonEachRowFormat } from "./text/json-file.js";
 
@@ -8,4 +9,5 @@ export const inputFormats = new FormatTable<InputFormat>("input", {
   ...withHeaders("TabSeparatedRaw TSVRaw Raw", (rows) => delimitedFormat("raw", rows)),
   ...withHeaders("CSV", (rows) => delimitedFormat("csv", rows)),
   "JSONEachRow JSONLines NDJSON JSONL JSON": jsonEachRowFormat,
+  Parquet: parquetFormat,
 });

@@ -116,8 +116,6 @@ export class TextFileDecoder implements FileDecoder {
 
   close(): void {
     this.reader.close();
-    this.lasting.reset();
-    this.blockRegion.reset();
   }
 
   private split(at: number, mostRows: number): ReturnType<Tokenizer["split"]> {

@@ -1,0 +1,136 @@
+import type { Address } from "../../columns/arena.js";
+import type { KernelBuilder } from "../../kernels/builder.js";
+import { runKernel } from "../../kernels/kernel.js";
+import type { I32 } from "../../kernels/numbers.js";
+import { Text } from "../../kernels/text.js";
+
+/** Snappy and LZ4, which both spell their output as literal bytes and repeats of earlier ones. */
+
+/** How far past its end the output may be overwritten. */
+export const OVERRUN = 128;
+
+export type Extent = Readonly<{ start: Address; end: Address }>;
+
+/** Writes `length` bytes from `distance` back, which may include those being written. */
+function repeat(to: I32, distance: I32, length: I32): void {
+  const { fn } = to;
+  const from = to.sub(distance);
+  const [done, end] = [fn.variable(to), to.add(length)];
+  // A short pattern doubles with each copy, until it fills a register.
+  fn.while(
+    () => done.get().ltU(end).and(done.get().sub(from).ltU(16)),
+    () => {
+      done.get().storeSimd(from.loadSimd("i8x16"));
+      done.set(done.get().add(done.get().sub(from)));
+    },
+  );
+  const period = done.get().sub(from);
+  fn.forRange(done.get(), end, (at) => at.storeSimd(at.sub(period).loadSimd("i8x16")), 16);
+}
+
+type Streams = Record<"from" | "fromEnd" | "to" | "toEnd", I32>;
+
+/** Literals and repeats alternate at random, so the usual short ones of both kinds share one path with no branch. */
+function emitSnappy(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I32 {
+  const [input, output] = [fn.variable(from), fn.variable(to)];
+  const refuseIf = (condition: I32): void => fn.when(condition, () => fn.return(fn.i32(0)));
+  fn.loop((exit) => {
+    input.set(input.get().add(1));
+    exit.jumpIf(input.get().sub(1).load("u8").ltU(0x80).or(input.get().geU(fromEnd)));
+  });
+  fn.loop((exit, again) => {
+    const [at, out] = [input.get(), output.get()];
+    exit.jumpIf(at.geU(fromEnd));
+    exit.jumpIf(out.geU(toEnd));
+    const word = at.load("i32");
+    const [kind, count, after] = [word.and(3), word.and(0xff).shrU(2), word.shrU(8)];
+    const length = kind.eq(1).select(count.and(7).add(4), count.add(1));
+    const distance = kind.eq(1).select(count.shrU(3).shl(8).or(after.and(0xff)), after.and(0xffff));
+    fn.block((unusual) => {
+      unusual.jumpIf(kind.eq(3));
+      unusual.jumpIf(kind.select(distance, fn.i32(60)).ltU(length));
+      unusual.jumpIf(kind.select(distance, kind).gtU(out.sub(to)));
+      const source = kind.select(out.sub(distance), at.add(1));
+      const copy = (offset: number): void => out.storeSimd(source.loadSimd("i8x16", offset), offset);
+      copy(0);
+      fn.when(length.gtU(16), () => [16, 32, 48].forEach(copy));
+      input.set(at.add(kind.select(kind.add(1), count.add(2))));
+      output.set(out.add(length));
+      again.jump();
+    });
+    const longLiteral = (): void => {
+      const sizeBytes = count.sub(59);
+      const start = at.add(1).add(sizeBytes);
+      const size = at
+        .load("i32", 1)
+        .and(fn.i32(-1).shrU(fn.i32(32).sub(sizeBytes.shl(3))))
+        .add(1);
+      refuseIf(
+        start
+          .gtU(fromEnd)
+          .or(size.gtU(fromEnd.sub(start)))
+          .or(size.gtU(toEnd.sub(out))),
+      );
+      output.set(new Text(start, size).copyTo(out).end);
+      input.set(start.add(size));
+    };
+    fn.when(kind.isZero(), longLiteral, () => {
+      const far = kind.eq(3).select(at.load("i32", 1), distance);
+      refuseIf(far.sub(1).geU(out.sub(to)));
+      repeat(out, far, length);
+      output.set(out.add(length));
+      input.set(at.add(kind).add(kind.eq(3)).add(1));
+    });
+  });
+  return input.get().eq(fromEnd).and(output.get().eq(toEnd));
+}
+
+function emitLz4(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I32 {
+  const [input, output] = [fn.variable(from), fn.variable(to)];
+  const refuseIf = (condition: I32): void => fn.when(condition, () => fn.return(fn.i32(0)));
+  const lengthFrom = (nibble: I32): I32 => {
+    const length = fn.variable(nibble);
+    fn.when(nibble.eq(15), () =>
+      fn.loop((exit) => {
+        const more = input.get().load("u8");
+        length.set(length.get().add(more));
+        input.set(input.get().add(1));
+        exit.jumpIf(more.ne(255).or(input.get().geU(fromEnd)));
+      }),
+    );
+    return length.get();
+  };
+  fn.loop((exit) => {
+    const token = input.get().load("u8");
+    input.set(input.get().add(1));
+    const literals = lengthFrom(token.shrU(4));
+    const at = input.get();
+    refuseIf(
+      at
+        .gtU(fromEnd)
+        .or(literals.gtU(fromEnd.sub(at)))
+        .or(literals.gtU(toEnd.sub(output.get()))),
+    );
+    const out = new Text(at, literals).copyTo(output.get()).end;
+    output.set(out);
+    exit.jumpIf(at.add(literals).eq(fromEnd));
+    const distance = at.add(literals).load("u16");
+    input.set(at.add(literals).add(2));
+    const length = lengthFrom(token.and(15)).add(4);
+    refuseIf(
+      distance
+        .sub(1)
+        .geU(out.sub(to))
+        .or(length.gtU(toEnd.sub(out))),
+    );
+    repeat(out, distance, length);
+    output.set(out.add(length));
+  });
+  return output.get().eq(toEnd);
+}
+
+/** Tells whether the input was sound and filled the output exactly. */
+export function expandBlock(codec: "snappy" | "lz4", input: Extent, output: Extent): boolean {
+  const args = { from: input.start, fromEnd: input.end, to: output.start, toEnd: output.end };
+  return runKernel({ key: codec, args, emit: codec === "snappy" ? emitSnappy : emitLz4 }) === 1;
+}
