@@ -84,6 +84,10 @@ test("a byte-order mark, CRLF and nested comments are blanks", async () => {
   assert.deepEqual(await firstRow("\uFEFF-- one\r\nSELECT /* a /* b */ c */\u00A01\r\n;;"), [1]);
 });
 
+test("the quotes and minus signs of a word processor read as plain ones", async () => {
+  assert.deepEqual((await db.query("SELECT ‘a b’ AS “x y”, 3−1 AS z")).rows, [{ "x y": "a b", z: 2 }]);
+});
+
 test("a syntax error points at its place", async () => {
   const cases = [
     ["SELECT 1 +\nFROM t", "FROM", /line 2, column 1: expected an expression/],

@@ -38,11 +38,15 @@ const DOLLAR_QUOTE = /\$(?:[a-z_]\w*)?\$/iy;
 const IDENTIFIER_PARAMETER = /\{\s*(\w+)\s*:\s*Identifier\s*\}/y;
 const WIDE_SPACE = /[\s\u0085\u180e\u200b-\u200d\u2060]/;
 
+const MINUS_SIGN = "\u2212";
+/** What word processors put in place of minus signs and quotes. None is part of a name. */
+const TYPOGRAPHIC = `${MINUS_SIGN}\u2018\u2019\u201c\u201d`;
+
 const isDigit = (code: number): boolean => code >= 48 && code <= 57;
 const isWideSpace = (code: number): boolean => code > 127 && WIDE_SPACE.test(String.fromCharCode(code));
 
 function isWordPart(code: number): boolean {
-  if (code > 127) return !isWideSpace(code);
+  if (code > 127) return !isWideSpace(code) && !TYPOGRAPHIC.includes(String.fromCharCode(code));
   const lower = code | 32;
   return (lower >= 97 && lower <= 122) || isDigit(code) || code === 95 || code === 36;
 }
@@ -73,10 +77,13 @@ export class Lexer {
     const code = sql.charCodeAt(start);
     const char = sql[start];
     if (isDigit(code)) return this.readNumber(start);
+    if (char === MINUS_SIGN) return token("symbol", "-", "-", start, start + 1);
     if (char === "$") return this.readDollar(start);
     if (isWordPart(code)) return sql[start + 1] === "'" ? this.readPrefixedString(start) : this.readWord(start);
     if (char === "'") return this.readQuoted("string", start, start, this.backslashEscapes);
     if (char === '"' || char === "`") return this.readQuoted("quoted", start, start, this.backslashEscapes);
+    if (char === "\u2018") return this.readCurlyQuoted("string", start, "\u2019");
+    if (char === "\u201c") return this.readCurlyQuoted("quoted", start, "\u201d");
     if (char === "." && isDigit(sql.charCodeAt(start + 1)) && !this.touchesOperand(start))
       return this.readNumber(start);
     return (char === "{" ? this.readIdentifierParameter(start) : undefined) ?? this.readSymbol(start);
@@ -200,6 +207,12 @@ export class Lexer {
       ? decodeEscapes(body, quote, open > start)
       : { text: body.replaceAll(quote + quote, quote) };
     return token(type, decoded.text, "", start, close + 1, decoded.bytes);
+  }
+
+  private readCurlyQuoted(type: "string" | "quoted", start: number, closingQuote: string): Token {
+    const close = this.sql.indexOf(closingQuote, start);
+    if (close < 0) syntaxError(this.sql, { start, end: start + 1 }, "the quotation is not closed");
+    return token(type, this.sql.slice(start + 1, close), "", start, close + 1);
   }
 
   private readIdentifierParameter(start: number): Token | undefined {

@@ -38,6 +38,13 @@ function parseArguments(c: Cursor, node: Draft<Call>): void {
     if (c.take().key === "DISTINCT") node.distinct = true;
   }
   const args: Expression[] = [];
+  if (atBareLambda(c)) {
+    const { start } = c.token;
+    const parameters = c.list(() => c.name());
+    c.expect("->");
+    args.push({ kind: "lambda", parameters, body: parseExpression(c), span: c.spanFrom(start) });
+    c.accept(",");
+  }
   while (!c.at(")")) {
     if (c.at("SETTINGS") && c.peek(2).key === "=") node.settings = parseSettings(c);
     else args.push(parseArgument(c));
@@ -47,6 +54,14 @@ function parseArguments(c: Cursor, node: Draft<Call>): void {
   parseNullTreatment(c, node);
   if (c.accept("ORDER", "BY")) node.orderBy = c.list(parseOrderItem);
   if (!c.accept(")")) c.expected("`,` or `)`");
+}
+
+/** ClickHouse's `f(x, y -> x + y, a, b)`. Elsewhere the lambda in `list_transform(list, x -> x + 1)` comes second. */
+function atBareLambda(c: Cursor): boolean {
+  if (c.options.semantics !== "clickhouse") return false;
+  let ahead = 0;
+  while (c.atName(ahead) && c.peek(ahead + 1).key === ",") ahead += 2;
+  return ahead > 0 && c.atName(ahead) && c.peek(ahead + 1).key === "->";
 }
 
 function parseArgument(c: Cursor): Expression {

@@ -95,7 +95,7 @@ export function parseOptimize(c: Cursor): Statement {
     table: parseTableName(c),
     cluster: parseCluster(c),
     partition: c.at("PARTITION") ? parsePartition(c) : undefined,
-    final: c.accept("FINAL"),
+    final: c.accept("FINAL") || c.accept("FORCE"),
     cleanup: c.accept("CLEANUP"),
     deduplicateBy: c.accept("DEDUPLICATE") ? (c.accept("BY") ? c.list(parseExpression) : []) : undefined,
     span: c.spanFrom(start),
@@ -145,7 +145,7 @@ function parseIsolationLevel(c: Cursor): void {
 
 export function parseDescribe(c: Cursor): Statement {
   const { start } = c.take();
-  if (c.peek().type !== "end" && c.peek().key !== ";") c.accept("TABLE");
+  if (c.peek().type !== "end" && c.peek().key !== ";" && !c.accept("TEMPORARY", "TABLE")) c.accept("TABLE");
   if (!atQuery(c) || c.at("VALUES")) return { kind: "describe", subject: parseTableItem(c), span: c.spanFrom(start) };
   const query = parseQuery(c);
   return { kind: "describe", subject: { kind: "derivedTable", query, span: query.span }, span: c.spanFrom(start) };

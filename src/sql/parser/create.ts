@@ -73,7 +73,8 @@ function parseTable(c: Cursor, { start, orReplace, temporary }: Head): CreateTab
   let like: CreateTable["like"];
   let query: CreateTable["query"];
   if (c.accept("AS")) {
-    if (atQuery(c) || c.at("(")) {
+    // Under ClickHouse's semantics `VALUES(...)` here is the table function.
+    if ((atQuery(c) && !(c.at("VALUES") && c.options.semantics === "clickhouse")) || c.at("(")) {
       query = parseQuery(c);
     } else {
       like = parseTableOrFunction(c);

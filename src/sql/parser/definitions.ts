@@ -65,6 +65,10 @@ export function parseConstraint(c: Cursor, name: Name | undefined, start: number
     c.expect("REFERENCES");
     const target = parseTableName(c);
     parseNameList(c);
+    while (c.accept("ON", "DELETE") || c.accept("ON", "UPDATE")) {
+      if (!c.accept("SET")) c.accept("NO");
+      c.expectChoice({ CASCADE: true, RESTRICT: true, ACTION: true, NULL: true, DEFAULT: true });
+    }
     return { kind: "foreignKey", name, columns, target, span: c.spanFrom(start) };
   }
   const assumed = c.expectChoice({ CHECK: false, ASSUME: true });

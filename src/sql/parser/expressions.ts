@@ -82,6 +82,7 @@ function parsePrefixed(c: Cursor): Expression {
   if (key === "-") {
     c.take();
     if (c.token.type === "number") return parseNumber(c, start, "-");
+    if (c.accept("NAN")) return numberLiteral("nan", c.spanFrom(start));
     if (c.accept("INF")) return numberLiteral("-inf", c.spanFrom(start));
     return operator("negate", [parseAbove(c, Precedence.unary)], c.spanFrom(start));
   }

@@ -122,6 +122,14 @@ const substring = callForm((c) => {
   return c.accept("FOR") || c.accept(",") ? ["substring", text, from, parseAliased(c)] : ["substring", text, from];
 });
 
+const overlay = callForm((c, written) => {
+  const text = parseAliased(c);
+  if (!c.accept("PLACING")) return [written, text, ...remainingArguments(c)];
+  const replacement = parseAliased(c);
+  c.expect("FROM");
+  return ["overlay", text, replacement, parseAliased(c), ...(c.accept("FOR") ? [parseAliased(c)] : [])];
+});
+
 const position = callForm((c) => {
   const first = parseAliased(c);
   const isStandardForm = first.kind === "call" && first.name === "in" && first.syntax === "operator" && c.at(")");
@@ -224,6 +232,7 @@ const forms: ReadonlyMap<string, Form> = new Map([
   ["TRY_CAST", cast("accurateCastOrNull")],
   ["EXTRACT", extract],
   ["SUBSTRING", substring],
+  ["OVERLAY", overlay],
   ["POSITION", position],
   ["TRIM", trim("trimBoth")],
   ["LTRIM", trim("trimLeft")],

@@ -19,7 +19,7 @@ const JOIN_TYPES = {
   PASTE: "paste",
 } as const;
 const STRICTNESSES = { ALL: "all", ANY: "any", ASOF: "asof", SEMI: "semi", ANTI: "anti" } as const;
-const NOT_TABLES = words("WHERE SELECT JOIN ON");
+const NOT_TABLES = words("WHERE SELECT ON");
 
 export function parseFrom(c: Cursor): FromItem {
   const outer = c.enter(NESTING_COST);
