@@ -46,12 +46,14 @@ function constantText(constant: Constant): string {
 /** Writes the expressions of one plan as SQL, for people to read. */
 export class ExpressionWriter {
   readonly #qualified = new Map<ColumnId, string>();
+  readonly #calls = new Map<ColumnId, AggregateCall>();
 
   /** A stored column is written with its table if another scan of the plan gives one of the same name. */
   constructor(plan: Plan) {
     const byName = new Map<string, [ColumnId, string][]>();
     const labels = new Map<string, number>();
     forEachStep(plan, (step) => {
+      if (step.kind === "aggregate") for (const call of step.calls) this.#calls.set(call.column.id, call);
       if (step.kind !== "scan") return;
       const label = step.alias ?? step.table.name.replace(/^.*?\./, "");
       const uses = (labels.get(label) ?? 0) + 1;
@@ -66,7 +68,8 @@ export class ExpressionWriter {
   }
 
   column({ id, name }: Column): string {
-    return this.#qualified.get(id) ?? name;
+    const call = this.#calls.get(id);
+    return call ? this.aggregate(call) : (this.#qualified.get(id) ?? name);
   }
 
   list(expressions: readonly Expression[]): string {

@@ -24,15 +24,12 @@ export function asJoinKey(condition: Expression, [left, right]: readonly Plan[])
  * combinations than the table has rows: they are more often a composite key than independent.
  */
 export function keySpace(pairs: readonly (readonly [ColumnProfile, ColumnProfile])[]): number {
-  let [product, largest, leftRows, rightRows] = [1, 1, 1, 1];
-  for (const [left, right] of pairs) {
-    const domain = Math.max(left.domain, right.domain);
-    product *= domain;
-    largest = Math.max(largest, domain);
-    leftRows = Math.max(leftRows, left.sourceRows);
-    rightRows = Math.max(rightRows, right.sourceRows);
-  }
-  return Math.max(largest, Math.min(product, leftRows, rightRows));
+  const domains = pairs.map(([left, right]) => Math.max(left.domain, right.domain));
+  const product = domains.reduce((all, domain) => all * domain, 1);
+  const isOneTable = (side: 0 | 1): boolean =>
+    pairs.every((pair) => pair[side].sourceRows === pairs[0][side].sourceRows);
+  if (pairs.length < 2 || !isOneTable(0) || !isOneTable(1)) return product;
+  return Math.max(...domains, Math.min(product, pairs[0][0].sourceRows, pairs[0][1].sourceRows));
 }
 
 export function residualShare(condition: Expression, pairs: Profile): number {
