@@ -8,7 +8,7 @@ import { type Estimator, tableProfile } from "./estimator.js";
 const READ_BYTE = 0.1;
 const CHEAP_CALL = 0.5;
 const STRING_CALL = 4;
-const COSTLY_CALL = 15;
+export const COSTLY_CALL = 15;
 const INTERPRETED_CALL = 100;
 const OUTPUT_ROW = 3;
 const COMPARISON = 3;

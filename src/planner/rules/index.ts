@@ -7,6 +7,7 @@ import { decorrelate } from "./decorrelate.js";
 import { delayProjections } from "./delay-projections.js";
 import { deriveFiltersFromOr } from "./derive-filters-from-or.js";
 import { dropDependentKeys } from "./drop-dependent-keys.js";
+import { equalitiesToIn } from "./equalities-to-in.js";
 import { factorDisjunctions } from "./factor-disjunctions.js";
 import { factorSums } from "./factor-sums.js";
 import { fetchLate } from "./fetch-late.js";
@@ -25,6 +26,7 @@ import { pushTopNThreshold } from "./push-top-n-threshold.js";
 import { removeEmptySteps } from "./remove-empty-steps.js";
 import { removeProjections } from "./remove-projections.js";
 import { reorderJoins } from "./reorder-joins.js";
+import { reuseExpressions } from "./reuse-expressions.js";
 import { shareAggregates } from "./share-aggregates.js";
 import { simplifyConditions } from "./simplify-conditions.js";
 
@@ -38,6 +40,7 @@ export const rules: readonly Rule[] = [
   removeProjections,
   simplifyConditions,
   factorDisjunctions,
+  equalitiesToIn,
   // Remove rows early.
   pushDownFilters,
   deriveFiltersFromOr,
@@ -54,6 +57,7 @@ export const rules: readonly Rule[] = [
   fuseTopN,
   delayProjections,
   mergeProjections,
+  reuseExpressions,
   // Decide how to run it. From here on steps carry hints that other rules must not disturb.
   reorderJoins,
   findJoinKeys,
