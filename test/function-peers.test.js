@@ -216,3 +216,61 @@ test("regular expressions replace as DuckDB's do", () =>
     ...["regexp_replace(s, 'a' || u || '+?', n || '\\0')", "regexp_extract(s, '(b+)(.)', 2)"],
     ...["regexp_matches(s, 'AB', 'i')", "regexp_full_match(u, 'a|ab')"],
   ]));
+
+test("exponentials, logarithms and sines are DuckDB's to the last bit or nearly", async () => {
+  const special = [
+    0,
+    -0,
+    1,
+    -1,
+    2,
+    -2,
+    3,
+    10,
+    1000,
+    0.5,
+    1e-310,
+    1e308,
+    709.5,
+    -745,
+    Math.PI,
+    Infinity,
+    -Infinity,
+    NaN,
+  ];
+  const any = () => (random.next() - 0.3) * 10 ** random.between(-9, 5);
+  const pairs = [
+    ...special.flatMap((x) => special.map((y) => [x, y])),
+    ...times(1500 * ROUNDS, () => [random.chance(0.2) ? 1 + any() / 1e6 : any(), any() % 30]),
+    ...times(300, (i) => [i % 30, Math.floor(i / 30)]),
+  ];
+  const spell = (value) => `CAST('${Object.is(value, -0) ? "-0" : value}' AS DOUBLE)`;
+  const rows = pairs.map(([x, y], id) => `(${id}, ${spell(x)}, ${spell(y)})`);
+  for (const sql of ["CREATE TABLE xy (id INTEGER, x DOUBLE, y DOUBLE)", `INSERT INTO xy VALUES ${rows}`]) {
+    await Promise.all([db.exec(sql), duck.query(sql)]);
+  }
+  const cases = [
+    ...["exp(x)", "pow(x, y)"].map((call) => [call, "true"]),
+    ...["ln(x)", "log2(x)", "log10(x)"].map((call) => [call, "x > 0"]),
+    ...["sin(x)", "cos(x)"].map((call) => [call, "abs(x) < 1e300"]),
+    ["exp2(x)", "true", "pow(2, x)"],
+    ["exp10(x)", "true", "pow(10, x)"],
+  ];
+  for (const [call, condition, theirs = call] of cases) {
+    const select = (value) => `SELECT ${value}, x, y FROM xy WHERE ${condition} ORDER BY id`;
+    const { rows: actual } = await db.query(select(call), [], { rowMode: "array" });
+    const { rows: expected } = await duck.query(select(theirs));
+    const differing = [...expected.keys()].filter((i) => !Object.is(actual[i][0], expected[i][0]));
+    for (const i of differing) {
+      const [exact] = expected[i];
+      const isNear = Math.abs(actual[i][0] - exact) <= Math.max(Math.abs(exact) * 2 ** -51, Number.MIN_VALUE);
+      const isShort = Number.isInteger(exact) && Math.abs(exact) < 2 ** 40;
+      assert.ok(isNear && !isShort, `${call} gave ${actual[i][0]}, not ${expected[i]}`);
+    }
+    // The C library's own log10 is less precise than its other functions.
+    assert.ok(
+      differing.length < expected.length / (call === "log10(x)" ? 5 : 50),
+      `${call}: ${differing.length} differ`,
+    );
+  }
+});

@@ -3,21 +3,24 @@ import { encodeText } from "../common/utf8.js";
 import { defineRoutine } from "./builder.js";
 import { nextCharacter } from "./characters.js";
 import type { I32 } from "./numbers.js";
+import { Regex } from "./regex/regex.js";
 import { Text } from "./text.js";
 import { findNeedle, liesAtIf, type Needle } from "./text-search.js";
 
 const [PERCENT, UNDERSCORE, BACKSLASH] = [0x25, 0x5f, 0x5c];
 
 /** The literal text between a pattern's wildcards, with an empty piece where one starts or ends it. */
-export function splitPattern(pattern: string): { pieces: string[]; hasUnderscore: boolean } {
-  const pieces = [""];
-  let hasUnderscore = false;
+function splitPattern(pattern: string): { pieces: string[]; wildcards: string[] } {
+  const [pieces, wildcards] = [[""], [] as string[]];
   for (const [token] of pattern.matchAll(/\\[%_\\]|[^\\%_]+|./gs)) {
-    hasUnderscore ||= token === "_";
-    if (token === "%" || token === "_") pieces.push("");
-    else pieces[pieces.length - 1] += token[0] === "\\" ? token[token.length - 1] : token;
+    if (token === "%" || token === "_") {
+      wildcards.push(token);
+      pieces.push("");
+    } else {
+      pieces[pieces.length - 1] += token[0] === "\\" ? token[token.length - 1] : token;
+    }
   }
-  return { pieces, hasUnderscore };
+  return { pieces, wildcards };
 }
 
 /** Only the latest `%` is ever tried again, which bounds the work by the product of the two lengths. */
@@ -89,4 +92,14 @@ export function matchesPieces(text: Text, pieces: readonly string[], caseBlind: 
     matches.set(fn.i32(1));
   });
   return matches.get();
+}
+
+/** For a constant pattern. With `caseBlind` it is ASCII in lower case. */
+export function matchesConstant(text: Text, pattern: string, caseBlind: boolean): I32 {
+  const { pieces, wildcards } = splitPattern(pattern);
+  if (!wildcards.includes("_")) return matchesPieces(text, pieces, caseBlind);
+  const literals = pieces.map((piece) => piece.replace(/[!-/:-@[-`{-~]/g, "\\$&"));
+  const body = literals.map((literal, i) => literal + ({ "%": ".*?", _: "." }[wildcards[i]] ?? "")).join("");
+  const source = `^${body}$`.replace(/^\^\.\*\?|\.\*\?\$$/g, "");
+  return new Regex(source, caseBlind ? "is" : "s").search(0)(text, text.address);
 }

@@ -1,29 +1,11 @@
 /** Functions of floats. They follow IEEE 754: outside its domain a function gives NaN or an infinity, not an error. */
-import { arena } from "../../columns/arena.js";
+import { byHost, elementary, type Formula } from "../../kernels/elementary.js";
 import { Integer } from "../../kernels/integer.js";
-import { hostValue } from "../../kernels/lookup-table.js";
 import type { F64, I32 } from "../../kernels/numbers.js";
 import { types } from "../../types/data-type.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, named, truthType } from "./arguments.js";
 import { asFloat } from "./numeric.js";
-
-type Formula = (x: F64, y: F64) => F64;
-
-/** WebAssembly has no transcendental functions, so the kernel calls JavaScript's. */
-function byHost(compute: (x: number, y: number) => number): Formula {
-  const { f64 } = arena;
-  const handler = (address: number): undefined => {
-    f64[address >>> 3] = compute(f64[address >>> 3], f64[(address >>> 3) + 1]);
-  };
-  return (x, y) => {
-    const slot = x.fn.i32(hostValue());
-    slot.store("f64", x);
-    if (y) slot.store("f64", y, 8);
-    x.fn.callHost(handler, slot);
-    return slot.load("f64");
-  };
-}
 
 function bindFormula(site: CallSite, formula: Formula): ScalarBinding {
   expect(site, "a number");
@@ -41,12 +23,9 @@ function formula(names: string, summary: string, sample: string, result: string,
   };
 }
 
-/** JavaScript, unlike C, leaves 1 to an infinite or undefined power undefined. */
-const power = byHost((x, y) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y));
-
 function bindPower(site: CallSite): ScalarBinding {
   const { type, constant } = site.args[1];
-  if (type.kind === "Decimal" || Number(constant) !== 2) return bindFormula(site, power);
+  if (type.kind === "Decimal" || Number(constant) !== 2) return bindFormula(site, elementary.power);
   return { ...bindFormula(site, (x) => x.mul(x)), costly: false, bakedArguments: [1] };
 }
 
@@ -73,30 +52,22 @@ const constant = (name: string, summary: string, value: number, result: string):
 });
 
 const isFiniteFloat = (x: F64): I32 => x.abs().lt(Infinity);
-const naturalLogarithm = byHost(Math.log);
-const logarithm = byHost((base, x) => Math.log2(x) / Math.log2(base));
-const powerOfTen = byHost((x) => (Number.isInteger(x) && Math.abs(x) < 400 ? Number(`1e${x}`) : 10 ** x));
+const logarithm: Formula = (base, x) => elementary.log10(x, x).div(elementary.log10(base, base));
 
 export const mathFunctions = (): ScalarFunction[] => [
   constant("pi", "The ratio of a circle's circumference to its diameter.", Math.PI, "3.14159"),
   constant("e", "The base of the natural logarithm.", Math.E, "2.71828"),
   formula("sqrt", "The square root.", "2", "1.4142", (x) => x.sqrt()),
   formula("cbrt", "The cube root.", "-27", "-3", byHost(Math.cbrt)),
-  formula("exp", "`e` to the power of `x`.", "1", "2.7183", byHost(Math.exp)),
+  formula("exp", "`e` to the power of `x`.", "1", "2.7183", elementary.exp),
   formula("expm1", "`exp(x) - 1`, precise near zero.", "1", "1.7183", byHost(Math.expm1)),
-  formula(
-    "exp2",
-    "2 to the power of `x`.",
-    "10",
-    "1024",
-    byHost((x) => 2 ** x),
-  ),
-  formula("exp10", "10 to the power of `x`.", "3", "1000", powerOfTen),
-  formula("log2", "The logarithm to base 2.", "8", "3", byHost(Math.log2)),
-  formula("log10", "The logarithm to base 10.", "1000", "3", byHost(Math.log10)),
+  formula("exp2", "2 to the power of `x`.", "10", "1024", elementary.exp2),
+  formula("exp10", "10 to the power of `x`.", "3", "1000", elementary.exp10),
+  formula("log2", "The logarithm to base 2.", "8", "3", elementary.log2),
+  formula("log10", "The logarithm to base 10.", "1000", "3", elementary.log10),
   formula("log1p", "`ln(1 + x)`, precise near zero.", "1", "0.6931", byHost(Math.log1p)),
-  formula("sin", "The sine of an angle in radians.", "1", "0.8415", byHost(Math.sin)),
-  formula("cos", "The cosine of an angle in radians.", "1", "0.5403", byHost(Math.cos)),
+  formula("sin", "The sine of an angle in radians.", "1", "0.8415", elementary.sin),
+  formula("cos", "The cosine of an angle in radians.", "1", "0.5403", elementary.cos),
   formula("tan", "The tangent of an angle in radians.", "1", "1.5574", byHost(Math.tan)),
   formula("asin", "The inverse sine.", "1", "1.5708", byHost(Math.asin)),
   formula("acos", "The inverse cosine.", "-1", "3.1416", byHost(Math.acos)),
@@ -119,7 +90,7 @@ export const mathFunctions = (): ScalarFunction[] => [
     summary: "The natural logarithm. With two arguments, the first is the base.",
     examples: example("round(ln(10), 4), log(2, 1024)", "2.3026\t10"),
     arity: [1, 2],
-    bind: (site) => bindFormula(site, site.args.length === 1 ? naturalLogarithm : logarithm),
+    bind: (site) => bindFormula(site, site.args.length === 1 ? elementary.log : logarithm),
   },
   {
     ...named("pow power"),

@@ -2,7 +2,7 @@
 import { encodeText } from "../../common/utf8.js";
 import { changeCase, changeCharacterCase } from "../../kernels/characters.js";
 import { Integer } from "../../kernels/integer.js";
-import { matchesPattern, matchesPieces, splitPattern } from "../../kernels/like.js";
+import { matchesConstant, matchesPattern, matchesPieces } from "../../kernels/like.js";
 import type { I32 } from "../../kernels/numbers.js";
 import { type SqlValue, selectScalar } from "../../kernels/sql-value.js";
 import type { Text } from "../../kernels/text.js";
@@ -32,14 +32,9 @@ function bindLike(site: CallSite, caseBlind: boolean, negated: boolean): ScalarB
   const pattern = bakedText(site, 1);
   const matches = (scope: EmitScope, text: Text, patternText: Text): I32 => {
     const folded = (given: Text): Text => (caseBlind ? inLowerCase(scope, given) : given);
-    const inGeneral = (): I32 => matchesPattern(folded(text), folded(patternText));
-    if (pattern === undefined) return inGeneral();
+    if (!pattern?.isWellFormed()) return matchesPattern(folded(text), folded(patternText));
     const lowered = caseBlind ? pattern.replace(/./gsu, (letter) => changeCharacterCase(letter, "lower")) : pattern;
-    const { pieces, hasUnderscore } = splitPattern(lowered);
-    const hasPieces = isAscii(lowered)
-      ? matchesPieces(text, pieces, caseBlind)
-      : matchesPieces(folded(text), pieces, false);
-    return hasUnderscore ? scope.fn.choose(hasPieces, inGeneral, () => scope.fn.i32(0)) : hasPieces;
+    return isAscii(lowered) ? matchesConstant(text, lowered, caseBlind) : matchesConstant(folded(text), lowered, false);
   };
   return {
     type: truthType(site),
