@@ -118,5 +118,11 @@ export function intersect(a: Range, b: Range): Range | undefined {
 }
 
 /** The parts of `ranges` that lie within `bounds`. */
-export const clip = (ranges: readonly Range[], bounds: Range): Range[] =>
-  ranges.flatMap((range) => intersect(range, bounds) ?? []);
+export function clip(ranges: readonly Range[], bounds: Range): Range[] {
+  const clipped: Range[] = [];
+  for (const range of ranges) {
+    const common = intersect(range, bounds);
+    if (common) clipped.push(common);
+  }
+  return clipped;
+}

@@ -56,6 +56,7 @@ export type Variable<T> = Readonly<{ get(): T; set(value: T): void }>;
 
 const ONE_FLOAT = new Float64Array(1);
 const ELEMENT_TYPES = { i64: "i64", f32: "f64", f64: "f64" } as const;
+const UNROLLED_BYTES = 600;
 const QUOTED_BYTES = 100;
 
 const allocateFromRegion: HostHandler = (region, bytes) => Region.at(region).allocate(bytes);
@@ -67,6 +68,7 @@ const allocateFromRegion: HostHandler = (region, bytes) => Region.at(region).all
 export class KernelBuilder {
   readonly body = new Code();
   readonly locals: ValueType[] = [];
+  private loops = 0;
   /** For each open block, what `once` has computed in it. */
   private readonly scopes: Map<unknown, unknown>[] = [new Map()];
 
@@ -161,8 +163,11 @@ export class KernelBuilder {
     this.block((exit) => {
       exit.jumpIf(condition().not());
       this.nest("control.loop", (again) => {
+        const [start, loopsBefore] = [this.body.bytes.length, this.loops];
         body(exit);
-        again.jumpIf(condition());
+        const goesOn = condition();
+        if (this.loops === loopsBefore) this.unroll(start, () => exit.jumpIf(goesOn.not()));
+        again.jumpIf(goesOn);
       });
     });
   }
@@ -314,7 +319,20 @@ export class KernelBuilder {
       .reverse();
   }
 
+  /**
+   * Repeats a short loop body, which starts at that byte. V8 checks the stack on each turn of a loop, and that is a
+   * large part of a turn that does little.
+   */
+  private unroll(start: number, leaveIfDone: () => void): void {
+    const turn = this.body.bytes.slice(start);
+    for (let copies = Math.min(3, Math.floor(UNROLLED_BYTES / turn.length) - 1); copies > 0; copies--) {
+      leaveIfDone();
+      this.body.raw(turn);
+    }
+  }
+
   private nest(instruction: string, body: (label: Label) => void): void {
+    if (instruction === "control.loop") this.loops++;
     this.body.instruction(instruction).unsigned(NO_RESULT);
     const depth = this.scopes.push(new Map());
     const jump = (name: string): void => void this.body.instruction(name).unsigned(this.scopes.length - depth);

@@ -14,27 +14,31 @@ import type { VectorReader } from "./vector-reader.js";
 export type Mask = Address;
 
 const GROUP = 16;
-const SPARSE_STEP = 64;
+const STRIDE = 64;
 const LOW_HALVES = [0, 1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 19, 24, 25, 26, 27];
 
 export function fullMask(rows: number, region: Region): Mask {
-  const mask = region.allocate(rows + SPARSE_STEP);
+  const mask = region.allocate(rows + STRIDE);
   fillBytes(mask, rows, 0xff);
-  fillBytes(mask + rows, SPARSE_STEP);
+  fillBytes(mask + rows, STRIDE);
   return mask;
 }
 
-/** Emits the loop that clears the rows which `passing` rejects or that are NULL, 16 at a time, and counts the rest. */
+/** Emits the loop that clears the rows which `passing` rejects or that are NULL, 64 at a time, and counts the rest. */
 function narrowMask(fn: KernelBuilder, mask: I32, rows: I32, nulls: I32 | undefined, passing: (row: I32) => Simd): I32 {
   const zero = fn.splat("i8x16", fn.i32(0));
   const count = fn.variable(zero.as("i32x4"));
-  const step = (row: I32): void => {
+  const narrow = (row: I32): Simd => {
     const known = nulls ? passing(row).and(nulls.add(row).loadSimd("i8x16").eq(zero)) : passing(row);
     const kept = mask.add(row).loadSimd("i8x16").and(known);
     mask.add(row).storeSimd(kept);
+    return kept;
+  };
+  const step = (row: I32): void => {
+    const kept = [0, 1, 2, 3].map((i) => narrow(row.add(GROUP * i))).reduce((a, b) => a.add(b));
     count.set(count.get().sub(kept.addPairs("s").addPairs("s")));
   };
-  fn.forRange(0, rows, step, GROUP);
+  fn.forRange(0, rows, step, STRIDE);
   return [0, 1, 2, 3].map((lane) => count.get().lane32(lane)).reduce((a, b) => a.add(b));
 }
 
@@ -237,7 +241,7 @@ function listSparse(mask: Mask, rows: number, selection: Address): void {
           );
         });
       };
-      fn.forRange(0, args.rows, step, SPARSE_STEP);
+      fn.forRange(0, args.rows, step, STRIDE);
     },
   });
 }
