@@ -1,12 +1,12 @@
 const WIDTHS = [12, 12, 8, 12, 12, 12];
 
-const figure = (value, unit = "") =>
+export const figure = (value, unit = "") =>
   value === undefined ? "-" : `${value >= 100 ? Math.round(value) : value.toPrecision(3)}${unit}`;
 
 /** How many times better Glasshouse is, where less is better. */
 export const ratioOf = (ours, theirs) => (ours === undefined || theirs === undefined ? undefined : theirs / ours);
 
-function printLine(label, cells, note = "") {
+export function printLine(label, cells, note = "") {
   const padded = WIDTHS.map((width, i) => (cells[i] ?? "").padStart(width));
   console.log(`${label.padEnd(22)}${padded.join("")}  ${note}`.trimEnd());
 }
@@ -27,7 +27,7 @@ export function printQuery({ name, glasshouse, duckdb, verdict }) {
   printLine(name, [ms(glasshouse?.ms), ms(duckdb?.ms), ratio, ...details], verdict);
 }
 
-const geometricMean = (values) =>
+export const geometricMean = (values) =>
   values.length === 0 ? undefined : Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 
 /** The means are over the queries that every engine answered rightly. */

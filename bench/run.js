@@ -1,15 +1,15 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Option, program } from "commander";
 import { compareAnswers } from "./compare.js";
-import { dataFiles } from "./data.js";
-import { Engine } from "./engine.js";
+import { prepare } from "./databases.js";
 import { printHeading, printMeans, printPair, printQuery } from "./report.js";
 import { suites } from "./suites.js";
 
 const ENGINES = ["glasshouse", "duckdb"];
+
+const SCENARIOS = readdirSync(join(import.meta.dirname, "scenarios")).map((file) => basename(file, ".js"));
 
 const addSetting = (text, settings) => ({ ...settings, ...Object.fromEntries([text.split(/=(.*)/)]) });
 
@@ -17,6 +17,7 @@ const options = program
   .name("npm run bench --")
   .description("Times Glasshouse and DuckDB on the same data, each on disk, and compares their answers.")
   .addOption(new Option("--suite <names...>", "the suites to run").choices(Object.keys(suites)))
+  .addOption(new Option("--scenario <names...>", "measure something other than a set of queries").choices(SCENARIOS))
   .option("--queries <folder>", "holds the outside suites, which then run by default: clickbench/duckdb, tpch/queries")
   .option("--only <pattern>", "run the queries whose names match", (text) => new RegExp(text))
   .option("--scale <number>", "1 is ten million hits, and six million line items", Number, 1)
@@ -30,33 +31,6 @@ const options = program
   .option("--json <file>", "also write the results there")
   .parse()
   .opts();
-
-function bytesIn(folder) {
-  const entries = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
-  return entries.reduce((sum, entry) => sum + (entry.isFile() ? entry.size : 0), 0);
-}
-
-const loadedNow = new Set();
-
-/** An engine with the generator's tables in it, and the figures of the load if that happened now. */
-async function prepare(name, generator) {
-  const tables = await dataFiles(options.cache, generator, options.scale);
-  const checkout = createHash("sha256")
-    .update(import.meta.dirname)
-    .digest("hex")
-    .slice(0, 8);
-  const folder = join(options.cache, "databases", checkout, `${name}-${generator}-${options.scale}`);
-  const complete = `${folder}.loaded`;
-  const engine = new Engine({ name, folder, threads: options.threads, settings: options.set });
-  if (loadedNow.has(folder) || (options.reuse && existsSync(complete))) return { engine, diskBytes: bytesIn(folder) };
-  for (const path of [complete, folder]) rmSync(path, { recursive: true, force: true });
-  mkdirSync(folder, { recursive: true });
-  const loadMs = await engine.ask("load", tables);
-  const loadPeakBytes = await engine.close();
-  writeFileSync(complete, "");
-  loadedNow.add(folder);
-  return { engine, loadMs, loadPeakBytes, diskBytes: bytesIn(folder) };
-}
 
 async function timeQuery({ name, sql }, engines, repeats) {
   const result = { name, failed: false };
@@ -83,7 +57,7 @@ async function runSuite(name) {
   const engines = [];
   const figures = {};
   for (const engineName of options.engine ? [options.engine] : ENGINES) {
-    const { engine, ...load } = await prepare(engineName, generator);
+    const { engine, ...load } = await prepare(engineName, generator, options);
     engines.push(engine);
     figures[engineName] = load;
   }
@@ -115,7 +89,8 @@ if (unreadable)
 const machine = `${cpus()[0].model}, ${availableParallelism()} cores, ${process.arch}, Node ${process.versions.node}`;
 console.log(machine);
 const reports = [];
-for (const name of names) reports.push(...(await runSuite(name)));
+for (const name of options.scenario ? [] : names) reports.push(...(await runSuite(name)));
+for (const name of options.scenario ?? []) await (await import(`./scenarios/${name}.js`)).run(options, names);
 if (options.json) {
   const { scale, threads, runs } = options;
   writeFileSync(options.json, JSON.stringify({ machine, scale, threads, runs, suites: reports }, null, 2));
