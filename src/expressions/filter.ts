@@ -41,6 +41,9 @@ export type FilterInput = Readonly<{
 /** The rows that passed. With NONE as the selection they are all the rows, none, or only counted. */
 export type Selected = Readonly<{ rows: number; selection: Address }>;
 
+/** A further test that clears rows of a block's mask, in which `left` rows are set, and gives how many stay. */
+export type MaskTest = (mask: () => Mask, left: number) => number;
+
 /** Once fewer than one row in this many is left, visiting those beats another SIMD pass over all. */
 const SPARSE = 32;
 
@@ -94,11 +97,12 @@ export class RowFilter {
   }
 
   /** The result is valid until the next call. */
-  select(input: FilterInput, countOnly = false): Selected {
+  select(input: FilterInput, countOnly = false, further?: MaskTest): Selected {
     this.scratch.reset();
     this.mask = NONE;
     const open = this.conjuncts.filter((_, i) => !input.proven?.includes(i));
-    const { rows, rest } = this.narrowByMask(input, open);
+    const { rows: left, rest } = this.narrowByMask(input, open);
+    const rows = further && left > 0 ? further(() => this.maskOf(input.rows), left) : left;
     if (rows === 0 || (rest.length === 0 && countOnly)) return { rows, selection: NONE };
     let selected = {
       rows,

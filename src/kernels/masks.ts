@@ -25,7 +25,13 @@ export function fullMask(rows: number, region: Region): Mask {
 }
 
 /** Emits the loop that clears the rows which `passing` rejects or that are NULL, 64 at a time, and counts the rest. */
-function narrowMask(fn: KernelBuilder, mask: I32, rows: I32, nulls: I32 | undefined, passing: (row: I32) => Simd): I32 {
+export function narrowMask(
+  fn: KernelBuilder,
+  mask: I32,
+  rows: I32,
+  nulls: I32 | undefined,
+  passing: (row: I32) => Simd,
+): I32 {
   const zero = fn.splat("i8x16", fn.i32(0));
   const count = fn.variable(zero.as("i32x4"));
   const narrow = (row: I32): Simd => {
@@ -138,7 +144,7 @@ export function keepFloats(
 }
 
 /** The stored numbers of 16 rows of at most 4 bytes, as four vectors of 32-bit lanes. */
-function loadWidened(input: VectorReader, row: I32): Simd[] {
+export function loadWidened(input: VectorReader, row: I32): Simd[] {
   const width = input.width as 1 | 2 | 4;
   const layout = layoutOf(input.type) as IntegerLayout;
   const sign = layout.signed && layout.width === width ? "s" : "u";

@@ -2,6 +2,7 @@ import type { Address } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import type { Vector } from "../columns/vector.js";
 import { present } from "../common/errors.js";
+import type { Mask } from "../kernels/masks.js";
 import type { Range } from "../types/layout.js";
 import type { LaneContext } from "./processor.js";
 
@@ -12,6 +13,8 @@ import type { LaneContext } from "./processor.js";
 export interface Pruner {
   /** Whether a block can be skipped unread, given that its column holds only integers within `bounds`. */
   excludes(bounds: Range): boolean;
+  /** Clears rows in the mask of a block, of whose `rows` `left` are set. Gives how many stay, or leaves it to `select`. */
+  narrow?(load: () => Vector, mask: () => Mask, rows: number, left: number, region: Region): number | undefined;
   /** The ascending rows of `vector` to keep, in `region`; or undefined to keep all, as when it has not been paying. */
   select(vector: Vector, rows: number, region: Region): Readonly<{ rows: number; selection: Address }> | undefined;
 }

@@ -11,18 +11,21 @@ import { emitSameKeys, type KeyCoding } from "./key-coding.js";
  * Finds build rows by their keys' word. Build rows count from 1, so that 0 means no match.
  *
  * - `array`: the first row for each word of an exact coding.
+ * - `ranked`: the same for sparser words. A cell is 32 words' bits and the place in `heads` of the first that occurs.
  * - `hash`: open addressing over slots of a word and its first row.
  * - `bits` says only whether a word occurs, and `bloom` whether it may.
  *
  * Each of `parts` is filled by one lane, which needs no atomic instruction. The whole is plain data.
  */
 export type JoinIndex = Readonly<{
-  kind: "array" | "hash" | "bits" | "bloom";
+  kind: "array" | "ranked" | "hash" | "bits" | "bloom";
   coding: KeyCoding;
   table: Address;
   /** Rows, slots or 32- or 64-bit words of bits. For `hash` and `bloom`, a power of two. */
   cells: number;
   parts: number;
+  /** For `ranked`: 0, then the first row of each word that occurs. */
+  heads: Address;
   /** For each build row, the next with the same keys. */
   next: Address;
   /** The build keys, for a `hash` whose coding is not exact. */
@@ -31,10 +34,11 @@ export type JoinIndex = Readonly<{
 
 export const SLOT_BYTES = 8;
 export const SLOT_ROW = 4;
-const CELL_BYTES = { array: 4, hash: SLOT_BYTES, bits: 4, bloom: 8 } as const;
+const CELL_BYTES = { array: 4, ranked: 8, hash: SLOT_BYTES, bits: 4, bloom: 8 } as const;
 
 /** Where a table is not larger than these say, its simpler lookup is worth the room. */
-const fitsArray = (span: number, rows: number): boolean => span <= Math.max(12 * rows, Math.min(2 ** 18, 1024 * rows));
+const fitsArray = (span: number, rows: number): boolean => span <= Math.max(6 * rows, Math.min(2 ** 18, 1024 * rows));
+const fitsRanks = (span: number, rows: number): boolean => span <= 160 * rows;
 const fitsBits = (span: number, rows: number): boolean =>
   span <= Math.max(128 * rows, Math.min(2 ** 23, 2 ** 15 * rows));
 const KEYS_TO_A_BLOOM_CELL = 4;
@@ -46,7 +50,8 @@ export type IndexPurpose = "rows" | "presence" | "filter";
 export function chooseKind({ exact, span }: KeyCoding, rows: number, purpose: IndexPurpose): JoinIndex["kind"] {
   if (exact && purpose !== "rows" && fitsBits(span, rows + 1)) return "bits";
   if (purpose === "filter") return "bloom";
-  return exact && fitsArray(span, rows + 1) ? "array" : "hash";
+  if (exact && fitsArray(span, rows + 1)) return "array";
+  return exact && fitsRanks(span, rows + 1) ? "ranked" : "hash";
 }
 
 const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(Math.max(least, 2)));
@@ -61,21 +66,24 @@ export function allocateIndex(
 ): JoinIndex {
   const cells = {
     array: coding.span + 1,
-    bits: Math.floor(coding.span / 32) + 1,
+    ranked: Math.floor(coding.span / 32) + 1,
+    // `keepKeys` reads 16 bytes from any word on.
+    bits: Math.floor(coding.span / 32) + 5,
     hash: powerOfTwoFrom(Math.max(16, rows < FEWEST_ROWS_TO_A_PART ? 4 * rows : 1.7 * rows)),
     bloom: powerOfTwoFrom(rows / KEYS_TO_A_BLOOM_CELL),
   }[kind];
-  const chains = kind === "array" || kind === "hash";
+  const chains = kind !== "bits" && kind !== "bloom";
   const parts = chains ? 2 ** Math.floor(Math.log2(Math.max(1, Math.min(lanes, rows / FEWEST_ROWS_TO_A_PART)))) : 1;
   const table = region.allocate(cells * CELL_BYTES[kind]);
   const next = chains ? region.allocateRows(rows + 1, 4) : NONE;
-  return { kind, coding, table, cells, parts, next, keys: kind === "hash" && !coding.exact ? keys : [] };
+  const heads = kind === "ranked" ? region.allocateRows(rows + 1, 4) : NONE;
+  return { kind, coding, table, cells, parts, heads, next, keys: kind === "hash" && !coding.exact ? keys : [] };
 }
 
-export type TableArguments = Readonly<{ table: Address; shift: bigint; partMask: number }>;
+export type TableArguments = Readonly<{ table: Address; heads: Address; shift: bigint; partMask: number }>;
 
-export function tableArguments({ table, cells, parts }: JoinIndex): TableArguments {
-  return { table, shift: BigInt(Math.clz32(cells) + 33), partMask: (cells / parts) * SLOT_BYTES - 1 };
+export function tableArguments({ table, heads, cells, parts }: JoinIndex): TableArguments {
+  return { table, heads, shift: BigInt(Math.clz32(cells) + 33), partMask: (cells / parts) * SLOT_BYTES - 1 };
 }
 
 function scramble(word: I32): I64 {
@@ -95,6 +103,15 @@ export function bloomBits({ table, shift }: Received<TableArguments>, word: I32)
   return { cell: table.add(hash.shrU(shift).toI32().shl(3)), mask };
 }
 
+const rankedCell = (word: I32): I32 => word.shrU(5).shl(3);
+
+/** A word's place in `heads`, or 0 if it does not occur. */
+export function rankOf({ table }: Received<TableArguments>, word: I32): I32 {
+  const cell = table.add(rankedCell(word)).load("i64");
+  const upToWord = cell.toI32().shl(word.xor(31));
+  return cell.shrU(32).toI32().add(upToWord.countOnes()).and(upToWord.shr(31));
+}
+
 const cellRange = ({ cells, parts }: JoinIndex, part: number): number[] =>
   [part, part + 1].map((edge) => Math.floor((cells * edge) / parts));
 
@@ -102,6 +119,56 @@ export function clearPart(index: JoinIndex, part: number): void {
   const [first, end] = cellRange(index, part);
   fillBytes(index.table + first * CELL_BYTES[index.kind], (end - first) * CELL_BYTES[index.kind]);
   if (index.next && part === 0) fillBytes(index.next, 4);
+  if (index.heads && part === 0) fillBytes(index.heads, 4);
+}
+
+/** For `ranked`: sets the bits of the words that belong to `part`, and gives how many belong to earlier parts. */
+export function noteWords(index: JoinIndex, part: number, words: Address, rows: number): number {
+  const [first, stop] = cellRange(index, part).map((cell) => cell * CELL_BYTES.ranked);
+  return runKernel({
+    key: "join-note-words",
+    args: { words, end: words + 4 * rows, span: index.coding.span, table: index.table, first, size: stop - first },
+    emit(fn, args) {
+      const earlier = fn.variable(fn.i32(0));
+      const note = (at: I32): void => {
+        const word = at.load("i32");
+        const offset = rankedCell(word);
+        const cell = args.table.add(offset);
+        fn.when(
+          offset.sub(args.first).ltU(args.size),
+          () => cell.store("i32", cell.load("i32").or(word.ne(args.span).shl(word))),
+          () => earlier.set(earlier.get().add(offset.ltU(args.first))),
+        );
+      };
+      fn.forRange(args.words, args.end, note, 4);
+      return earlier.get();
+    },
+  });
+}
+
+const CELLS_TO_A_CALL = 32_768;
+
+/** For `ranked`: gives a part's words their places, after room for the `earlier` rows of the parts before it. */
+export function rankWords(index: JoinIndex, part: number, earlier: number): void {
+  const [first, end] = cellRange(index, part);
+  let rank = earlier;
+  for (let cell = first; cell < end; cell += CELLS_TO_A_CALL) {
+    const [start, stop] = [cell, Math.min(end, cell + CELLS_TO_A_CALL)].map((i) => index.table + i * CELL_BYTES.ranked);
+    rank = runKernel({
+      key: "join-rank-words",
+      args: { start, stop, rank },
+      emit(fn, args) {
+        const before = fn.variable(args.rank);
+        const number = (at: I32): void => {
+          at.store("i32", before.get(), 4);
+          before.set(before.get().add(at.load("i32").countOnes()));
+        };
+        fn.forRange(args.start, args.stop, number, CELL_BYTES.ranked);
+        return before.get();
+      },
+    });
+  }
+  fillBytes(index.heads + 4 * (earlier + 1), 4 * (rank - earlier));
 }
 
 /** For `bits` and `bloom`. */
@@ -191,13 +258,17 @@ export function insertRows(
         const stripStart = stripEnd.sub(stripEnd.sub(args.start).minU(STRIP_ROWS));
         const listEnd = listOwnRows(fn, args.scratch, stripStart, stripEnd, (row) => {
           const word = wordOf(row);
-          const offset = kind === "array" ? word.shl(2) : firstSlot(args, word);
+          const offset = kind === "hash" ? firstSlot(args, word) : kind === "array" ? word.shl(2) : rankedCell(word);
           return [offset, offset.sub(args.first).ltU(args.size).and(word.ne(args.span))];
         });
         const forEachListed = (body: (row: I32, offset: I32) => void): void =>
           fn.forRange(args.scratch, listEnd, (item) => body(item.load("i32"), item.load("i32", 4)), 8);
         if (kind === "array") {
           forEachListed((row, offset) => link(args.table.add(offset), row));
+          return;
+        }
+        if (kind === "ranked") {
+          forEachListed((row) => link(args.heads.pointer("i32").addressOf(rankOf(args, wordOf(row))), row));
           return;
         }
         const touched = fn.variable(fn.i32(0));

@@ -6,7 +6,7 @@ import { runKernel } from "../kernel.js";
 import { fillBytes } from "../memory.js";
 import type { I32 } from "../numbers.js";
 import { codesOf } from "../row-store.js";
-import { bloomBits, firstSlot, type JoinIndex, nextSlot, SLOT_ROW, tableArguments } from "./join-index.js";
+import { bloomBits, firstSlot, type JoinIndex, nextSlot, rankOf, SLOT_ROW, tableArguments } from "./join-index.js";
 import { codingArguments, codingKey, emitSameKeys, emitWord, writeWords } from "./key-coding.js";
 
 /**
@@ -44,6 +44,7 @@ function lookUpDirectly(index: JoinIndex, keys: readonly Vector[], rows: number,
       emitLookups(fn, out, args, (row) => {
         const word = emitWord(coding, args, readers, row);
         if (kind === "array") return args.table.pointer("i32").get(word);
+        if (kind === "ranked") return args.heads.pointer("i32").get(rankOf(args, word));
         if (kind === "bits") return args.table.pointer("i32").get(word.shrU(5)).shrU(word).and(1);
         const { cell, mask } = bloomBits(args, word);
         return cell.load("i64").and(mask).eq(mask).and(word.ne(args.span));

@@ -11,6 +11,8 @@ import {
   type IndexPurpose,
   insertRows,
   type JoinIndex,
+  noteWords,
+  rankWords,
 } from "../../kernels/join/join-index.js";
 import { chooseCoding, joinableForm, writeWords } from "../../kernels/join/key-coding.js";
 import { allocateKeyFilter, fillKeyFilter, type KeyFilter } from "../../kernels/join/key-filter.js";
@@ -146,6 +148,14 @@ function* indexRows({ index, words, rows }: IndexingConfig, context: LaneContext
   const part = context.lane;
   if (part >= index.parts) return false;
   clearPart(index, part);
+  if (index.kind === "ranked") {
+    let earlier = 0;
+    for (let start = 1; start <= rows; start += ROWS_TO_A_STEP) {
+      earlier += noteWords(index, part, words + 4 * start, Math.min(ROWS_TO_A_STEP, rows + 1 - start));
+      yield;
+    }
+    rankWords(index, part, earlier);
+  }
   const scratch = index.next ? context.openRegion().allocate(INSERT_SCRATCH_BYTES) : NONE;
   let repeats = false;
   for (let end = rows + 1; end > 1; end -= ROWS_TO_A_STEP) {

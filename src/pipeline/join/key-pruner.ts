@@ -3,18 +3,24 @@ import type { Region } from "../../columns/region.js";
 import type { Vector } from "../../columns/vector.js";
 import type { Selected } from "../../expressions/filter.js";
 import { excludesRange, type KeyFilter } from "../../kernels/join/key-filter.js";
+import { canKeepKeys, keepKeys } from "../../kernels/join/key-mask.js";
 import { Prober } from "../../kernels/join/probe.js";
+import type { Mask } from "../../kernels/masks.js";
 import type { Range } from "../../types/layout.js";
 import type { LaneContext } from "../processor.js";
 import { definePruner, type Pruner } from "../scan-hints.js";
 
 const MOST_KEPT = 0.7;
+/** Keys that are not clustered are tested one by one, which is better done only for the rows that are left. */
+const MOST_SCATTERED = 0.25;
+const FEWEST_LEFT_FOR_A_MASK = 1 / 6;
 const ROWS_TO_JUDGE_BY = 8192;
 const [SHORTEST_REST, LONGEST_REST] = [2, 64];
 
 /** Applies a run-time filter in a scan. One that keeps most rows rests for ever more blocks, as the data may change. */
 class KeyPruner implements Pruner {
   private readonly prober: Prober;
+  private isClustered = true;
   private tested = 0;
   private kept = 0;
   private blocksToRest = 0;
@@ -29,6 +35,16 @@ class KeyPruner implements Pruner {
 
   excludes(bounds: Range): boolean {
     return excludesRange(this.filter, bounds);
+  }
+
+  narrow(load: () => Vector, mask: () => Mask, rows: number, left: number, region: Region): number | undefined {
+    if (!this.isClustered || this.blocksToRest > 0 || left < FEWEST_LEFT_FOR_A_MASK * rows) return undefined;
+    const vector = this.filter.index.kind === "bits" && load();
+    if (!vector || !canKeepKeys(this.filter, vector)) return undefined;
+    const { kept, scattered } = keepKeys(this.filter, vector, mask(), rows, region.allocate(4));
+    this.isClustered = scattered <= MOST_SCATTERED * rows;
+    this.judge(left, kept);
+    return kept;
   }
 
   select(vector: Vector, rows: number, region: Region): Selected | undefined {

@@ -7,7 +7,7 @@ import { type Settings, threadLimit } from "../../common/settings.js";
 import { formatBytes } from "../../common/units.js";
 import { isBlocking } from "../../expressions/binding.js";
 import type { Column, Expression } from "../../expressions/expression.js";
-import { RowFilter } from "../../expressions/filter.js";
+import { type MaskTest, RowFilter } from "../../expressions/filter.js";
 import { composeSelections } from "../../kernels/vectors.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { ScanStep } from "../../planner/plan.js";
@@ -61,7 +61,7 @@ class ScanSource extends Source {
     const { descriptor, cursor, columns, filters, hints, totals } = config;
     const ids = columns.map(({ id }) => id);
     this.region = context.openRegion();
-    this.filter = filters.length > 0 ? new RowFilter(filters, ids, context) : undefined;
+    this.filter = filters.length + hints.length > 0 ? new RowFilter(filters, ids, context) : undefined;
     this.pruners = hints.map(({ hint, column }) => ({ pruner: openPruner(hint, context), column }));
     this.reader = openReader(descriptor, { columns, nextPiece: pieceTaker(cursor), ...context });
     if (context.lane > 0) return;
@@ -97,9 +97,20 @@ class ScanSource extends Source {
   private survivorsOf(block: LazyBlock): Survivors {
     const { region, details } = this;
     const onlyCounts = this.config.output.length === 0 && this.pruners.length === 0;
-    let left: Survivors = this.filter?.select(block, onlyCounts) ?? { rows: block.rows, selection: NONE };
-    details.rowsRemovedByFilter += block.rows - left.rows;
-    for (const { pruner, column } of this.pruners) {
+    let waiting = this.pruners;
+    let pruned = 0;
+    const prune: MaskTest = (mask, rows) => {
+      waiting = waiting.filter(({ pruner, column }) => {
+        const kept = pruner.narrow?.(() => block.load(column), mask, block.rows, rows - pruned, region);
+        if (kept !== undefined) pruned = rows - kept;
+        return kept === undefined;
+      });
+      return rows - pruned;
+    };
+    let left: Survivors = this.filter?.select(block, onlyCounts, prune) ?? { rows: block.rows, selection: NONE };
+    details.rowsRemovedByFilter += block.rows - pruned - left.rows;
+    details.rowsRemovedByHints += pruned;
+    for (const { pruner, column } of waiting) {
       if (left.rows === 0) break;
       const kept = pruner.select(block.loadRows(column, left.rows, left.selection), left.rows, region);
       if (!kept || kept.rows === left.rows) continue;
