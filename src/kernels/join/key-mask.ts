@@ -3,6 +3,7 @@ import type { Vector } from "../../columns/vector.js";
 import { layoutOf, rangeUnion } from "../../types/layout.js";
 import { runKernel } from "../kernel.js";
 import { loadWidened, type Mask, narrowMask } from "../masks.js";
+import type { I32 } from "../numbers.js";
 import type { Simd } from "../simd.js";
 import type { KeyFilter } from "./key-filter.js";
 

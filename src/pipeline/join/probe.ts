@@ -10,6 +10,7 @@ import {
 } from "../../columns/vector.js";
 import { fail, type Span } from "../../common/errors.js";
 import type { Column } from "../../expressions/expression.js";
+import { BlockGatherer } from "../../kernels/join/block-gatherer.js";
 import { listRows, markRows, noteFirstMatches, writeMatchFlags } from "../../kernels/join/pairs.js";
 import { listMatches } from "../../kernels/join/probe.js";
 import { fillBytes } from "../../kernels/memory.js";
@@ -17,7 +18,7 @@ import { selectRows, writeSequence } from "../../kernels/vectors.js";
 import { fillsRight } from "../../planner/columns.js";
 import type { JoinType } from "../../planner/plan.js";
 import { layoutOf } from "../../types/layout.js";
-import { defineProcessor, EMPTY_BLOCK, type LaneContext, type Status, Transform } from "../processor.js";
+import { type Blocks, defineProcessor, EMPTY_BLOCK, type LaneContext, type Status, Transform } from "../processor.js";
 import type { BuildSide } from "./build.js";
 import { Matcher, type MatchShape } from "./matcher.js";
 
@@ -28,6 +29,8 @@ export type ProbeShape = MatchShape &
     /** Probe columns, then build columns or the mark. */
     columns: readonly Column[];
     expectedRows: number;
+    /** Whether to join small probe blocks together first. */
+    gathers: boolean;
     span: Span | undefined;
   }>;
 
@@ -48,6 +51,7 @@ class JoiningTransform extends Transform {
   private readonly build: BuildSide;
   private readonly marks: Address;
   private readonly matcher: Matcher;
+  private readonly gatherer: BlockGatherer | undefined;
   private readonly scratch: Region;
   private readonly outputScratch: Region;
   private readonly probePositions: readonly number[];
@@ -58,6 +62,7 @@ class JoiningTransform extends Transform {
     [this.shape, this.build, this.marks] = [shape, build, marks];
     [this.scratch, this.outputScratch] = [context.openRegion(), context.openRegion()];
     this.matcher = new Matcher(shape, build, this.scratch, context);
+    this.gatherer = shape.gathers ? new BlockGatherer(context.openRegion()) : undefined;
     const positionsIn = (ids: readonly number[]): number[] =>
       shape.columns.map(({ id }) => ids.indexOf(id)).filter((position) => position >= 0);
     [this.probePositions, this.buildPositions] = [positionsIn(shape.probeIds), positionsIn(shape.buildIds)];
@@ -69,7 +74,22 @@ class JoiningTransform extends Transform {
     return super.prepare();
   }
 
-  protected transform(block: Block): Iterator<Block> {
+  protected transform(block: Block): Blocks {
+    const { gatherer } = this;
+    if (gatherer?.add(block)) return gatherer.isFull ? this.join(gatherer.take()) : undefined;
+    return gatherer && !gatherer.isEmpty ? this.joinBoth(gatherer.take(), block) : this.join(block);
+  }
+
+  protected override flush(): Blocks {
+    return this.gatherer && !this.gatherer.isEmpty ? this.join(this.gatherer.take()) : undefined;
+  }
+
+  private *joinBoth(first: Block, second: Block): Generator<Block> {
+    yield* this.join(first);
+    yield* this.join(second);
+  }
+
+  private join(block: Block): Generator<Block> {
     const { type, any } = this.shape;
     this.scratch.reset();
     if (type === "rightSemi" || type === "rightAnti") return this.markMatches(block);

@@ -2,9 +2,10 @@ import { NONE } from "../../columns/arena.js";
 import { fail } from "../../common/errors.js";
 import { isBlocking } from "../../expressions/binding.js";
 import { type Column, columnsOf } from "../../expressions/expression.js";
+import { GATHERED_ROWS } from "../../kernels/join/block-gatherer.js";
 import { allocateZeroed } from "../../kernels/memory.js";
 import { fillsLeft, fillsRight, outputColumns } from "../../planner/columns.js";
-import type { JoinStep } from "../../planner/plan.js";
+import type { JoinStep, Plan } from "../../planner/plan.js";
 import { isNested } from "../../types/data-type.js";
 import { collectedRows, dropChunks, lanesFor, withKeys } from "../collect.js";
 import { type Deferred, defer, type Setup } from "../graph.js";
@@ -98,6 +99,7 @@ export function buildJoin(step: JoinStep, builder: PipelineBuilder): Pipe {
     condition,
     columns,
     expectedRows: step.estimate?.rows ?? 0,
+    gathers: isThinnedScan(step.inputs[0]) && builder.settings.max_block_size >= GATHERED_ROWS,
     span,
   };
   const givesBuildRows = fillsLeft(type) || type === "rightSemi" || type === "rightAnti";
@@ -119,6 +121,10 @@ export function buildJoin(step: JoinStep, builder: PipelineBuilder): Pipe {
   });
   return builder.union([joined, rest], columns);
 }
+
+/** A scan that run-time filters thin out. It must end, or rows could wait in a gathered block for ever. */
+const isThinnedScan = (input: Plan): boolean =>
+  input.kind === "scan" && Boolean(input.runtimeFilters?.length) && Number.isFinite(input.table.statistics().rows);
 
 function pairsExpected({ keys, inputs, estimate }: JoinStep): number {
   const [left, right] = inputs.map((input) => input.estimate?.rows ?? 0);
