@@ -11,7 +11,14 @@ import type { Column, ColumnId, Expression } from "../expressions/expression.js"
 import type { Value } from "../types/value.js";
 
 /** Costs include those of the inputs, in about nanoseconds of one thread. `width` is bytes to a row. */
-export type Estimate = Readonly<{ rows: number; width: number; startupCost: number; totalCost: number }>;
+export type Estimate = Readonly<{
+  rows: number;
+  width: number;
+  startupCost: number;
+  totalCost: number;
+  /** Of an aggregation: how many values each string key and DISTINCT argument has, by `expressionKey`. */
+  distinct?: ReadonlyMap<string, number>;
+}>;
 
 type Step<Kind extends string, Inputs extends readonly unknown[], Fields> = Readonly<
   {

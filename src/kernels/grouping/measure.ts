@@ -9,7 +9,7 @@ import { INTEGER_SHAPES } from "../simd.js";
 import type { VectorReader } from "../vector-reader.js";
 import { storedOf } from "../vectors.js";
 
-const NOT_AN_INTEGER: Range = { min: 0n, max: 0n };
+export const NOT_AN_INTEGER: Range = { min: 0n, max: 0n };
 const [INT64, UINT64] = [rangeOfBits(64, true), rangeOfBits(64, false)];
 
 /** The bounds that a vector vouches for, or else those of its type. */

@@ -19,7 +19,8 @@ import {
 
 /**
  * Rows of one format, split by a hash of their keys so that each partition can be grouped alone and in cache. A
- * partition is a list of chunks. A chunk is aligned to its size and starts with the address of the next one.
+ * partition is a list of chunks. A chunk is aligned to its size and starts with the address of the next one's
+ * rows, and the end of its own.
  */
 export type Partitions = Readonly<{
   format: Format;
@@ -29,7 +30,7 @@ export type Partitions = Readonly<{
 }>;
 
 const [SPARE, SPARE_END, TAKEN_BYTES, ENDS] = [0, 4, 8, 16];
-const LINK_BYTES = 8;
+const [NEXT_ROWS, ROWS_END, LINK_BYTES] = [0, 4, 8];
 const LARGEST_SLAB = 4 * 2 ** 20;
 const { u32 } = arena;
 
@@ -51,6 +52,7 @@ function addChunks({ format, count, header }: Partitions, region: Region): void 
 
 function partitionSink({ format, count, header }: Partitions): Sink {
   const size = chunkBytes(format);
+  const fullChunk = size - ((size - LINK_BYTES) % rowBytes(format));
   return {
     shape: `partitions ${formatShape(format)}`,
     packing: format.packing,
@@ -74,6 +76,7 @@ function partitionSink({ format, count, header }: Partitions): Sink {
               stop.jumpIf(chunk.eq(first.load("i32", SPARE_END)));
               first.store("i32", chunk.add(size), SPARE);
               row.set(chunk.add(LINK_BYTES));
+              chunk.store("i32", chunk.add(fullChunk), ROWS_END);
               last.isZero().select(entry.add(toStarts).add(ENDS), chunkOf(last, format)).store("i32", row.get());
             },
           );
@@ -94,29 +97,42 @@ export function scatter(spec: StateSpec, source: Source, to: Partitions, region:
   }
 }
 
-export function partitionSource({ format, count, header }: Partitions, partition: number): Source | undefined {
-  const entry = ((header + ENDS) >>> 2) + partition;
-  if (u32[entry] === 0) return undefined;
-  const step = rowBytes(format);
-  const fullChunk = LINK_BYTES + Math.floor((chunkBytes(format) - LINK_BYTES) / step) * step;
+/** Joins the lists of the partitions `from` up to before `to`, to which no more rows can then be added. */
+function chain({ format, count, header }: Partitions, from: number, to: number): Address {
+  let first = DONE;
+  for (let partition = to - 1; partition >= from; partition--) {
+    const entry = ((header + ENDS) >>> 2) + partition;
+    const end = u32[entry];
+    if (end === 0) continue;
+    const chunk = end - 1 - ((end - 1) % chunkBytes(format));
+    u32[(chunk + NEXT_ROWS) >>> 2] = first;
+    u32[(chunk + ROWS_END) >>> 2] = end;
+    first = u32[entry + count];
+  }
+  return first;
+}
+
+/** The rows of a run of partitions, if they have any. */
+export function partitionSource(partitions: Partitions, from: number, to: number): Source | undefined {
+  const { format } = partitions;
+  const start = chain(partitions, from, to);
+  if (start === DONE) return undefined;
   return {
     shape: `partition ${formatShape(format)}`,
     packing: format.packing,
-    args: [u32[entry]],
-    start: u32[entry + count],
-    emit(end, start, visit) {
-      const { fn } = end;
-      const [last] = end.args;
-      const next = fn.variable(start);
-      fn.loop((exit) => {
+    args: [],
+    start,
+    emit(end, first, visit) {
+      const next = end.fn.variable(first);
+      end.fn.loop((exit) => {
         const chunk = chunkOf(next.get(), format);
-        const isLast = chunk.eq(chunkOf(last, format));
-        const stoppedAt = walk(next.get(), isLast.select(last, chunk.add(fullChunk)), step, (row, stop) =>
+        const stoppedAt = walk(next.get(), chunk.load("i32", ROWS_END), rowBytes(format), (row, stop) =>
           visit(readRow(end, format, row), stop),
         );
         next.set(stoppedAt);
-        exit.jumpIf(stoppedAt.ne(DONE).or(isLast));
-        next.set(chunk.load("i32"));
+        exit.jumpIf(stoppedAt.ne(DONE));
+        next.set(chunk.load("i32", NEXT_ROWS));
+        exit.jumpIf(next.get().eq(DONE));
       });
       return next.get();
     },

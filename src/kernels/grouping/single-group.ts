@@ -4,14 +4,14 @@ import type { KernelBuilder, Variable } from "../builder.js";
 import { Integer, limbCount } from "../integer.js";
 import { runKernel } from "../kernel.js";
 import type { F64, I32 } from "../numbers.js";
-import type { Scalar } from "../sql-value.js";
+import type { Scalar, SqlValue } from "../sql-value.js";
 import { Text } from "../text.js";
 import type { VectorReader } from "../vector-reader.js";
 import type { IndexedTable } from "./indexed-table.js";
 import { isContiguous } from "./measure.js";
 import { type Slot, type StateSpec, slotRange } from "./state-layout.js";
 import { combineFields, countOf, liftIf, passes, StoredStates, zeroField } from "./states.js";
-import { type InputBlock, rowReader } from "./transfer.js";
+import type { InputBlock } from "./transfer.js";
 
 const BLOCK_ROWS = rangeOfBits(32, false);
 /** More accumulators than this in one loop would not stay in registers. */
@@ -37,18 +37,26 @@ function scalarVariable(fn: KernelBuilder, initial: Scalar, slot: Slot): Variabl
   };
 }
 
-type Job = Readonly<{ spec: StateSpec; table: IndexedTable; readers: readonly VectorReader[]; rows: I32 }>;
+type Job = Readonly<{
+  spec: StateSpec;
+  table: IndexedTable;
+  rows: I32;
+  /** Those of the inputs, unless they are computed. */
+  readers: readonly VectorReader[] | undefined;
+  read(row: I32): SqlValue[];
+}>;
 
 /** Runs some accumulators of one gate over the rows, in registers. Gives how many rows passed. */
 function accumulate(job: Job, gate: number, indexes: readonly number[], fields: (readonly Scalar[])[]): Integer {
-  const { spec, table, readers, rows } = job;
+  const { spec, table, rows } = job;
   const { fn } = rows;
   const passed = fn.variable(fn.i64(0));
   const kept = indexes.map((index) =>
     fields[index].map((zero, i) => scalarVariable(fn, zero, table.format.state.fields[index][i])),
   );
   fn.forEachRow(rows, (row) => {
-    const input = rowReader(readers, row);
+    const values = job.read(row);
+    const input = (index: number): SqlValue => values[index];
     const open = passes(fn, spec.gates[gate], input);
     const count = Integer.of(passed.get(), BLOCK_ROWS);
     indexes.forEach((index, i) => {
@@ -67,12 +75,12 @@ function accumulate(job: Job, gate: number, indexes: readonly number[], fields: 
 function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly Scalar[])[]): Integer {
   const { spec, readers, rows } = job;
   const { present, filter } = spec.gates[gate];
-  const isOpen = filter === undefined && present.every((index) => !readers[index].mayBeNull);
+  const isOpen = filter === undefined && present.every((index) => readers?.[index].mayBeNull === false);
   const remaining: number[] = [];
   spec.accumulators.forEach(({ accumulator, inputs, gate: own }, index) => {
     if (own !== gate) return;
-    const args = inputs.map((at) => readers[at]);
-    const reduced = isOpen && args.every(isContiguous) ? accumulator.reduce?.(args, rows) : undefined;
+    const args = readers && inputs.map((at) => readers[at]);
+    const reduced = isOpen && args?.every(isContiguous) ? accumulator.reduce?.(args, rows) : undefined;
     if (reduced) fields[index] = reduced;
     else remaining.push(index);
   });
@@ -87,12 +95,14 @@ function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly S
 /** Adds a block, of at least one row, to a table without keys. Memory is touched once, at the end. */
 export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: InputBlock, strings: Address): void {
   const { state } = table.format;
+  const { key, vectors, heap, emit } = block.inputs;
   runKernel({
-    key: `single-group ${block.feed} ${state.shape}|${spec.key}`,
-    vectors: block.inputs,
-    args: { rows: block.rows, state: table.states, strings },
+    key: `single-group ${block.feed} ${state.shape}|${spec.key}|${key}`,
+    vectors,
+    args: { rows: block.rows, state: table.states, strings, heap },
     emit(fn, args, readers) {
-      const job = { spec, table, readers, rows: args.rows };
+      const read = (row: I32): SqlValue[] => emit(readers, args.heap, row);
+      const job = { spec, table, readers: key ? undefined : readers, rows: args.rows, read };
       const rows = Integer.of(args.rows, { min: 1n, max: BLOCK_ROWS.max });
       const fields: (readonly Scalar[])[] = spec.accumulators.map(({ accumulator }) =>
         accumulator.fields.map((field) => zeroField(fn, field)),

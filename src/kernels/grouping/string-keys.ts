@@ -6,12 +6,14 @@ import {
   dictionaryVector,
   makeVector,
   mayHoldNull,
+  skipRows,
   type Vector,
 } from "../../columns/vector.js";
 import { type DataType, types } from "../../types/data-type.js";
 import type { Range } from "../../types/layout.js";
 import { runKernel } from "../kernel.js";
 import { allocateZeroed, fillBytes } from "../memory.js";
+import { CodeMap, type CodeMaps } from "./code-maps.js";
 import {
   FIRST_ID,
   hasNull,
@@ -25,28 +27,50 @@ import {
 
 export const ID_TYPE = types.UInt32;
 
-/** The id of each of a dictionary's codes, or 0 where no row has had that code yet. */
-type CodeMap = { dictionary: Dictionary; ids: Address; mapped: number; rowsSeen: number };
+/** What the lanes of one aggregation share for one string key. */
+export type SharedStrings = Readonly<{ table: StringTable; maps: CodeMaps }>;
 
+/** A lane's work on one dictionary. `seen` has a byte for each code, set once this lane knows that it has an id. */
+type Mapping = { map: CodeMap; seen: Address; seenCount: number; rows: number };
+
+const CODES_PER_RUN = 4096;
 /** A dictionary is mapped whole, in order, once the rows read from it are this share of its entries. */
 const SHARE_FOR_WHOLE = 1 / 8;
 
-/** Lists the codes that have no id, each once. */
-function findUnmapped(strings: Vector, rows: number, ids: Address, found: Address): number {
+/** Lists the codes that were not seen before, each once. */
+function findUnseen(strings: Vector, rows: number, seen: Address, found: Address): number {
   return runKernel({
-    key: "unmapped-codes",
+    key: "unseen-codes",
     vectors: [strings],
-    args: { rows, ids, found },
+    args: { rows, seen, found },
     emit(fn, args, [input]) {
-      const count = fn.variable(fn.i32(0));
+      const next = fn.variable(args.found);
       fn.forEachRow(args.rows, (row) => {
         const code = input.code(row);
-        const id = args.ids.pointer("i32").get(code);
-        args.ids.pointer("i32").set(code, id.or(id.isZero()));
-        args.found.pointer("i32").set(count.get(), code);
-        count.set(count.get().add(id.isZero()));
+        const isNew = args.seen.add(code).load("u8").xor(1);
+        args.seen.add(code).store("u8", 1);
+        next.get().store("i32", code);
+        next.set(next.get().add(isNew.shl(2)));
       });
-      return count.get();
+      return next.get().sub(args.found).shrU(2);
+    },
+  });
+}
+
+/** Keeps those of the codes that have no id yet. */
+function keepUnmapped(codes: Address, count: number, ids: Address): number {
+  return runKernel({
+    key: "unmapped-codes",
+    args: { codes, count, ids },
+    emit(fn, args) {
+      const list = args.codes.pointer("i32");
+      const kept = fn.variable(fn.i32(0));
+      fn.forEachRow(args.count, (i) => {
+        const code = list.get(i);
+        list.set(kept.get(), code);
+        kept.set(kept.get().add(args.ids.pointer("i32").get(code).isZero()));
+      });
+      return kept.get();
     },
   });
 }
@@ -67,25 +91,24 @@ function lookUpCodes(strings: Vector, rows: number, ids: Address, out: Address):
 /** Turns one lane's strings into ids. A dictionary's entry is hashed and compared once, however many rows have it. */
 export class StringKeys {
   private readonly inserter: StringInserter;
-  private map: CodeMap | undefined;
+  private mapping: Mapping | undefined;
 
-  /** `records` must last as long as the table is used, `maps` as long as this is. */
+  /** `region` must last as long as the table is used. */
   constructor(
-    private readonly table: StringTable,
-    records: Region,
-    private readonly maps: Region,
+    private readonly shared: SharedStrings,
+    private readonly region: Region,
     private readonly expectedRows: number,
   ) {
-    this.inserter = new StringInserter(table, records);
+    this.inserter = new StringInserter(shared.table, region);
   }
 
   /** The result has no NULLs, as NULL has an id too. */
   encode(strings: Vector, rows: number, scratch: Region): Vector {
     const isNullable = mayHoldNull(strings);
-    if (isNullable) noteNull(this.table);
+    if (isNullable) noteNull(this.shared.table);
     const range = (): Range => ({
       min: BigInt(isNullable ? NULL_ID : FIRST_ID),
-      max: BigInt(Math.max(FIRST_ID, idLimit(this.table) - 1)),
+      max: BigInt(Math.max(FIRST_ID, idLimit(this.shared.table) - 1)),
     });
     const { dictionary, encoding } = strings;
     if (!dictionary) {
@@ -107,29 +130,39 @@ export class StringKeys {
 
   private mapCodes(strings: Vector, dictionary: Dictionary, rows: number, scratch: Region): Address {
     const { size, values } = dictionary;
-    const map = this.mapFor(dictionary);
-    if (map.mapped === size) return map.ids;
+    const mapping = this.mappingFor(dictionary);
+    const { map } = mapping;
     const isWholeScan = !strings.selection && this.expectedRows >= 2 * size;
-    map.rowsSeen += rows;
-    if (dictionary.complete && map.mapped === 0 && isWholeScan && map.rowsSeen >= size * SHARE_FOR_WHOLE) {
-      this.inserter.insert(values, size, map.ids, "row");
-      map.mapped = size;
-      return map.ids;
+    mapping.rows += rows;
+    if (dictionary.complete && isWholeScan && mapping.rows >= size * SHARE_FOR_WHOLE) {
+      map.fillRest(CODES_PER_RUN, (first, count) =>
+        this.inserter.insert(skipRows(values, first), count, map.ids + 4 * first, "row"),
+      );
+    }
+    if (map.isFilled || mapping.seenCount === size) return map.ids;
+    if (!mapping.seen) {
+      mapping.seen = this.region.allocateBuffer(size);
+      fillBytes(mapping.seen, size);
     }
     const selection = scratch.allocateRows(rows, 4);
-    const count = findUnmapped(strings, rows, map.ids, selection);
-    this.inserter.insert(changeVector(values, { selection }), count, map.ids, "position");
-    map.mapped += count;
+    const unseen = findUnseen(strings, rows, mapping.seen, selection);
+    mapping.seenCount += unseen;
+    this.inserter.insert(
+      changeVector(values, { selection }),
+      keepUnmapped(selection, unseen, map.ids),
+      map.ids,
+      "position",
+    );
     return map.ids;
   }
 
-  private mapFor(dictionary: Dictionary): CodeMap {
-    const known = this.map;
-    if (known?.dictionary.id === dictionary.id && known.dictionary.size === dictionary.size) return known;
-    if (known) this.maps.freeBuffer(known.ids);
-    this.map = { dictionary, ids: this.maps.allocateBuffer(4 * dictionary.size), mapped: 0, rowsSeen: 0 };
-    fillBytes(this.map.ids, 4 * dictionary.size);
-    return this.map;
+  private mappingFor(dictionary: Dictionary): Mapping {
+    const known = this.mapping;
+    if (known?.map.dictionary.id === dictionary.id && known.map.dictionary.size === dictionary.size) return known;
+    known?.map.release();
+    if (known?.seen) this.region.freeBuffer(known.seen);
+    this.mapping = { map: new CodeMap(this.shared.maps, dictionary), seen: NONE, seenCount: 0, rows: 0 };
+    return this.mapping;
   }
 }
 

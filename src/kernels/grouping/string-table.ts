@@ -19,11 +19,15 @@ export const NULL_ID = 1;
 export const FIRST_ID = 2;
 
 /** Byte offsets in the header. What lanes write often has a cache line of its own. */
-const [SLOTS, TEXTS, CAPACITY, HAS_NULL, REGION, USERS, NEXT_ID, HEADER_BYTES] = [0, 4, 8, 12, 16, 64, 128, 192];
+const [SLOTS, TEXTS, CAPACITY, HAS_NULL, REGION, EXPECTED] = [0, 4, 8, 12, 16, 20];
+const [USERS, NEXT_ID, HEADER_BYTES] = [64, 128, 192];
 const [RECORD_ID, RECORD_LENGTH, RECORD_BYTES] = [0, 4, 8];
 const GROWING = 1 << 30;
 const SLOTS_PER_ID = 2;
 const STRIP = 128;
+/** A table of this many fits in the second-level cache, and gains nothing from loading ahead. */
+const CACHED_IDS = 2 ** 13;
+const MOST_IDS_FORESEEN = 2 ** 22;
 /** A lane takes more ids at once as there get to be more, so that few are left unused and lanes seldom contend. */
 const [ID_BATCH_SHIFT, LARGEST_ID_BATCH] = [7, 256];
 
@@ -90,7 +94,8 @@ export function openStringTable(expected: number, region: Region): StringTable {
   fillBytes(table, HEADER_BYTES);
   u32[word(table, REGION)] = region.address;
   u32[word(table, NEXT_ID)] = FIRST_ID;
-  resize(table, 2 ** Math.ceil(Math.log2(Math.max(expected, 128))));
+  u32[word(table, EXPECTED)] = 2 ** Math.ceil(Math.log2(Math.min(Math.max(expected, 128), MOST_IDS_FORESEEN)));
+  resize(table, Math.min(u32[word(table, EXPECTED)], CACHED_IDS));
   return table;
 }
 
@@ -113,13 +118,19 @@ function asUser<T>(table: StringTable, amount: number, body: () => T): T {
   }
 }
 
+/** Every lane waits while it grows, so once the strings prove to be many it goes straight to the expected size. */
+function nextCapacity(table: StringTable, capacity: number): number {
+  const expected = capacity > CACHED_IDS ? u32[word(table, EXPECTED)] : 0;
+  return Math.max(expected, capacity * (capacity < 2 ** 20 ? 4 : 2));
+}
+
 function growFrom(table: StringTable, capacity: number): void {
   const users = word(table, USERS);
   asUser(table, GROWING, () => {
     for (let seen = Atomics.load(i32, users); seen !== GROWING; seen = Atomics.load(i32, users)) {
       Atomics.wait(i32, users, seen);
     }
-    if (u32[word(table, CAPACITY)] === capacity) resize(table, capacity * (capacity < 2 ** 20 ? 4 : 2));
+    if (u32[word(table, CAPACITY)] === capacity) resize(table, nextCapacity(table, capacity));
   });
 }
 
@@ -165,9 +176,6 @@ function emitFindOrAdd(fn: KernelBuilder, args: Received<InsertArguments>, text:
   });
   return id.get();
 }
-
-/** A table that fits in the second-level cache gains nothing from loading ahead. */
-const CACHED_IDS = 2 ** 13;
 
 function insertKernel(strings: Vector, given: InsertArguments, byPosition: boolean, loadsAhead: boolean): number {
   return runKernel({

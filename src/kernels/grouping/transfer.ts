@@ -2,8 +2,8 @@ import type { Vector } from "../../columns/vector.js";
 import type { KernelBuilder, Label } from "../builder.js";
 import { runNotedKernel } from "../kernel.js";
 import type { I32, I64 } from "../numbers.js";
-import type { SqlValue } from "../sql-value.js";
 import type { VectorReader } from "../vector-reader.js";
+import type { Inputs } from "./inputs.js";
 import {
   type KeyPacking,
   type KeyValue,
@@ -112,25 +112,22 @@ export function walk(start: I32, end: I32, step: number, body: (position: I32, s
 }
 
 /** Rows to be grouped. The keys are numbers, and `inputs` are what the gates and accumulators of `feed` refer to. */
-export type InputBlock = Readonly<{ rows: number; keys: readonly Vector[]; inputs: readonly Vector[]; feed: number }>;
-
-/** Reads each of a row's values once. */
-export function rowReader(readers: readonly VectorReader[], row: I32): (index: number) => SqlValue {
-  return (index) => row.fn.once(`read ${readers[index].data.local} ${row.local}`, () => readers[index].read(row));
-}
+export type InputBlock = Readonly<{ rows: number; keys: readonly Vector[]; inputs: Inputs; feed: number }>;
 
 /** Each row is a group of one. Strings that states keep are copied to the Region at `strings`. */
 export function inputSource({ rows, keys, inputs, feed }: InputBlock, strings: number): Source {
   return {
-    shape: `input ${keys.length} ${feed}`,
-    vectors: [...keys, ...inputs],
-    args: [rows, strings],
+    shape: `input ${keys.length} ${feed} ${inputs.key}`,
+    vectors: [...keys, ...inputs.vectors],
+    args: [rows, strings, inputs.heap],
     start: 0,
-    emit: ({ fn, spec, args: [end, copyTo] }, start, visit, readers) =>
+    emit: ({ fn, spec, args: [end, copyTo, heap] }, start, visit, readers) =>
       walk(start, end, 1, (row, stop) => {
-        const values = readers.slice(0, keys.length).map((reader) => keyOfValue(reader.read(row)));
-        const input = rowReader(readers.slice(keys.length), row);
-        visit({ keys: values, state: () => ({ ...stateOfRow(fn, spec, feed, input), copyTo }) }, stop);
+        const state = (): State => {
+          const values = inputs.emit(readers.slice(keys.length), heap, row);
+          return { ...stateOfRow(fn, spec, feed, (index) => values[index]), copyTo };
+        };
+        visit({ keys: readers.slice(0, keys.length).map((reader) => keyOfValue(reader.read(row))), state }, stop);
       }),
   };
 }

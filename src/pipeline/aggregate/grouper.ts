@@ -1,5 +1,6 @@
+import { arena } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { mayHoldNull, type Vector } from "../../columns/vector.js";
+import type { Vector } from "../../columns/vector.js";
 import { present } from "../../common/errors.js";
 import {
   clearHashTable,
@@ -20,7 +21,7 @@ import {
   packingHolds,
   packKeys,
 } from "../../kernels/grouping/key-packing.js";
-import { declaredRange, measureRange } from "../../kernels/grouping/measure.js";
+import { measureRange } from "../../kernels/grouping/measure.js";
 import { openPartitions, type Partitions, scatter } from "../../kernels/grouping/partitions.js";
 import { addToSingleGroup } from "../../kernels/grouping/single-group.js";
 import { layOutState, type StateBounds } from "../../kernels/grouping/state-layout.js";
@@ -34,6 +35,7 @@ import {
   type Source,
   transfer,
 } from "../../kernels/grouping/transfer.js";
+import { flatten } from "../../kernels/vectors.js";
 import { layoutOf, type Range, rangeContains, rangeUnion } from "../../types/layout.js";
 import {
   bufferOf,
@@ -53,14 +55,24 @@ const MOST_ROWS_FORESEEN = 2 ** 30;
 const FEW_SLOTS = 2 ** 8;
 const LARGEST_ARRAY_BYTES = 64 * 2 ** 20;
 /** A lane's hash table stays within about this, which is to say in cache. */
-const LARGEST_TABLE_BYTES = 4 * 2 ** 20;
+const LARGEST_TABLE_BYTES = 2 ** 20;
+const FEWEST_GROUPS_IN_TABLE_BITS = 12;
+const FEWEST_ROWS_GATHERED = 256;
+const SPARSE_BYTES_PER_ROW = 16;
 const INDEX_BYTES_PER_GROUP = 16;
 /** A full table that has taken fewer rows than this for each group is not worth its probes. */
 const WORTHWHILE_REDUCTION = 2.5;
 /** How many tables' worth of rows then go straight to the partitions before it is tried again. */
-const TABLES_BYPASSED = 24;
+const TABLES_BYPASSED = 48;
 /** A declared range is trusted to say what is coming if it has at most this many more bits than a block really uses. */
 const PLAUSIBLE_EXTRA_BITS = 2;
+
+/** A short loop has many cache misses under way at once, where the loop that probes a table would wait for each. */
+function gatherIfSparse(key: Vector, rows: number, scratch: Region): Vector {
+  if (!key.selection || key.dictionary || rows < FEWEST_ROWS_GATHERED) return key;
+  const span = Math.abs(arena.u32[(key.selection >>> 2) + rows - 1] - arena.u32[key.selection >>> 2]);
+  return span * key.width > rows * SPARSE_BYTES_PER_ROW ? flatten(key, rows, scratch) : key;
+}
 
 /** A quarter more on the side or sides on which a range has grown, so that growing again and again stays cheap. */
 function withHeadroom(domain: KeyDomain, before: KeyDomain | undefined): KeyDomain {
@@ -107,7 +119,8 @@ export class Grouper {
   }
 
   /** The block must not be empty. */
-  add(block: InputBlock): void {
+  add(given: InputBlock): void {
+    const block = { ...given, keys: given.keys.map((key) => gatherIfSparse(key, given.rows, this.scratch)) };
     const table = this.prepareFor(block);
     const { states } = this.grouping;
     const source = inputSource(block, this.region.address);
@@ -149,7 +162,13 @@ export class Grouper {
   }
 
   private largestCapacity(format: Format): number {
-    return 2 ** Math.max(8, Math.floor(Math.log2(LARGEST_TABLE_BYTES / (rowBytes(format) + INDEX_BYTES_PER_GROUP))));
+    return (
+      2 **
+      Math.max(
+        FEWEST_GROUPS_IN_TABLE_BITS,
+        Math.floor(Math.log2(LARGEST_TABLE_BYTES / (rowBytes(format) + INDEX_BYTES_PER_GROUP))),
+      )
+    );
   }
 
   private makeRoom(table: HashTable): HashTable {
@@ -223,12 +242,12 @@ export class Grouper {
         bounds.closed[i] ||
         gate.feed !== feed ||
         gate.filter !== undefined ||
-        gate.present.some((index) => mayHoldNull(inputs[index])),
+        gate.present.some((index) => inputs.bounds[index].nullable),
     );
     const ranges = states.accumulators.map((use, i): readonly Range[] | undefined => {
       const known = bounds.ranges[i];
       if (states.gates[use.gate].feed !== feed) return known;
-      const given = use.inputs.map((index) => declaredRange(inputs[index]));
+      const given = use.inputs.map((index) => inputs.bounds[index].range);
       if (!known) return given;
       return given.every((range, at) => rangeContains(known[at], range))
         ? known

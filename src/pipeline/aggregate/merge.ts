@@ -28,7 +28,7 @@ export type Merge = Readonly<{
   cursor: Address;
   tasks: number;
   tables: readonly Table[];
-  /** If there are any, each task is a partition. */
+  /** If there are any, each task is an equal run of partitions. */
   partitions: readonly Partitions[];
   /** If there are any, each task is the run of the one key's values that starts there. */
   slices: readonly bigint[];
@@ -37,6 +37,7 @@ export type Merge = Readonly<{
 const SLICE_BITS = 15n;
 const SLICE = 1n << SLICE_BITS;
 const ROWS_PER_BLOCK = 8192;
+const GROUPS_PER_TASK = 2 ** 13;
 const MOST_ROWS_AT_FIRST = 2 ** 16;
 
 function boundsUnion(a: StateBounds, b: StateBounds): StateBounds {
@@ -87,7 +88,11 @@ export function planMerge({ states, sizing, keyTypes }: Grouping, given: readonl
     scatter(states, sourceOf(table), split, region);
     partitions.push(split);
   }
-  return { ...merge, tables: [], tasks: sizing.partitions };
+  return {
+    ...merge,
+    tables: [],
+    tasks: Math.min(sizing.partitions, 2 ** Math.ceil(Math.log2(1 + merge.size / GROUPS_PER_TASK))),
+  };
 }
 
 /** One lane's share of a merge. */
@@ -126,7 +131,8 @@ export class Merger {
   private *combine(task: number): Generator<Source, undefined> {
     const { tables, partitions, slices, domains } = this.merge;
     if (partitions.length > 0) {
-      yield this.combineHashed(partitions.flatMap((lane) => partitionSource(lane, task) ?? []));
+      const run = this.grouping.sizing.partitions / this.merge.tasks;
+      yield this.combineHashed(partitions.flatMap((lane) => partitionSource(lane, task * run, (task + 1) * run) ?? []));
     } else if (slices.length > 0) {
       const start = slices[task];
       const sources = tables.filter(isSliceable).flatMap((table) => {

@@ -1,5 +1,7 @@
 import { fail } from "../../common/errors.js";
-import { dictionaryOfIds } from "../../kernels/grouping/string-keys.js";
+import { expressionKey } from "../../expressions/expression.js";
+import { openCodeMaps } from "../../kernels/grouping/code-maps.js";
+import { dictionaryOfIds, type SharedStrings } from "../../kernels/grouping/string-keys.js";
 import { openStringTable } from "../../kernels/grouping/string-table.js";
 import type { AggregateStep } from "../../planner/plan.js";
 import { isNested, typeName } from "../../types/data-type.js";
@@ -12,7 +14,6 @@ import type { Pipe, PipelineBuilder } from "../pipe.js";
 
 /** Each lane of the merge should have at least this many groups to give. */
 const GROUPS_PER_LANE = 4096;
-const MOST_STRINGS_FORESEEN = 2 ** 20;
 
 const totalSize = (merges: readonly Merge[]): number => merges.reduce((sum, { size }) => sum + size, 0);
 
@@ -35,17 +36,18 @@ export function buildAggregate(step: AggregateStep, builder: PipelineBuilder): P
     if (isNested(type)) fail("NOT_IMPLEMENTED", `Grouping by ${typeName(type)} is not supported`, { span: place });
   }
 
-  // With one key the groups are its strings. Otherwise nothing says how many there are.
-  const expectedStrings = keys.length === 1 ? Math.min(config.groups, MOST_STRINGS_FORESEEN) : 0;
-  const tables = grouped.map((expression, i) =>
-    defer([], (setup) =>
-      isString(expression) ? openStringTable(i === 0 ? expectedStrings : 0, setup.region) : undefined,
-    ),
-  );
-  const tablesOf = (setup: Setup): (number | undefined)[] => tables.map((table) => setup.get(table));
-  const lanes = pipe.finish(aggregatingSink, (setup) => ({ config, tables: tablesOf(setup) }), { needs: tables });
+  const tables = grouped.map((expression) => {
+    if (!isString(expression)) return undefined;
+    const expected = estimate?.distinct?.get(expressionKey(expression)) ?? 0;
+    const table = defer([], ({ region }) => openStringTable(expected, region));
+    return defer([table], (setup) => ({ table: setup.get(table), maps: openCodeMaps(pipe.lanes, setup.region) }));
+  });
+  const tablesOf = (setup: Setup): (SharedStrings | undefined)[] => tables.map((table) => table && setup.get(table));
+  const lanes = pipe.finish(aggregatingSink, (setup) => ({ config, tables: tablesOf(setup) }), {
+    needs: tables.flatMap((table) => table ?? []),
+  });
   const dictionaries = defer([lanes], (setup) =>
-    tablesOf(setup).map((table, i) => (table ? dictionaryOfIds(table, grouped[i].type, setup.region) : undefined)),
+    tablesOf(setup).map((shared, i) => shared && dictionaryOfIds(shared.table, grouped[i].type, setup.region)),
   );
   const stageOf = (merges: Deferred<Merge[]>, count: number) => ({
     configure: (setup: Setup) => ({ config, merges: setup.get(merges), dictionaries: setup.get(dictionaries) }),

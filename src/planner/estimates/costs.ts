@@ -72,6 +72,13 @@ export function withEstimates(plan: Plan, estimator: Estimator): Plan & { estima
     startupCost += isAwaited ? estimate.totalCost : estimate.startupCost;
     totalCost += estimate.totalCost;
   });
-  const estimate = { rows: Math.round(rows), width: Math.round(estimator.width(plan)), startupCost, totalCost };
+  const distinct = plan.kind === "aggregate" ? estimator.distinctStrings(plan) : undefined;
+  const estimate = {
+    rows: Math.round(rows),
+    width: Math.round(estimator.width(plan)),
+    startupCost,
+    totalCost,
+    distinct,
+  };
   return Object.assign({}, plan, { inputs, estimate });
 }

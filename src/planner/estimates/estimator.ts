@@ -1,4 +1,4 @@
-import type { Column, ColumnId, Expression } from "../../expressions/expression.js";
+import { type Column, type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import { outputColumns } from "../columns.js";
 import { conjuncts } from "../conditions.js";
 import type { AggregateStep, Computed, Plan, ScanStep } from "../plan.js";
@@ -81,6 +81,17 @@ export class Estimator {
 
   rows(plan: Plan): number {
     return this.profile(plan).rows;
+  }
+
+  /** See `Estimate.distinct`. */
+  distinctStrings({ keys, calls, inputs }: AggregateStep): Map<string, number> {
+    const input = this.profile(inputs[0]);
+    const grouped = [
+      ...keys.map(({ expression }) => expression),
+      ...calls.flatMap((call) => (call.distinct ? call.args : [])),
+    ];
+    const strings = grouped.filter(({ type }) => type.kind === "String");
+    return new Map(strings.map((string) => [expressionKey(string), groupCount([string], input)]));
   }
 
   /** The bytes of a row. */
