@@ -63,6 +63,9 @@ export const settingDefinitions = {
   merge_tree_min_rows_for_concurrent_read: count(163_840, "The rows to read that earn a scan one lane."),
   merge_tree_min_bytes_for_concurrent_read: count(2_097_152, "The uncompressed bytes that earn a scan one lane."),
 
+  // Profiles and logs
+  profile_expressions: flag(false, "Costly functions run unfused, so that a profile has the time of each."),
+
   // Storage
   max_server_memory_usage: count(0, "The most bytes for all queries and the cache of the process. Set on opening."),
   index_granularity: count(8192, "The rows to a granule in a new table: the least that an index can skip."),

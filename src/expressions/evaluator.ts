@@ -4,6 +4,7 @@ import { Region } from "../columns/region.js";
 import { valueReader } from "../columns/values.js";
 import { type Block, changeVector, type Dictionary, makeVector, type Vector } from "../columns/vector.js";
 import { asGlasshouseError, present } from "../common/errors.js";
+import { chargeExpression, meter } from "../common/meter.js";
 import { Integer } from "../kernels/integer.js";
 import { runNotedKernel } from "../kernels/kernel.js";
 import type { I32 } from "../kernels/numbers.js";
@@ -54,7 +55,13 @@ class Pass {
   };
 }
 
-/** The fusion of a list of terms, and the calls that were computed by dictionary when it was made. */
+/** Whether a call is worth a kernel of its own when each expression's time is wanted. */
+const isWorthTiming = (term: Term): boolean =>
+  term.kind === "fusable" &&
+  !term.bound.definition.traits?.control &&
+  (term.costly || [term, ...term.args].some(({ type }) => type.kind === "String"));
+
+/** The fusion of a list of terms, and the calls that were computed apart from it when it was made. */
 type Compiled = Readonly<{ roots: readonly Term[]; decisions: readonly (readonly [Term, boolean])[]; fusion: Fusion }>;
 
 /**
@@ -118,7 +125,7 @@ export class Evaluator {
 
   private vectorsOf(terms: readonly Term[], pass: Pass): Vector[] {
     const fusable = terms.filter(
-      (term) => term.kind === "fusable" && !pass.computed.has(term) && !pass.byDictionary(term),
+      (term) => term.kind === "fusable" && !meter.unfused && !pass.computed.has(term) && !pass.byDictionary(term),
     );
     for (let first = 0; first < fusable.length; first += MOST_OUTPUTS_PER_KERNEL) {
       this.runFused(fusable.slice(first, first + MOST_OUTPUTS_PER_KERNEL), pass);
@@ -131,22 +138,33 @@ export class Evaluator {
     if (term.kind === "constant") return term.vector();
     let vector = pass.computed.get(term);
     if (!vector) {
-      vector = pass.byDictionary(term) ? this.runByDictionary(term, pass) : this.runVectorCall(term, pass);
+      vector = pass.byDictionary(term)
+        ? chargeExpression(term.call, 0, () => this.runByDictionary(term, pass))
+        : chargeExpression(term.call, pass.block.rows, () => this.runAlone(term, pass));
       pass.computed.set(term, vector);
     }
     return vector;
   }
 
-  private prepare(roots: readonly Term[], pass: Pass): { fusion: Fusion; vectors: Vector[] } {
+  private runAlone(term: CallTerm, pass: Pass): Vector {
+    if (term.kind === "vector") return this.runVectorCall(term, pass);
+    this.runFused([term], pass);
+    return present(pass.computed.get(term), "result");
+  }
+
+  /** The `own` term is the one that the kernel is for. */
+  private prepare(roots: readonly Term[], pass: Pass, own?: Term): { fusion: Fusion; vectors: Vector[] } {
+    const isApart = (term: Term): boolean =>
+      pass.byDictionary(term) || (meter.unfused && term !== own && isWorthTiming(term));
     const known = this.compiled.get(roots[0]) ?? [];
     const fits = (entry: Compiled): boolean =>
       entry.roots.length === roots.length &&
       entry.roots.every((root, i) => root === roots[i]) &&
-      entry.decisions.every(([term, decision]) => pass.byDictionary(term) === decision);
+      entry.decisions.every(([term, decision]) => isApart(term) === decision);
     let fusion = known.find(fits)?.fusion;
     if (!fusion) {
       const decisions: [Term, boolean][] = [];
-      fusion = new Fusion(roots, (term) => decisions[decisions.push([term, pass.byDictionary(term)]) - 1][1]);
+      fusion = new Fusion(roots, (term) => decisions[decisions.push([term, isApart(term)]) - 1][1]);
       this.compiled.set(roots[0], [...known, { roots, decisions, fusion }]);
     }
     const vectors = fusion.leaves.map((leaf) => this.leaf(leaf, pass));
@@ -157,7 +175,7 @@ export class Evaluator {
   private runFused(terms: readonly Term[], pass: Pass): void {
     const { region, block } = pass;
     const { rows } = block;
-    const { fusion, vectors } = this.prepare(terms, pass);
+    const { fusion, vectors } = this.prepare(terms, pass, terms[0]);
     const data = terms.map(({ type }) => region.allocateRows(rows, layoutOf(type).width));
     const nulls = terms.map(({ type }) => (type.nullable ? region.allocateRows(rows, 1) : NONE));
     const args = { rows, data, nulls, heap: region.address };

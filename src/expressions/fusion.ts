@@ -23,17 +23,17 @@ export class Fusion {
   private readonly calls: CallTerm[] = [];
   private readonly spans: (Span | undefined)[];
 
-  /** `byDictionary` names the calls that are better computed once for each entry of their column's dictionary. */
+  /** `isApart` names the calls that are better computed first, such as once for each entry of a dictionary. */
   constructor(
     private readonly roots: readonly Term[],
-    byDictionary: (term: Term) => boolean,
+    isApart: (term: Term) => boolean,
   ) {
     const lines: string[] = [];
     const visit = (term: Term, guarded: boolean): string => {
       let name = this.names.get(term);
       if (name !== undefined) return name;
       // A leaf is computed for every row, which a call that can fail must not be if a condition guards it.
-      if (term.kind !== "fusable" || (byDictionary(term) && !(guarded && term.canFail))) {
+      if (term.kind !== "fusable" || (isApart(term) && !(guarded && term.canFail))) {
         name = `$${this.leaves.push(term) - 1}`;
       } else {
         const { call, bound } = term;

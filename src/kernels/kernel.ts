@@ -2,6 +2,7 @@ import { allocate, free, PROCESS } from "../columns/allocator.js";
 import { type Address, arena, memory } from "../columns/arena.js";
 import type { Vector } from "../columns/vector.js";
 import { invariant } from "../common/errors.js";
+import { chargeTime } from "../common/meter.js";
 import { defineRoutine, type HostHandler, type KernelBuilder, ModuleParts } from "./builder.js";
 import { Code, encodeModule, HOST_FUNCTION, HOST_SIGNATURE } from "./emitter.js";
 import type { I32, I64 } from "./numbers.js";
@@ -117,15 +118,19 @@ function emitModule<Args extends KernelArguments, Notes>({ key, args, vectors = 
   return { bytes: encodeModule(label, module.functions), handlers: module.handlers, notes };
 }
 
+function compile<Args extends KernelArguments, Notes>(call: KernelCall<Args, Notes>): Kernel {
+  const { bytes, handlers, notes } = emitModule(call);
+  imports ??= bridgeToHost();
+  return { run: instantiate(bytes, imports), handlers, notes, bytes: verifying ? bytes : undefined };
+}
+
 function findKernel<Args extends KernelArguments, Notes>(call: KernelCall<Args, Notes>): Kernel {
   const key = call.key + writeArguments(call.args, call.vectors ?? []);
   let kernel = recent.get(key);
   if (!kernel) {
     kernel = older.get(key);
     if (!kernel) {
-      const { bytes, handlers, notes } = emitModule(call);
-      imports ??= bridgeToHost();
-      kernel = { run: instantiate(bytes, imports), handlers, notes, bytes: verifying ? bytes : undefined };
+      kernel = chargeTime("compileMs", () => compile(call));
       // Emitting may have run other kernels, which share the buffer.
       writeArguments(call.args, call.vectors ?? []);
     }

@@ -23,6 +23,8 @@ export type ExecutionStats = QueryCounters & { peakMemoryBytes: number };
 export class Execution {
   readonly owner: Owner;
   readonly startedAt = wallClock();
+  /** Each pipeline that it has started. */
+  readonly pipelines: Pipeline[] = [];
   /** Each stage that has ended, with the counters of its lanes. */
   readonly reports: StageReport[] = [];
   private readonly state: QueryState;
@@ -108,6 +110,7 @@ export class Execution {
 
   private start(pipeline: Pipeline, wanted: Deferred<unknown>): { coordinator: Coordinator; ended: Promise<void> } {
     this.throwIfFailed();
+    this.pipelines.push(pipeline);
     const { owner, state, settings, abort } = this;
     const record = (report: StageReport): void => void this.reports.push(report);
     const coordinator = new Coordinator(pipeline, { owner, state, settings, abort, record }, wanted);

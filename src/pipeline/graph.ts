@@ -1,3 +1,4 @@
+import type { ScanPlan } from "../catalog/table.js";
 import type { Owner } from "../columns/allocator.js";
 import type { Region } from "../columns/region.js";
 import type { Settings } from "../common/settings.js";
@@ -46,6 +47,8 @@ export type ProcessorNode = Readonly<{
   hidden?: boolean;
   /** Why a source has this many lanes, in a user's words. */
   laneReason?: string;
+  /** For the source of a scan, how its table serves it. */
+  read?: ScanPlan;
   /** The nodes whose blocks or results it takes. */
   inputs: readonly ProcessorNode[];
   config: Deferred<unknown>;
@@ -71,6 +74,8 @@ export type Stage = Readonly<{
 }>;
 
 export type Pipeline = Readonly<{
+  /** The plan that it carries out. */
+  root: Plan | undefined;
   stages: readonly Stage[];
   /** Inputs come before the nodes that take from them. */
   nodes: readonly ProcessorNode[];

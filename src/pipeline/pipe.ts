@@ -30,6 +30,7 @@ export type StageOptions = NodeOptions &
   Readonly<{
     lanes: number;
     laneReason?: string;
+    read?: ProcessorNode["read"];
     /** By default, the rows that the sinks which it needs took in. */
     rows?: StageRows;
   }>;
@@ -44,6 +45,7 @@ export class PipelineBuilder {
   private readonly stages: Stage[] = [];
   private readonly nodes: ProcessorNode[] = [];
   private readonly sinks = new Map<Deferred<unknown>, ProcessorNode>();
+  private root: Plan | undefined;
   private step: Plan | undefined;
 
   constructor(
@@ -57,6 +59,7 @@ export class PipelineBuilder {
   /** The open pipe whose blocks hold `outputColumns(step)`. */
   build(step: Plan): Pipe {
     const outer = this.step;
+    this.root ??= step;
     this.step = step;
     const pipe = this.buildStep(step, this);
     this.step = outer;
@@ -107,7 +110,7 @@ export class PipelineBuilder {
   }
 
   pipeline(): Pipeline {
-    return { stages: this.stages, nodes: this.nodes };
+    return { root: this.root, stages: this.stages, nodes: this.nodes };
   }
 
   // What follows is for Pipe.
@@ -116,9 +119,9 @@ export class PipelineBuilder {
     kind: ProcessorKind<Config>,
     config: Configured<Config>,
     feeding: readonly ProcessorNode[],
-    options: NodeOptions & Pick<ProcessorNode, "lanes" | "laneReason" | "ports" | "hidden">,
+    options: NodeOptions & Pick<ProcessorNode, "lanes" | "laneReason" | "read" | "ports" | "hidden">,
   ): ProcessorNode {
-    const { needs = [], name = kind.name, lanes, laneReason, ports, hidden } = options;
+    const { needs = [], name = kind.name, lanes, laneReason, read, ports, hidden } = options;
     const compute = typeof config === "function" ? (config as (setup: Setup) => Config) : (): Config => config;
     const inputs = [...new Set([...feeding, ...needs.flatMap((need) => this.sinksBehind(need))])];
     const id = this.nodes.length;
@@ -129,6 +132,7 @@ export class PipelineBuilder {
       step: this.step,
       lanes,
       laneReason,
+      read,
       ports,
       hidden,
       inputs,

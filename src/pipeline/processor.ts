@@ -26,6 +26,13 @@ export class Port {
   }
 }
 
+/**
+ * Facts about a run for EXPLAIN ANALYZE, which spells each name out in words and adds up the lanes' numbers. A name that
+ * ends in `Bytes` is shown as a size. The styles know `method`, `buckets`, `batches`, `groups` and `rowsRemovedByFilter`.
+ * Time, rows, memory and spilled bytes are counted by the lane.
+ */
+export type Details = Record<string, number | string>;
+
 export type LaneContext = Readonly<{
   settings: Settings;
   /** The query, which pays for all its memory and frees what is left at its end. */
@@ -53,8 +60,7 @@ export type LaneContext = Readonly<{
 export abstract class Processor {
   input = new Port();
   output = new Port();
-  /** Facts about the run for EXPLAIN ANALYZE, such as a hash table's size or the method chosen. */
-  readonly details: Record<string, number | string> = {};
+  readonly details: Details = {};
 
   abstract prepare(): Status;
   abstract work(): void;

@@ -6,6 +6,7 @@ import { allocate, type Owner, onMemoryPressure, openOwner, PROCESS } from "../c
 import { type Address, arena, NONE, roots } from "../columns/arena.js";
 import { lock, unlock } from "../columns/lock.js";
 import { Region } from "../columns/region.js";
+import { chargeBytes, chargeTime } from "../common/meter.js";
 import { fillBytes } from "../kernels/memory.js";
 
 const { i32, u32 } = arena;
@@ -80,6 +81,7 @@ export function pinIfCached(part: number, slot: number): CacheEntry | undefined 
       becomeNewest(entry);
     }
     unlock(LOCK);
+    if (isLoaded) chargeBytes("cacheHitBytes", Region.at(u32[entry + REGION]).bytesHeld);
     if (isLoaded || !entry) return entry || undefined;
     Atomics.wait(i32, LOADS_ENDED, loadsEnded);
   }
@@ -122,7 +124,7 @@ export function pin(part: number, slot: number, load: (region: Region) => Addres
     }
     let contents = NONE;
     try {
-      contents = load(region);
+      contents = chargeTime("loadMs", () => load(region));
       return entry;
     } finally {
       endLoad(entry, contents);

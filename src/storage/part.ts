@@ -2,6 +2,7 @@ import { crc32 } from "node:zlib";
 import { type Address, bytesAt } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import { fail } from "../common/errors.js";
+import { chargeBytes } from "../common/meter.js";
 import { ByteReader } from "./encodings/bytes.js";
 import { type FileSystemDescriptor, openFileSystem } from "./file-system.js";
 import { fromJson } from "./json.js";
@@ -129,6 +130,7 @@ export class Part {
 
   private readChecked({ offset, checksum }: Section, into: Uint8Array, what: string): void {
     this.readInto(into, offset);
+    chargeBytes("diskReadBytes", into.length);
     if (crc32(into) !== checksum) {
       fail(
         "CHECKSUM_DOESNT_MATCH",

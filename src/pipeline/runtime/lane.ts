@@ -5,9 +5,10 @@ import type { Address } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
 import { blockBytes } from "../../columns/vector.js";
 import { type ErrorRecord, errorToRecord, fail } from "../../common/errors.js";
+import { meter, type Usage } from "../../common/meter.js";
 import type { Settings } from "../../common/settings.js";
-import { type LaneContext, type Processor, processorKind, type Terminal } from "../processor.js";
-import { addToCounter, isStopped, type QueryState } from "./query-state.js";
+import { type Details, type LaneContext, type Processor, processorKind, type Terminal } from "../processor.js";
+import { addToCounter, isStopped, type QueryCounter, type QueryState } from "./query-state.js";
 
 /** All that a thread needs to run one lane, as plain data. */
 export type LaneOrder = Readonly<{
@@ -18,15 +19,44 @@ export type LaneOrder = Readonly<{
 }>;
 
 /** What one processor did in one lane. Its input is the output of the one before it. */
-export type ProcessorCounters = {
+export type ProcessorCounters = Usage & {
   workMs: number;
+  /** The work that it had done when it gave its first block. */
+  startupMs: number;
   /** Time spent waiting for another lane. */
   parkedMs: number;
   rows: number;
   bytes: number;
   blocks: number;
-  details: Readonly<Record<string, number | string>>;
+  /** The most that its regions held at the end of a slice. */
+  memoryBytes: number;
+  /** Its part of the query's totals. */
+  counted: Partial<Record<QueryCounter, number>>;
+  details: Details;
 };
+
+/** A time in which a lane stood still: for want of input, or until its output was taken. */
+export type Wait = Readonly<{ on: "input" | "output"; from: number; until: number }>;
+
+const SHORTEST_WAIT_MS = 0.2;
+const MOST_WAITS = 100;
+
+const newCounters = (): ProcessorCounters => ({
+  workMs: 0,
+  startupMs: 0,
+  parkedMs: 0,
+  compileMs: 0,
+  loadMs: 0,
+  rows: 0,
+  bytes: 0,
+  blocks: 0,
+  memoryBytes: 0,
+  cacheHitBytes: 0,
+  diskReadBytes: 0,
+  expressions: [],
+  counted: {},
+  details: {},
+});
 
 export type LaneReport = Readonly<{
   thread: number;
@@ -34,6 +64,8 @@ export type LaneReport = Readonly<{
   startedAt: number;
   endedAt: number;
   counters: readonly ProcessorCounters[];
+  /** The first of them. The counters have the sum of all. */
+  waits: readonly Wait[];
   result: unknown;
   lastingRegions: readonly Address[];
   error: ErrorRecord | undefined;
@@ -46,6 +78,9 @@ export class Lane {
   report: LaneReport | undefined;
   private readonly processors: Processor[] = [];
   private readonly counters: ProcessorCounters[] = [];
+  private readonly waits: Wait[] = [];
+  /** For each processor, the regions that it opened. */
+  private readonly opened: Region[][] = [];
   private readonly regions: Region[] = [];
   private readonly lastingRegions: Region[] = [];
   private readonly startedAt = wallClock();
@@ -56,19 +91,30 @@ export class Lane {
 
   /** Runs until the deadline, the end or a wait for another lane. False if it could do nothing but wait. */
   run(deadline: number): boolean {
+    meter.unfused = this.order.settings.profile_expressions;
     try {
       if (this.current < 0) this.createProcessors();
       return this.advance(deadline);
     } catch (error) {
       this.end(errorToRecord(error));
       return true;
+    } finally {
+      meter.usage = undefined;
+      meter.unfused = false;
     }
   }
 
   private createProcessors(): void {
     const { owner, state, settings } = this.order;
-    const openInto = (list: Region[]): Region => list[list.push(Region.open(owner)) - 1];
     for (const { kind, config, lane, lanes } of this.order.processors) {
+      const counters = newCounters();
+      const opened: Region[] = [];
+      const openInto = (list: Region[]): Region => {
+        const region = Region.open(owner);
+        list.push(region);
+        opened.push(region);
+        return region;
+      };
       const context: LaneContext = {
         settings,
         owner,
@@ -76,15 +122,21 @@ export class Lane {
         lanes,
         openRegion: () => openInto(this.regions),
         openLastingRegion: () => openInto(this.lastingRegions),
-        count: (counter, amount) => addToCounter(state, counter, amount),
+        count: (counter, amount) => {
+          addToCounter(state, counter, amount);
+          counters.counted[counter] = (counters.counted[counter] ?? 0) + amount;
+        },
         throwIfCancelled: () => this.throwIfStopped(),
       };
+      this.counters.push(counters);
+      this.opened.push(opened);
+      meter.usage = counters;
       const started = performance.now();
       const processor = processorKind(kind).create(config, context);
-      const workMs = performance.now() - started;
+      counters.workMs = performance.now() - started;
+      counters.details = processor.details;
       if (this.current >= 0) processor.input = this.processors[this.current].output;
       this.current = this.processors.push(processor) - 1;
-      this.counters.push({ workMs, parkedMs: 0, rows: 0, bytes: 0, blocks: 0, details: processor.details });
     }
   }
 
@@ -95,7 +147,7 @@ export class Lane {
   private advance(deadline: number): boolean {
     let now = performance.now();
     let worked = false;
-    if (this.parkedSince !== undefined) this.counters[this.current].parkedMs += now - this.parkedSince;
+    if (this.parkedSince !== undefined) this.noteWait(this.parkedSince, now);
     this.parkedSince = undefined;
     this.throwIfStopped();
     // Starting at the sink lets a limit that other lanes have filled end this one, even if no block reaches it.
@@ -105,10 +157,14 @@ export class Lane {
       const counters = this.counters[this.current];
       const status = processor.prepare();
       if (status === "Ready") {
-        processor.work();
         const started = now;
-        now = performance.now();
-        counters.workMs += now - started;
+        meter.usage = counters;
+        try {
+          processor.work();
+        } finally {
+          now = performance.now();
+          counters.workMs += now - started;
+        }
         worked = true;
         this.throwIfStopped();
       } else if (status === "NeedData") {
@@ -125,16 +181,37 @@ export class Lane {
         if (output.block) {
           counters.rows += output.block.rows;
           counters.bytes += blockBytes(output.block);
-          counters.blocks++;
+          if (counters.blocks++ === 0) counters.startupMs = counters.workMs;
         }
         this.current++;
       }
     }
+    if (worked) this.noteMemory();
     return worked;
+  }
+
+  private noteWait(from: number, until: number): void {
+    this.counters[this.current].parkedMs += until - from;
+    if (until - from < SHORTEST_WAIT_MS || this.waits.length === MOST_WAITS) return;
+    const { timeOrigin } = performance;
+    this.waits.push({
+      on: this.current === 0 ? "input" : "output",
+      from: timeOrigin + from,
+      until: timeOrigin + until,
+    });
+  }
+
+  private noteMemory(): void {
+    for (let i = 0; i < this.opened.length; i++) {
+      let bytes = 0;
+      for (const region of this.opened[i]) bytes += region.bytesHeld;
+      this.counters[i].memoryBytes = Math.max(this.counters[i].memoryBytes, bytes);
+    }
   }
 
   private end(failure: ErrorRecord | undefined): void {
     let error = failure;
+    this.noteMemory();
     for (const processor of this.processors) {
       try {
         processor.close();
@@ -148,6 +225,7 @@ export class Lane {
       startedAt: this.startedAt,
       endedAt: wallClock(),
       counters: this.counters,
+      waits: this.waits,
       result: error ? undefined : (this.processors.at(-1) as Terminal<unknown>).result,
       lastingRegions: this.lastingRegions.map(({ address }) => address),
       error,

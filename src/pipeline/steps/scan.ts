@@ -192,6 +192,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
     name: plan.processor,
     lanes,
     laneReason: reason,
+    read: plan,
     rows,
     needs: offers.map(({ offer }) => offer),
     blocking: filters.some(isBlocking),
