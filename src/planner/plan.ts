@@ -18,6 +18,9 @@ export type Estimate = Readonly<{
   totalCost: number;
   /** Of an aggregation: how many values each string key and DISTINCT argument has, by `expressionKey`. */
   distinct?: ReadonlyMap<string, number>;
+  /** What the step itself holds at its peak, and whether that is more than the query may. */
+  memoryBytes: number;
+  spills: boolean;
 }>;
 
 type Step<Kind extends string, Inputs extends readonly unknown[], Fields> = Readonly<
@@ -106,6 +109,8 @@ export type AggregateStep = Step<
     grouping?: GroupingSets;
     /** Only without calls. Any this many groups will do, so it may stop reading once it has them. */
     groupLimit?: number;
+    /** A hash table by default. Streaming gets one ordered stream in which equal keys are adjacent, and keeps its order. */
+    algorithm?: "streaming";
   }
 >;
 
@@ -155,6 +160,12 @@ export type JoinStep = Step<
     /** ANY: a left row takes at most one of its matches. */
     any?: boolean;
     asof?: AsofCondition;
+    /**
+     * By default a hash join, or a nested loop if there are no keys.
+     * - `merge`: each input is one stream, ascending in `keys` with NULLs last.
+     * - `lookup`: the right input is a scan whose index is searched for the left values of `keys[0]`.
+     */
+    algorithm?: "merge" | "lookup";
     /** Once built, it publishes the right values of `keys[key]` as `id`, for scans under its left input. */
     runtimeFilters?: readonly Readonly<{ id: number; key: number }>[];
   }
@@ -192,7 +203,15 @@ export type WindowCall = AggregateCall & Readonly<{ frame: WindowFrame; ignoreNu
 export type WindowStep = Step<
   "window",
   [Plan],
-  Narrowing & { partitionBy: readonly Expression[]; orderBy: readonly SortKey[]; calls: readonly WindowCall[] }
+  Narrowing & {
+    partitionBy: readonly Expression[];
+    orderBy: readonly SortKey[];
+    calls: readonly WindowCall[];
+    /** Rows whose `rank()` is above this will not be used, and all calls are `row_number` or `rank`. */
+    partitionLimit?: number;
+    /** The input is one stream that is in order already. */
+    presorted?: boolean;
+  }
 >;
 
 type Combining = {
@@ -204,7 +223,11 @@ type Combining = {
 export type UnionAllStep = Step<"unionAll", Plan[], Combining>;
 
 /** Computes `inputs[0]` once, then gives the rows of `inputs[1]`, in which `cteScan` steps with this `id` read it. */
-export type CteStep = Step<"cte", [Plan, Plan], { id: number; name: string }>;
+export type CteStep = Step<
+  "cte",
+  [Plan, Plan],
+  { id: number; name: string /** The query asks for it, so it is never inlined. */; materialized?: boolean }
+>;
 
 /**
  * Gives the rows of `inputs[0]`, then those of `inputs[1]` again and again until it gives none. There a `cteScan` with

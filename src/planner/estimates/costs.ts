@@ -79,6 +79,8 @@ export function withEstimates(plan: Plan, estimator: Estimator): Plan & { estima
     startupCost,
     totalCost,
     distinct,
+    memoryBytes: 0,
+    spills: false,
   };
   return Object.assign({}, plan, { inputs, estimate });
 }
