@@ -101,9 +101,14 @@ export class Region {
     this.rewind();
   }
 
-  release(): void {
+  /** Frees every buffer. */
+  clear(): void {
     u32[this.header + CURRENT] = NONE;
     this.reset();
+  }
+
+  release(): void {
+    this.clear();
     free(this.address);
   }
 

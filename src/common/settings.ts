@@ -59,6 +59,13 @@ export const settingDefinitions = {
   max_threads: count(0, "The most lanes that a query runs at once. 0 means one for each core."),
   max_block_size: count(65_536, "The most rows in a block."),
   max_memory_usage: count(0, "The most bytes that one query may hold. 0 means the process's whole budget."),
+  max_bytes_before_external_join: count(0, "A hash join spills above this size. With 0, only near the memory limit."),
+  max_bytes_before_external_sort: count(0, "The same for a sort, a window and a shared subquery."),
+  max_bytes_before_external_group_by: count(0, "The same for GROUP BY and DISTINCT."),
+  max_recursive_cte_evaluation_depth: count(
+    0,
+    "The most rounds of a recursive CTE. 0 means any number, or 1,000 for ClickHouse.",
+  ),
   max_rows_on_caller_thread: count(20_000, "A stage with up to this many input rows skips the worker threads."),
   merge_tree_min_rows_for_concurrent_read: count(163_840, "The rows to read that earn a scan one lane."),
   merge_tree_min_bytes_for_concurrent_read: count(2_097_152, "The uncompressed bytes that earn a scan one lane."),

@@ -62,6 +62,8 @@ const STEP_NAMES: Record<Plan["kind"], string> = {
   limit: "Limit",
   limitBy: "LimitBy",
   window: "Window",
+  arrayJoin: "ArrayJoin",
+  fill: "Filling",
   unionAll: "Union",
   distinct: "Distinct",
   setOperation: "IntersectOrExcept",
@@ -151,6 +153,8 @@ class Describer {
           sortKeys: this.#sortKeys(step.orderBy),
           functions: step.calls.map((call) => write.aggregate(call)),
         };
+      case "arrayJoin":
+        return { expressions: step.arrays.map((item) => this.#computed(item)) };
       case "fetch":
         return { table: step.table.name, columns: this.#names(step.columns) };
       case "cte":

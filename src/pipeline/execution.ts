@@ -8,8 +8,16 @@ import { type Queue, QueueReader } from "./queue.js";
 import { Coordinator, type StageReport } from "./runtime/coordinator.js";
 import { wallClock } from "./runtime/lane.js";
 import { progressNow, progressSince } from "./runtime/progress.js";
-import { openQueryState, type QueryCounters, type QueryState, readCounters, stopLanes } from "./runtime/query-state.js";
+import {
+  openQueryState,
+  type QueryCounters,
+  type QueryState,
+  readCounters,
+  spillFileOf,
+  stopLanes,
+} from "./runtime/query-state.js";
 import { breathe } from "./runtime/scheduler.js";
+import { closeSpillFile } from "./runtime/spill-file.js";
 
 /** A pipeline whose blocks go to its caller. */
 export type QueryPipeline = Pipeline & Readonly<{ output: Deferred<Queue[]>; types: readonly DataType[] }>;
@@ -100,6 +108,7 @@ export class Execution {
     }
     if (this.finalStats) return;
     this.finalStats = this.stats;
+    closeSpillFile(spillFileOf(this.state));
     closeOwner(this.owner);
   }
 

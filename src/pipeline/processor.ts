@@ -4,6 +4,7 @@ import type { Block } from "../columns/vector.js";
 import { invariant, present } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
 import type { QueryCounter } from "./runtime/query-state.js";
+import type { SpillFile } from "./runtime/spill-file.js";
 
 /**
  * - NeedData: the input port is empty. PortFull: the output port is. Ready: call `work`.
@@ -40,6 +41,8 @@ export type LaneContext = Readonly<{
   /** From 0, over all the lanes that run this processor. */
   lane: number;
   lanes: number;
+  /** For the functions of `spill.ts`. */
+  spillFile: SpillFile;
   /** A new region that is released when this lane ends. */
   openRegion(): Region;
   /** For a sink or a task: a new region that is released once every stage that needs its result has ended. */

@@ -59,6 +59,8 @@ function columnsBeforeOmitting(plan: Plan): readonly Column[] {
       return joinColumns(plan);
     case "window":
       return [...outputColumns(plan.inputs[0]), ...plan.calls.map(({ column }) => column)];
+    case "arrayJoin":
+      return [...outputColumns(plan.inputs[0]), ...plan.arrays.map(({ column }) => column)];
     case "fetch":
       return [...outputColumns(plan.inputs[0]), ...plan.columns];
     case "cte":

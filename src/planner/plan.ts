@@ -7,7 +7,7 @@
 import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Conventions } from "../common/settings.js";
-import type { Column, ColumnId, Expression } from "../expressions/expression.js";
+import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
 import type { Value } from "../types/value.js";
 
 /** Costs include those of the inputs, in about nanoseconds of one thread. `width` is bytes to a row. */
@@ -157,7 +157,7 @@ export type JoinStep = Step<
   "join",
   [Plan, Plan],
   JoinFields & {
-    /** ANY: a left row takes at most one of its matches. */
+    /** ANY: a left row takes at most one of its matches. In an inner join, each right row also takes one left row. */
     any?: boolean;
     asof?: AsofCondition;
     /**
@@ -211,6 +211,34 @@ export type WindowStep = Step<
     partitionLimit?: number;
     /** The input is one stream that is in order already. */
     presorted?: boolean;
+  }
+>;
+
+/** Gives each input row once for each element of its arrays (or maps), which are zipped. `column` is the element. */
+export type ArrayJoinStep = Step<
+  "arrayJoin",
+  [Plan],
+  Narrowing & {
+    arrays: readonly Computed[];
+    /** A row without elements gives one, of the elements' defaults. */
+    outer: boolean;
+    /** Shorter arrays are padded with defaults. Otherwise lengths that differ are an error. */
+    unaligned?: boolean;
+  }
+>;
+
+/** `from` and `to` have the key's type. `step` and `staleness` are numbers or intervals, negative when descending. */
+export type FillRange = Readonly<{ from?: Constant; to?: Constant; step?: Constant; staleness?: Constant }>;
+export type FillKey = Readonly<{ column: ColumnId; descending: boolean; nullsFirst: boolean; fill?: FillRange }>;
+
+/** WITH FILL: adds rows for the gaps in an input that is sorted by `keys`. Their other columns have defaults. */
+export type FillStep = Step<
+  "fill",
+  [Plan],
+  {
+    keys: readonly FillKey[];
+    /** In an added row, `column` is this expression of the row before it. */
+    interpolate: readonly Readonly<{ column: ColumnId; expression: Expression }>[];
   }
 >;
 
@@ -280,6 +308,8 @@ export type Plan =
   | LimitStep
   | LimitByStep
   | WindowStep
+  | ArrayJoinStep
+  | FillStep
   | UnionAllStep
   | CteStep
   | RecursiveCteStep

@@ -51,6 +51,7 @@ function neededBy(plan: Plan, wanted: Ids): Ids {
   const passesColumns = plan.kind !== "project" && plan.kind !== "aggregate";
   const needed = new Set(passesColumns ? wanted : []);
   for (const expression of expressionsOf(plan)) for (const id of columnsRead(expression)) needed.add(id);
+  if (plan.kind === "fill") for (const { column } of [...plan.keys, ...plan.interpolate]) needed.add(column);
   if (plan.kind === "fetch") needed.add(plan.rowId);
   return needed;
 }
@@ -63,6 +64,7 @@ function omitUnwanted(plan: Plan, wanted: Ids): Plan {
     case "sort":
     case "topN":
     case "window":
+    case "arrayJoin":
     case "fetch": {
       const unwanted = outputColumns(plan).filter(({ id }) => !wanted.has(id));
       return unwanted.length === 0 ? plan : { omit: unwanted.map(({ id }) => id), ...plan };

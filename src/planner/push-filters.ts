@@ -91,6 +91,8 @@ class FilterPusher {
       }
       case "sort":
         return this.through(plan, pending, outputIds(plan));
+      case "arrayJoin":
+        return this.through(plan, pending, outputIds(plan.inputs[0]));
       case "window":
         return this.through(plan, pending, idsOfColumns(plan.partitionBy));
       case "limitBy":

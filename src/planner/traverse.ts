@@ -108,6 +108,10 @@ export function mapExpressions(plan: Plan, rewrite: Rewrite<Expression>): Plan {
       return update(plan, { ties: plan.ties && mapHeld(plan.ties, change) });
     case "limitBy":
       return update(plan, { keys: mapSame(plan.keys, change) });
+    case "arrayJoin":
+      return update(plan, { arrays: mapHeld(plan.arrays, change) });
+    case "fill":
+      return update(plan, { interpolate: mapHeld(plan.interpolate, change) });
     case "window":
       return update(plan, {
         partitionBy: mapSame(plan.partitionBy, change),

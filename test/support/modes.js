@@ -13,5 +13,12 @@ export const modes = {
     },
   },
   "tiny-blocks": { settings: { max_block_size: 3, index_granularity: 2 } },
+  spill: {
+    settings: {
+      max_bytes_before_external_join: 1,
+      max_bytes_before_external_sort: 1,
+      max_bytes_before_external_group_by: 1,
+    },
+  },
   reopen: { settings: {}, reopens: true },
 };

@@ -30,6 +30,14 @@ export type KeyCoding = Readonly<{
 const LARGEST_SPAN = 2 ** 32 - 1;
 const INT64 = rangeOfBits(64, true);
 
+const hashedCoding = (nullSafe: readonly boolean[]): KeyCoding => ({
+  exact: false,
+  span: LARGEST_SPAN,
+  nullSafe,
+  mins: [],
+  counts: [],
+});
+
 /** `ranges` are those of the build keys, and undefined for keys that are not integers. */
 export function chooseCoding(ranges: readonly (Range | undefined)[], nullSafe: readonly boolean[]): KeyCoding {
   const known = ranges.filter((range) => range !== undefined).filter((range) => rangeContains(INT64, range));
@@ -37,7 +45,7 @@ export function chooseCoding(ranges: readonly (Range | undefined)[], nullSafe: r
   const span = counts.reduce((product, count, i) => product * (count + BigInt(nullSafe[i])), 1n);
   return known.length === ranges.length && span <= LARGEST_SPAN
     ? { exact: true, span: Number(span), nullSafe, mins: known.map(({ min }) => min), counts }
-    : { exact: false, span: LARGEST_SPAN, nullSafe, mins: [], counts: [] };
+    : hashedCoding(nullSafe);
 }
 
 export type CodingArguments = Pick<KeyCoding, "span" | "mins" | "counts">;
@@ -102,6 +110,15 @@ export function writeWords(coding: KeyCoding, keys: readonly Vector[], rows: num
     emit: (fn, args, readers) =>
       fn.forEachRow(args.rows, (row) => args.words.pointer("i32").set(row, emitWord(coding, args, readers, row))),
   });
+}
+
+/** A 32-bit hash for each row, of keys of any type. NULL is a value like any other. */
+export function hashKeysOf(keys: readonly Vector[], rows: number, region: Region): Address {
+  const words = region.allocateRows(rows, 4);
+  const coding = hashedCoding(keys.map(() => true));
+  const joinable = keys.map((key) => joinableForm(key, rows, region));
+  writeWords(coding, joinable, rows, words);
+  return words;
 }
 
 function sameScalar({ scalar }: SqlValue, other: SqlValue): I32 {

@@ -8,7 +8,7 @@ import { type ErrorRecord, errorToRecord, fail } from "../../common/errors.js";
 import { meter, type Usage } from "../../common/meter.js";
 import type { Settings } from "../../common/settings.js";
 import { type Details, type LaneContext, type Processor, processorKind, type Terminal } from "../processor.js";
-import { addToCounter, isStopped, type QueryCounter, type QueryState } from "./query-state.js";
+import { addToCounter, isStopped, type QueryCounter, type QueryState, spillFileOf } from "./query-state.js";
 
 /** All that a thread needs to run one lane, as plain data. */
 export type LaneOrder = Readonly<{
@@ -120,6 +120,7 @@ export class Lane {
         owner,
         lane,
         lanes,
+        spillFile: spillFileOf(state),
         openRegion: () => openInto(this.regions),
         openLastingRegion: () => openInto(this.lastingRegions),
         count: (counter, amount) => {

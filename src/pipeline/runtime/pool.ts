@@ -17,7 +17,13 @@ class PoolWorker {
   private readonly thread: Worker;
 
   constructor(script: string) {
-    this.thread = new Worker(script, { eval: true, execArgv: [], workerData: { glasshouseArena: memory } });
+    // A worker may open a query's temporary file, which the caller's thread closes.
+    this.thread = new Worker(script, {
+      eval: true,
+      execArgv: [],
+      trackUnmanagedFds: false,
+      workerData: { glasshouseArena: memory },
+    });
     let cause: unknown;
     this.thread.on("message", ({ id, report }: { id: number; report: LaneReport }) => this.settle(id)?.resolve(report));
     this.thread.on("messageerror", (error) => {

@@ -2,15 +2,17 @@ import { allocate, type Owner } from "../../columns/allocator.js";
 import { type Address, arena } from "../../columns/arena.js";
 import { fillBytes } from "../../kernels/memory.js";
 import { signalProgress } from "./progress.js";
+import { SPILL_FILE_BYTES, type SpillFile } from "./spill-file.js";
 
 const COUNTERS = ["rowsRead", "bytesRead", "granulesRead", "granulesTotal", "rowsToRead", "spilledBytes"] as const;
 export type QueryCounter = (typeof COUNTERS)[number];
 export type QueryCounters = Record<QueryCounter, number>;
 
-/** What all the lanes of a query share: a flag that stops them, then its counters. */
+/** What all the lanes of a query share: a flag that stops them, its counters, then its temporary file. */
 export type QueryState = Address;
 
-const BYTES = 8 * (1 + COUNTERS.length);
+const SPILL_FILE = 8 * (1 + COUNTERS.length);
+const BYTES = SPILL_FILE + SPILL_FILE_BYTES;
 const counterWord = (state: QueryState, counter: QueryCounter): number => (state >>> 3) + 1 + COUNTERS.indexOf(counter);
 
 export function openQueryState(owner: Owner): QueryState {
@@ -18,6 +20,8 @@ export function openQueryState(owner: Owner): QueryState {
   fillBytes(state, BYTES);
   return state;
 }
+
+export const spillFileOf = (state: QueryState): SpillFile => state + SPILL_FILE;
 
 export function stopLanes(state: QueryState): void {
   Atomics.store(arena.i32, state >>> 2, 1);

@@ -21,7 +21,7 @@ function renameSources(plan: Plan, renamed: readonly Definitions[]): Plan {
 function remove(original: Plan, keepsColumns: boolean): [Plan, Definitions] {
   const renamed: Definitions[] = [];
   let plan = mapInputs(original, (input, i) => {
-    const [simpler, names] = remove(input, original.kind === "cte" && i === 0);
+    const [simpler, names] = remove(input, (original.kind === "cte" && i === 0) || original.kind === "fill");
     renamed.push(names);
     return simpler;
   });
