@@ -1,16 +1,13 @@
 import { fail } from "../common/errors.js";
 import { weakMemo } from "../common/memo.js";
 import type { Conventions } from "../common/settings.js";
-import type { Argument, ScalarBinding, ScalarFunction } from "../functions/definition.js";
+import type { ScalarBinding, ScalarFunction } from "../functions/definition.js";
 import { scalarFunctions } from "../functions/scalar/index.js";
-import type { DataType } from "../types/data-type.js";
+import { type DataType, types } from "../types/data-type.js";
+import { argumentOf, composerFor, expressionOf } from "./compose.js";
 import { type Call, type Expression, someNode } from "./expression.js";
 
 export type BoundCall = Readonly<{ definition: ScalarFunction; binding: ScalarBinding; propagatesNulls: boolean }>;
-
-export function argumentOf(expression: Expression): Argument {
-  return { type: expression.type, constant: expression.kind === "constant" ? expression.value : undefined };
-}
 
 function checkArity({ name, arity }: ScalarFunction, given: number): void {
   const [least, most] = typeof arity === "number" ? [arity, arity] : arity;
@@ -20,21 +17,52 @@ function checkArity({ name, arity }: ScalarFunction, given: number): void {
   fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Function ${name} takes ${wanted} ${noun}, but got ${given}`);
 }
 
+function checkTakesLambda(definition: ScalarFunction): asserts definition is Required<ScalarFunction> {
+  if (!definition.lambda) fail("ILLEGAL_TYPE_OF_ARGUMENT", `Function ${definition.name} does not take a lambda`);
+}
+
+/** The types of the `count` parameters of a lambda that is passed to a function along with `others`. */
+export function lambdaParameterTypes(
+  name: string,
+  others: readonly Expression[],
+  count: number,
+  conventions: Conventions,
+): DataType[] {
+  const definition: ScalarFunction = scalarFunctions.get(name);
+  checkTakesLambda(definition);
+  checkArity(definition, others.length + 1);
+  if (others.some(isNullLiteral)) return new Array(count).fill(types.Null);
+  const site = { name: definition.name, args: others.map(argumentOf), conventions, compose: composerFor(conventions) };
+  const parameters = definition.lambda(site, count);
+  if (parameters.length !== count) {
+    const message = `The lambda of ${definition.name} must have ${parameters.length} parameters here, not ${count}`;
+    fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", message);
+  }
+  return parameters;
+}
+
+const isNullLiteral = ({ kind, type }: Expression): boolean =>
+  kind !== "lambda" && type.kind === "Nothing" && type.nullable;
+
 export function bind(
   name: string,
   args: readonly Expression[],
   conventions: Conventions,
   target?: DataType,
 ): BoundCall {
-  const definition = scalarFunctions.get(name);
+  const definition: ScalarFunction = scalarFunctions.get(name);
   checkArity(definition, args.length);
+  if (args.some(({ kind }) => kind === "lambda")) checkTakesLambda(definition);
   const propagatesNulls = definition.traits?.nulls !== "custom" && !definition.traits?.control;
   // The literal NULL fits any parameter, so no definition has to allow for it.
-  const nullLiteral = propagatesNulls && args.find(({ type }) => type.kind === "Nothing" && type.nullable);
-  const binding = nullLiteral
-    ? { type: nullLiteral.type, constant: null }
-    : definition.bind({ name: definition.name, args: args.map(argumentOf), conventions, target });
-  return { definition, binding, propagatesNulls };
+  if (propagatesNulls && args.some(isNullLiteral)) {
+    return { definition, binding: { type: types.Null, constant: null }, propagatesNulls };
+  }
+  const compose = composerFor(conventions);
+  const binding = definition.bind({ name: definition.name, args: args.map(argumentOf), conventions, compose, target });
+  if (!binding.equivalent) return { definition, binding, propagatesNulls };
+  const mayFail = canFail(expressionOf(binding.equivalent));
+  return { definition, binding: { ...binding, canFail: mayFail, costly: true }, propagatesNulls: false };
 }
 
 const boundCalls = weakMemo<Call, BoundCall>();

@@ -3,7 +3,7 @@ import type { Conventions } from "../common/settings.js";
 import { type DataType, sameBareType, sameType, scaleOf, types, withNullable } from "../types/data-type.js";
 import { layoutOf, powerOfTen } from "../types/layout.js";
 import { integerValue, type Value } from "../types/value.js";
-import { bind, rememberBinding } from "./binding.js";
+import { type BoundCall, bind, rememberBinding } from "./binding.js";
 import type { Call, Column, ColumnReference, Constant, Expression } from "./expression.js";
 import { foldNode } from "./fold.js";
 
@@ -18,6 +18,15 @@ export function reference({ id, name, type }: Column, span?: Span): ColumnRefere
 export const TRUE = constant(types.Bool, 1);
 export const FALSE = constant(types.Bool, 0);
 
+export function boundCall(bound: BoundCall, args: readonly Expression[], conventions: Conventions, span?: Span): Call {
+  const { definition, binding, propagatesNulls } = bound;
+  const passesNulls = propagatesNulls && args.some((arg) => arg.type.nullable && arg.kind !== "lambda");
+  const type = withNullable(binding.type, binding.type.nullable || passesNulls);
+  const node: Call = { kind: "call", name: definition.name, args, conventions, type, span };
+  rememberBinding(node, bound);
+  return node;
+}
+
 function makeCall(
   name: string,
   args: readonly Expression[],
@@ -30,12 +39,7 @@ function makeCall(
     const wanted = bound.binding.argumentTypes ?? [];
     const converted = args.map((arg, i) => (wanted[i] ? coerce(arg, wanted[i], conventions) : arg));
     if (converted.some((arg, i) => arg !== args[i])) bound = bind(name, converted, conventions, target);
-    const { definition, binding, propagatesNulls } = bound;
-    const passesNulls = propagatesNulls && converted.some((arg) => arg.type.nullable);
-    const type = withNullable(binding.type, binding.type.nullable || passesNulls);
-    const node: Call = { kind: "call", name: definition.name, args: converted, conventions, type, span };
-    rememberBinding(node, bound);
-    return node;
+    return boundCall(bound, converted, conventions, span);
   } catch (error) {
     throw asGlasshouseError(error, span);
   }

@@ -7,6 +7,9 @@ import { asGlasshouseError, present } from "../common/errors.js";
 import { chargeExpression, meter } from "../common/meter.js";
 import { Integer } from "../kernels/integer.js";
 import { runNotedKernel } from "../kernels/kernel.js";
+import { type ChildSource, childVectors, sourceOf } from "../kernels/lists.js";
+import { selectRows } from "../kernels/vectors.js";
+import type { LambdaRunner } from "../functions/definition.js";
 import type { I32 } from "../kernels/numbers.js";
 import { type SqlValue, storeScalar } from "../kernels/sql-value.js";
 import type { VectorReader } from "../kernels/vector-reader.js";
@@ -35,6 +38,9 @@ export type Fused = Readonly<{
 const FEWEST_ROWS_FOR_MEMO = 32;
 const MOST_ENTRIES_PER_ROW = 256;
 const MOST_OUTPUTS_PER_KERNEL = 24;
+
+/** What compiling a kernel found out about one of its results. */
+type OutputNotes = Readonly<{ range: Range | undefined; hasNulls: boolean; children: readonly ChildSource[] }>;
 
 /** One block's evaluation, with the vectors computed for it so far. */
 class Pass {
@@ -179,24 +185,26 @@ export class Evaluator {
     const data = terms.map(({ type }) => region.allocateRows(rows, layoutOf(type).width));
     const nulls = terms.map(({ type }) => (type.nullable ? region.allocateRows(rows, 1) : NONE));
     const args = { rows, data, nulls, heap: region.address };
-    const { notes } = runNotedKernel<typeof args, { range: Range | undefined; hasNulls: boolean }[]>({
+    const { notes } = runNotedKernel<typeof args, OutputNotes[]>({
       key: `expression ${fusion.key}`,
       vectors,
       args,
       emit: (fn, given, readers, note) =>
         fn.forEachRow(given.rows, (row) => {
-          const outputs = fusion.emit(readers, given.heap, row).map(({ type, scalar, isNull, mayBeNull }, i) => {
+          const outputs = fusion.emit(readers, given.heap, row).map((value, i) => {
+            const { type, scalar, isNull, mayBeNull } = value;
             storeScalar(type, given.data[i].add(row.mul(layoutOf(type).width)), scalar);
             const hasNulls = mayBeNull && type.nullable;
             if (hasNulls) given.nulls[i].add(row).store("u8", isNull);
-            return { range: scalar instanceof Integer ? scalar.range : undefined, hasNulls };
+            return { range: scalar instanceof Integer ? scalar.range : undefined, hasNulls, children: value.children.map(sourceOf) };
           });
           note(outputs);
         }),
     });
     terms.forEach((term, i) => {
       const { range, hasNulls } = notes[i];
-      pass.computed.set(term, makeVector(term.type, data[i], { range, nulls: hasNulls ? nulls[i] : NONE }));
+      const children = isNested(term.type) ? childVectors(notes[i].children, vectors) : undefined;
+      pass.computed.set(term, makeVector(term.type, data[i], { range, nulls: hasNulls ? nulls[i] : NONE, children }));
     });
   }
 
@@ -209,9 +217,14 @@ export class Evaluator {
       return evaluateShortCircuit(term, block, evaluate, region);
     }
     const args = this.vectorsOf(term.args, pass);
+    const captured = term.lambda ? args.splice(args.length - term.lambda.captures) : [];
+    const runLambda: LambdaRunner = (parameters, owners, rows) => {
+      const columns = [...parameters, ...selectRows(captured, owners, rows, region).columns];
+      return this.vectorsOf([present(term.lambda, "lambda").body], new Pass({ rows, columns }, region))[0];
+    };
     try {
       const result = binding.execute
-        ? binding.execute(args, block.rows, region)
+        ? binding.execute(args, block.rows, region, runLambda)
         : evaluateRows(term, args, block.rows, region);
       return result.type === term.type ? result : changeVector(result, { type: term.type });
     } catch (error) {

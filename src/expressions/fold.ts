@@ -1,12 +1,18 @@
 import { GlasshouseError } from "../common/errors.js";
 import type { Value } from "../types/value.js";
-import { bindingOf } from "./binding.js";
+import { bindingOf, isDeterministic } from "./binding.js";
 import { evaluateOnce } from "./evaluator.js";
-import { type Expression, rewriteExpression } from "./expression.js";
+import { columnsOf, type Expression, rewriteExpression, someNode } from "./expression.js";
 
 /** The value of an expression that reads no column, computed by the same code that would run on rows. */
 export function evaluateConstant(expression: Expression): Value {
   return expression.kind === "constant" ? expression.value : evaluateOnce(expression);
+}
+
+function isKnown(argument: Expression): boolean {
+  if (argument.kind !== "lambda") return argument.kind === "constant";
+  const readsNothing = columnsOf(argument).size === 0 && !someNode(argument, ({ kind }) => kind === "parameter");
+  return readsNothing && isDeterministic(argument);
 }
 
 /**
@@ -18,7 +24,7 @@ export function foldNode(node: Expression): Expression {
   const { definition, binding } = bindingOf(node);
   const { type, span } = node;
   if (binding.constant !== undefined) return { kind: "constant", type, span, value: binding.constant };
-  if (definition.traits?.deterministic === false || node.args.some((arg) => arg.kind !== "constant")) return node;
+  if (definition.traits?.deterministic === false || !node.args.every(isKnown)) return node;
   try {
     return { kind: "constant", type, span, value: evaluateOnce(node) };
   } catch (error) {

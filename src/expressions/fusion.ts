@@ -1,13 +1,13 @@
 import { fail, present, type Span } from "../common/errors.js";
 import type { EmitScope } from "../functions/definition.js";
-import type { KernelBuilder, Variable } from "../kernels/builder.js";
-import { Integer, limbCount } from "../kernels/integer.js";
-import { F64, type I32, type I64, type Operand } from "../kernels/numbers.js";
-import { type Scalar, SqlValue, selectScalar, zeroScalar } from "../kernels/sql-value.js";
-import { Text } from "../kernels/text.js";
+import type { KernelBuilder } from "../kernels/builder.js";
+import { Integer } from "../kernels/integer.js";
+import type { I32 } from "../kernels/numbers.js";
+import { Outcome } from "../kernels/outcome.js";
+import { SqlValue, selectScalar, zeroScalar } from "../kernels/sql-value.js";
 import { typeKey, type VectorReader } from "../kernels/vector-reader.js";
 import type { DataType } from "../types/data-type.js";
-import { layoutOf, type Range, rangeUnion } from "../types/layout.js";
+import { layoutOf } from "../types/layout.js";
 import { type Value, valueKey } from "../types/value.js";
 import type { CallTerm, Term } from "./term.js";
 
@@ -69,46 +69,6 @@ export class Fusion {
   }
 }
 
-/** A value that is set in one of several branches. Its bounds are known only when all of them have been emitted. */
-class Outcome {
-  private readonly parts: Variable<Operand>[];
-  private readonly isNull: Variable<I32>;
-  private range: Range | undefined;
-  private mayBeNull = false;
-
-  constructor(
-    private readonly fn: KernelBuilder,
-    private readonly type: DataType,
-  ) {
-    this.parts = this.partsOf(zeroScalar(fn, type)).map((part) => fn.variable(part));
-    this.isNull = fn.variable(fn.i32(0));
-  }
-
-  private partsOf(scalar: Scalar): Operand[] {
-    const layout = layoutOf(this.type);
-    if (scalar instanceof Integer) return scalar.extend(layout.kind === "integer" ? limbCount(layout.range) : 1);
-    return scalar instanceof Text ? [scalar.address, scalar.length] : [scalar];
-  }
-
-  set({ scalar, isNull, mayBeNull }: SqlValue): void {
-    for (const [i, part] of this.partsOf(scalar).entries()) this.parts[i].set(part);
-    this.isNull.set(isNull);
-    this.mayBeNull ||= mayBeNull;
-    if (scalar instanceof Integer) this.range = rangeUnion(this.range ?? scalar.range, scalar.range);
-  }
-
-  get(): SqlValue {
-    const parts = this.parts.map((part) => part.get());
-    const [first, second] = parts;
-    const scalar = this.range
-      ? Integer.of(parts as I64[], this.range)
-      : first instanceof F64
-        ? first
-        : new Text(first as I32, second as I32);
-    return new SqlValue(this.type, scalar, this.mayBeNull ? this.isNull.get() : this.fn.i32(0));
-  }
-}
-
 type Arm = () => Readonly<{ taken: I32; value: () => SqlValue }>;
 
 class RowEmitter {
@@ -128,7 +88,7 @@ class RowEmitter {
     this.memoKeys.set(term, key);
     return this.fn.once(key, () => {
       const leaf = this.readLeaf(term);
-      return leaf ? new SqlValue(term.type, leaf.scalar, leaf.isNull) : this.emitCall(term as CallTerm);
+      return leaf ? leaf.as(term.type) : this.emitCall(term as CallTerm);
     });
   }
 
@@ -147,6 +107,7 @@ class RowEmitter {
     const site = this.calls.indexOf(term);
     const scope: EmitScope = {
       fn,
+      heap: this.heap,
       prepared: term.prepared ? this.valueOf(term.prepared).integer.toI32() : fn.i32(0),
       allocate: (bytes) => fn.allocate(this.heap, bytes),
       failIf: (condition, codeName, message, quoted) =>
@@ -166,7 +127,7 @@ class RowEmitter {
       result instanceof SqlValue ? [result.scalar, result.isNull.or(anyNull)] : [result, anyNull];
     const layout = layoutOf(term.type);
     const bounded = scalar instanceof Integer && layout.kind === "integer" ? scalar.assume(layout.range) : scalar;
-    return new SqlValue(term.type, bounded, isNull);
+    return new SqlValue(term.type, bounded, isNull, result instanceof SqlValue ? result.children : undefined);
   }
 
   private emitLogic(term: CallTerm, operator: "and" | "or"): SqlValue {

@@ -4,8 +4,9 @@ import type { Vector } from "../columns/vector.js";
 import { fail } from "../common/errors.js";
 import { type DataType, isNested, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
-import { type BoundCall, bindingOf } from "./binding.js";
-import { type Call, type ColumnId, type Expression, expressionKey } from "./expression.js";
+import { type BoundCall, bindingOf, isDeterministic } from "./binding.js";
+import { expressionOf } from "./compose.js";
+import { type Call, type ColumnId, columnsOf, type Expression, expressionKey, type Lambda, someNode } from "./expression.js";
 
 /** Where an evaluator gets its memory. A lane's context is one. */
 export type RegionSource = Readonly<{ openRegion(): Region }>;
@@ -35,6 +36,8 @@ export type CallTerm = Facts &
     call: Call;
     bound: BoundCall /** The address from its binding's `prepare`, as a constant. */;
     prepared: Term | undefined;
+    /** The body reads a block of the parameters and then the captured columns, which are the last of `args`. */
+    lambda: Readonly<{ body: Term; captures: number }> | undefined;
   }>;
 
 /** An expression as the compiler sees it: equal sub-expressions are one term, and columns are positions in a block. */
@@ -46,7 +49,7 @@ export type Term =
 const LEAF = { args: [], soleColumn: NO_COLUMN, strict: true, canFail: false, costly: false, hasVectorCall: false };
 
 export class TermBuilder {
-  private readonly terms = new Map<string, Term>();
+  private readonly terms = new Map<string | Expression, Term>();
   private readonly positions: ReadonlyMap<ColumnId, number>;
 
   constructor(
@@ -58,12 +61,26 @@ export class TermBuilder {
 
   termOf(expression: Expression): Term {
     const key = expressionKey(expression);
-    const term = this.terms.get(key) ?? this.make(expression);
-    // Two calls of rand() are two values.
-    if (term.kind === "input" || term.kind === "constant" || term.bound.definition.traits?.deterministic !== false) {
-      this.terms.set(key, term);
-    }
+    const term = this.terms.get(key) ?? this.terms.get(expression) ?? this.make(expression);
+    // Two calls of rand() are two values, but one call that is used twice is one.
+    const varies = expression.kind === "call" && bindingOf(expression).definition.traits?.deterministic === false;
+    this.terms.set(varies ? expression : key, term);
     return term;
+  }
+
+  /** Adds the columns that the body captures to `args`. */
+  private lambda(lambda: Lambda, args: Term[]): CallTerm["lambda"] {
+    const free = columnsOf(lambda);
+    const inputs = lambda.parameters.map(({ id }) => id);
+    someNode(lambda, (node) => {
+      if (node.kind === "column" && free.delete(node.id)) {
+        inputs.push(node.id);
+        args.push(this.termOf(node));
+      }
+      return free.size === 0;
+    });
+    const body = new TermBuilder(inputs, this.constants).termOf(lambda.body);
+    return { body, captures: inputs.length - lambda.parameters.length };
   }
 
   private make(expression: Expression): Term {
@@ -102,7 +119,11 @@ export class TermBuilder {
     const { definition, binding } = bound;
     const { constant, prepare } = binding;
     if (constant !== undefined) return this.constant(call.type, () => constant);
-    const args = call.args.map((arg) => this.termOf(arg));
+    if (binding.equivalent) return this.termOf(expressionOf(binding.equivalent));
+    const written = call.args.find((arg) => arg.kind === "lambda");
+    const args = call.args.filter((arg) => arg !== written).map((arg) => this.termOf(arg));
+    const lambda = written && this.lambda(written, args);
+    const varies = definition.traits?.deterministic === false || (written && !isDeterministic(written));
     const fusable = definition.traits?.control
       ? !isNested(call.type) && args.length <= MOST_FUSED_BRANCHES && !args.slice(1).some((arg) => arg.hasVectorCall)
       : binding.emit !== undefined;
@@ -115,10 +136,11 @@ export class TermBuilder {
       call,
       bound,
       prepared: prepare && this.constant(types.UInt32, () => prepare(this.constants())),
+      lambda,
       args,
-      soleColumn: another !== undefined || definition.traits?.deterministic === false ? MANY_COLUMNS : only,
-      strict: bound.propagatesNulls && args.every((arg) => arg.strict),
-      canFail: Boolean(binding.canFail) || args.some((arg) => arg.canFail),
+      soleColumn: another !== undefined || varies ? MANY_COLUMNS : only,
+      strict: bound.propagatesNulls && !lambda && args.every((arg) => arg.strict),
+      canFail: Boolean(binding.canFail || lambda?.body.canFail) || args.some((arg) => arg.canFail),
       costly: Boolean(binding.costly) || !fusable || args.some((arg) => arg.costly),
       hasVectorCall: !fusable || args.some((arg) => arg.hasVectorCall),
     };

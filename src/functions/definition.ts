@@ -21,12 +21,32 @@ export type FunctionInfo = Readonly<{
 }>;
 
 /** An argument as it is known before any row is seen. `constant` is undefined unless it is the same in every row. */
-export type Argument = Readonly<{ type: DataType; constant?: Value }>;
+export type Argument = Readonly<{ type: DataType; constant?: Value; /** Then `type` is its body's. */ isLambda?: boolean }>;
+
+/** Builds expressions over a call's arguments, for a function that is defined in terms of others. */
+export interface Composer {
+  call(name: string, ...args: readonly Argument[]): Argument;
+  /** A call of a function that has no name in SQL. `label` tells it from every other. */
+  apply(label: string, args: readonly Argument[], binding: ScalarBinding, traits?: ScalarTraits): Argument;
+  constant(type: DataType, value: Value): Argument;
+  /** A string, or a whole number in its narrowest type. */
+  literal(value: string | number): Argument;
+  cast(value: Argument, type: DataType): Argument;
+  lambda(types: readonly DataType[], body: (...parameters: Argument[]) => Argument): Argument;
+  /** The elements of a tuple. */
+  fields(tuple: Argument): Argument[];
+  /** How many parameters a lambda has. */
+  parameterCount(lambda: Argument): number;
+}
+
+/** Computes a lambda's body for `count` sets of parameters. `owners` holds the row of the block that each belongs to. */
+export type LambdaRunner = (parameters: readonly Vector[], owners: Address, count: number) => Vector;
 
 export type CallSite = Readonly<{
   name: string;
   args: readonly Argument[];
   conventions: Conventions;
+  compose: Composer;
   /** For `CAST` alone: the type to convert to. */
   target?: DataType;
 }>;
@@ -34,6 +54,8 @@ export type CallSite = Readonly<{
 /** What a function may use while it emits the code for one row. */
 export interface EmitScope {
   readonly fn: KernelBuilder;
+  /** The Region that `allocate` takes from. */
+  readonly heap: I32;
   /** What the binding's `prepare` gave. */
   readonly prepared: I32;
   /** Stops the query in a row where `condition` holds, unless that row is NULL or does not take this branch. */
@@ -42,7 +64,7 @@ export interface EmitScope {
   allocate(bytes: I32): I32;
 }
 
-/** A function whose arguments have been checked. It has exactly one of the four implementations. */
+/** A function whose arguments have been checked. It has exactly one of the five implementations. */
 export type ScalarBinding = Readonly<{
   /** Where NULLs propagate, Nullable is added to this whenever an argument has it. */
   type: DataType;
@@ -67,9 +89,13 @@ export type ScalarBinding = Readonly<{
   /** Builds data for `emit` from the constant arguments, such as a hash set, once for each lane. */
   prepare?(region: Region): Address;
   /** Plain TypeScript for one row. Where NULLs propagate it never sees one. */
-  evaluate?(...args: never[]): Value;
-  /** A whole vector at a time, allocating from `region`. It deals with NULLs itself. */
-  execute?(args: readonly Vector[], rows: number, region: Region): Vector;
+  evaluate?(...args: never[]): Value | Uint8Array;
+  /** `evaluate` is given its string arguments as Buffers, and gives a string result as one. */
+  onBytes?: boolean;
+  /** A whole vector at a time, allocating from `region`. It deals with NULLs itself. A lambda is not among `args`. */
+  execute?(args: readonly Vector[], rows: number, region: Region, lambda: LambdaRunner): Vector;
+  /** An expression from the site's `compose` that is computed in the call's place. */
+  equivalent?: Argument;
 }>;
 
 export type ScalarTraits = Readonly<{
@@ -94,6 +120,8 @@ export type ScalarFunction = FunctionInfo &
     /** The number of arguments, or the least and the most. */
     arity: number | readonly [number, number];
     traits?: ScalarTraits;
+    /** For a higher-order function: the types of its lambda's `count` parameters, given those of the other arguments. */
+    lambda?(site: CallSite, count: number): DataType[];
     /** Checks the arguments, failing clearly if they do not fit. It runs on each thread, so it must be pure. */
     bind(site: CallSite): ScalarBinding;
   }>;

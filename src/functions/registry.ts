@@ -2,16 +2,31 @@ import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import type { FunctionInfo } from "./definition.js";
 
-/** Finds functions by name or alias. The index is built on first use, to keep it out of start-up. */
+/**
+ * Finds functions by name or alias. Families are made and indexed in their order and only until the name is found, so
+ * that a query pays for no more of the library than it uses.
+ */
 export class FunctionRegistry<Definition extends FunctionInfo> {
   private readonly exact = new Map<string, Definition>();
   private readonly caseBlind = new Map<string, Definition>();
+  private readonly families: readonly (() => readonly Definition[])[];
+  private indexed = 0;
 
-  constructor(readonly all: () => readonly Definition[]) {}
+  constructor(...families: (() => readonly Definition[])[]) {
+    this.families = families;
+  }
+
+  all(): readonly Definition[] {
+    while (this.indexed < this.families.length) this.indexNext();
+    return [...new Set(this.exact.values())];
+  }
 
   find(name: string): Definition | undefined {
-    if (this.exact.size === 0) this.index();
-    return this.exact.get(name) ?? this.caseBlind.get(name.toLowerCase());
+    for (;;) {
+      const found = this.exact.get(name) ?? this.caseBlind.get(name.toLowerCase());
+      if (found || this.indexed === this.families.length) return found;
+      this.indexNext();
+    }
   }
 
   get(name: string): Definition {
@@ -21,12 +36,15 @@ export class FunctionRegistry<Definition extends FunctionInfo> {
     );
   }
 
-  private index(): void {
-    for (const definition of this.all()) {
+  private indexNext(): void {
+    for (const definition of this.families[this.indexed++]()) {
       for (const name of [definition.name, ...(definition.aliases ?? [])]) {
-        if (this.exact.has(name)) fail("LOGICAL_ERROR", `Function ${name} is defined twice`);
+        const lowered = name.toLowerCase();
+        if ((this.caseBlind.get(lowered) ?? definition) !== definition) {
+          fail("LOGICAL_ERROR", `Function ${name} is defined twice`);
+        }
         this.exact.set(name, definition);
-        if (!this.caseBlind.has(name.toLowerCase())) this.caseBlind.set(name.toLowerCase(), definition);
+        this.caseBlind.set(lowered, definition);
       }
     }
   }

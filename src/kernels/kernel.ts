@@ -6,7 +6,7 @@ import { chargeTime } from "../common/meter.js";
 import { defineRoutine, type HostHandler, type KernelBuilder, ModuleParts } from "./builder.js";
 import { Code, encodeModule, HOST_FUNCTION, HOST_SIGNATURE } from "./emitter.js";
 import type { I32, I64 } from "./numbers.js";
-import { describeVectors, openReaders, VECTOR_WORDS, type VectorReader } from "./vector-reader.js";
+import { describeVectors, openReaders, VECTOR_WORDS, type VectorReader, withDescendants } from "./vector-reader.js";
 
 /** What varies between calls of one kernel. A number is an I32 inside it, a bigint an I64. */
 export type KernelArguments = Readonly<Record<string, number | bigint | readonly number[] | readonly bigint[]>>;
@@ -71,7 +71,8 @@ function reserveWords(words: number): number {
 }
 
 /** Each argument takes two words, after those of the vectors. Gives what the kernel's key needs to say of them. */
-function writeArguments(args: KernelArguments, vectors: readonly Vector[]): string {
+function writeArguments(args: KernelArguments, roots: readonly Vector[]): string {
+  const vectors = withDescendants(roots);
   let count = 0;
   let lengths = "";
   for (const name in args) {
@@ -99,7 +100,7 @@ function emitModule<Args extends KernelArguments, Notes>({ key, args, vectors = 
   let notes: Notes | undefined;
   const entry = defineRoutine(["i32"], ["i32"], (fn, buffer) => {
     const readers = openReaders(vectors, buffer);
-    let offset = vectors.length * VECTOR_WORDS * 4 - 8;
+    let offset = withDescendants(vectors).length * VECTOR_WORDS * 4 - 8;
     const receive = (value: number | bigint): I32 | I64 => {
       offset += 8;
       return buffer.load(typeof value === "number" ? "i32" : "i64", offset);

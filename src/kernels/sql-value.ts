@@ -4,6 +4,7 @@ import type { KernelBuilder } from "./builder.js";
 import { Integer, limbCount } from "./integer.js";
 import { F64, type I32, UNSIGNED } from "./numbers.js";
 import { Text } from "./text.js";
+import type { VectorReader } from "./vector-reader.js";
 
 /** A value by its layout. A list is a Text that counts child rows, not bytes; a struct is its child row's Integer. */
 export type Scalar = Integer | F64 | Text;
@@ -17,7 +18,23 @@ export class SqlValue {
     readonly type: DataType,
     readonly scalar: Scalar,
     readonly isNull: I32,
+    /** What a list or a struct refers to. */
+    readonly children: readonly VectorReader[] = [],
   ) {}
+
+  /** The same value under a type of the same layout. */
+  as(type: DataType, isNull = this.isNull): SqlValue {
+    return new SqlValue(type, this.scalar, isNull, this.children);
+  }
+
+  /** A list's element, counted from 0. It must have that many. */
+  element(index: I32): SqlValue {
+    return this.children[0].read(this.text.address.add(index));
+  }
+
+  field(index: number): SqlValue {
+    return this.children[index].read(this.integer.toI32());
+  }
 
   get integer(): Integer {
     return this.scalar as Integer;

@@ -56,6 +56,16 @@ function selectionGroup(vectors: readonly Vector[], index: number): number {
   return selection ? vectors.findIndex((other) => other.selection === selection) : -1;
 }
 
+const childrenOf = (vector: Vector): readonly Vector[] => (vector.dictionary?.values ?? vector).children;
+
+/** The vectors, then their children, then those of the children: all that a kernel may read. */
+export function withDescendants(vectors: readonly Vector[]): readonly Vector[] {
+  if (!vectors.some((vector) => childrenOf(vector).length > 0)) return vectors;
+  const all = [...vectors];
+  for (const vector of all) all.push(...childrenOf(vector));
+  return all;
+}
+
 /** Writes the vectors' words from `firstWord` on, and gives text that is equal where their readers are. */
 export function describeVectors(vectors: readonly Vector[], firstWord: number): string {
   const { u32, u64 } = arena;
@@ -76,7 +86,8 @@ export function describeVectors(vectors: readonly Vector[], firstWord: number): 
   return shape;
 }
 
-export function openReaders(vectors: readonly Vector[], buffer: I32): VectorReader[] {
+export function openReaders(roots: readonly Vector[], buffer: I32): VectorReader[] {
+  const vectors = withDescendants(roots);
   const readers: VectorReader[] = [];
   vectors.forEach((vector, i) => {
     const word = (name: number): I32 => buffer.load("i32", 4 * (i * VECTOR_WORDS + name));
@@ -89,10 +100,14 @@ export function openReaders(vectors: readonly Vector[], buffer: I32): VectorRead
       ? (readers[selectionGroup(vectors, i)]?.selection ?? word(SELECTION).pointer("i32"))
       : undefined;
     readers.push(
-      new VectorReader(vector, word(DATA), base, vector.nulls ? word(NULLS) : undefined, selection, entries),
+      new VectorReader(vector, word(DATA), base, vector.nulls ? word(NULLS) : undefined, selection, entries, i),
     );
   });
-  return readers;
+  let next = roots.length;
+  vectors.forEach((vector, i) => {
+    for (const _ of childrenOf(vector)) readers[i].children.push(readers[next++]);
+  });
+  return readers.slice(0, roots.length);
 }
 
 /** Emits the reads of one vector, whatever its form. Its fields are all that a kernel may specialize on. */
@@ -105,7 +120,7 @@ export class VectorReader {
   private readonly constant: SqlValue | undefined;
 
   constructor(
-    vector: Vector,
+    private readonly vector: Vector,
     readonly data: I32,
     /** The constant 0 unless the values are narrow and have one. */
     readonly base: I64,
@@ -113,6 +128,9 @@ export class VectorReader {
     readonly selection?: Pointer<"i32">,
     /** A dictionary's values, read by code. */
     readonly entries?: VectorReader,
+    /** Its place among the kernel's vectors `withDescendants`, unless the kernel itself makes the values. */
+    readonly index?: number,
+    readonly children: VectorReader[] = [],
   ) {
     this.type = vector.type;
     this.encoding = vector.encoding;
@@ -124,6 +142,12 @@ export class VectorReader {
 
   get mayBeNull(): boolean {
     return Boolean(this.nulls ?? this.entries?.nulls);
+  }
+
+  /** The same values through another selection, which holds positions. */
+  through(selection: Pointer<"i32">): VectorReader {
+    const { vector, data, base, nulls, entries, index, children } = this;
+    return this.constant ? this : new VectorReader(vector, data, base, nulls, selection, entries, index, children);
   }
 
   read(row: I32): SqlValue {
@@ -160,9 +184,9 @@ export class VectorReader {
 
   private readAt(position: I32): SqlValue {
     const isNull = this.nullAt(position);
-    if (!this.entries) return new SqlValue(this.type, this.scalarAt(position), isNull);
+    if (!this.entries) return new SqlValue(this.type, this.scalarAt(position), isNull, this.children);
     const entry = this.entries.read(this.codeAt(position));
-    return new SqlValue(this.type, entry.scalar, isNull.or(entry.isNull));
+    return new SqlValue(this.type, entry.scalar, isNull.or(entry.isNull), this.children);
   }
 
   private scalarAt(position: I32): Scalar {

@@ -2,6 +2,7 @@
 import { fail } from "../../common/errors.js";
 import { isNumeric, isTemporal } from "../../types/common-type.js";
 import { type DataType, typeName, types } from "../../types/data-type.js";
+import { type Layout, layoutOf } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
 import type { CallSite, Example } from "../definition.js";
 
@@ -20,12 +21,25 @@ export const truthType = (site: CallSite): DataType => (isStandard(site) ? types
 
 export const isInteger = ({ kind }: DataType): boolean => kind === "Int" || kind === "Bool";
 
+export const isText = (type: DataType): boolean => layoutOf(type).kind === "string";
+
+const isArrayOf = (type: DataType, accepts: (element: DataType) => boolean): boolean =>
+  type.kind === "Array" && (type.element.kind === "Nothing" || accepts(type.element));
+
+/** The type of an array's elements, or of a map's pairs. */
+export const elementOf = ({ type }: Readonly<{ type: DataType }>): DataType =>
+  (layoutOf(type) as Extract<Layout, { kind: "list" }>).children[0];
+
 const ACCEPTS = {
   "a number": isNumeric,
   "an integer": isInteger,
-  "a string": ({ kind }: DataType): boolean => kind === "String",
+  "a string": isText,
   "a date or a timestamp": isTemporal,
   "an array": ({ kind }: DataType): boolean => kind === "Array",
+  "an array of numbers": (type: DataType): boolean => isArrayOf(type, isNumeric),
+  "an array of strings": (type: DataType): boolean => isArrayOf(type, isText),
+  "a map": ({ kind }: DataType): boolean => kind === "Map",
+  "a tuple": ({ kind }: DataType): boolean => kind === "Tuple",
 } as const;
 
 export type Expected = keyof typeof ACCEPTS;

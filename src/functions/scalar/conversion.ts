@@ -191,7 +191,7 @@ function convertInKernel(conversion: Conversion, values: readonly Value[], regio
     emit: (fn, args, [input]) =>
       fn.forEachRow(args.rows, (row) => {
         const allocate = (bytes: I32): I32 => fn.allocate(args.heap, bytes);
-        const result = emitCast({ fn, allocate, failIf: fn.failIf.bind(fn) }, conversion, input.read(row));
+        const result = emitCast({ fn, heap: args.heap, allocate, failIf: fn.failIf.bind(fn) }, conversion, input.read(row));
         storeScalar(to, args.data.add(row.mul(width)), result.scalar);
         args.nulls.add(row).store("u8", result.isNull);
       }),

@@ -17,6 +17,7 @@ import { roundingFunctions } from "./rounding.js";
 import { stringSearchFunctions } from "./string-search.js";
 import { stringFunctions } from "./strings.js";
 
+/** The most used come first, since a search makes each family that it passes. */
 const families = [
   arithmeticFunctions,
   comparisonFunctions,
@@ -36,4 +37,4 @@ const families = [
   nestedFunctions,
 ];
 
-export const scalarFunctions = new FunctionRegistry<ScalarFunction>(() => families.flatMap((family) => family()));
+export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

@@ -1,0 +1,81 @@
+/** A short way to define a function whose parameters are of the usual kinds. */
+import { type DataType, sameBareType, types } from "../../types/data-type.js";
+import type { Argument, CallSite, ScalarBinding, ScalarFunction, ScalarTraits } from "../definition.js";
+import { type Expected, example, expectAt, named } from "./arguments.js";
+
+/** What each kind of parameter accepts, and the type that it is cast to. */
+const KINDS = {
+  any: [],
+  string: ["a string"],
+  number: ["a number"],
+  integer: ["an integer"],
+  /** An integer that TypeScript sees as a `number`. */
+  count: ["an integer", types.Float64],
+  float: ["a number", types.Float64],
+  int64: ["an integer", types.Int64],
+  uint64: ["an integer", types.UInt64],
+  moment: ["a date or a timestamp"],
+  array: ["an array"],
+  floats: ["an array of numbers", types.Array(types.Float64)],
+  strings: ["an array of strings", types.Array(types.String)],
+  map: ["a map"],
+  tuple: ["a tuple"],
+} as const satisfies Record<string, readonly [Expected?, DataType?]>;
+
+type Kind = keyof typeof KINDS;
+/** With `?` it may be left out, and with `*` it stands for any number of arguments. */
+export type Parameter = `${Kind}${"" | "?" | "*"}`;
+
+/** The arguments of the example, or a whole expression with `@` for the function's name; then its result as TSV. */
+export type Sample = readonly [sql: string, result: string];
+
+type Direct = Omit<ScalarBinding, "type"> & Readonly<{ gives: DataType | ((site: CallSite) => DataType) }>;
+
+export type Body = Readonly<{ takes: readonly Parameter[]; traits?: ScalarTraits }> &
+  Pick<ScalarFunction, "lambda"> &
+  (Direct | Pick<ScalarFunction, "bind"> | Readonly<{ expand(site: CallSite, ...args: Argument[]): Argument }>);
+
+/** The binding of a call that is the same as a composed expression. */
+export const sameAs = (equivalent: Argument): ScalarBinding => ({ type: equivalent.type, equivalent });
+
+/** The binding of a call whose implementation takes other operands than those that were written. */
+export const over = (site: CallSite, operands: readonly Argument[], binding: ScalarBinding, traits?: ScalarTraits) =>
+  sameAs(site.compose.apply(`${site.name}.step`, operands, binding, traits));
+
+/** Checks the arguments, and gives the casts that they still need. */
+function castsFor(site: CallSite, takes: readonly Parameter[]): (DataType | undefined)[] {
+  return site.args.map(({ type }, i) => {
+    const kind = takes[Math.min(i, takes.length - 1)].replace(/[?*]$/, "") as Kind;
+    const [expected, target]: readonly [Expected?, DataType?] = KINDS[kind];
+    const isNullLiteral = type.kind === "Nothing" && type.nullable;
+    if (expected && !isNullLiteral) expectAt(site, i, expected);
+    return target && !sameBareType(type, target) ? target : undefined;
+  });
+}
+
+export function scalar(names: string, summary: string, [sql, result]: Sample, body: Body): ScalarFunction {
+  const { name, aliases } = named(names);
+  const { takes, traits, lambda } = body;
+  const least = takes.filter((parameter) => !/[?*]$/.test(parameter)).length;
+  const bind = (site: CallSite): ScalarBinding => {
+    const argumentTypes = castsFor(site, takes);
+    if (argumentTypes.some(Boolean)) return { type: types.Nothing, argumentTypes };
+    if ("bind" in body) return body.bind(site);
+    if ("expand" in body) return sameAs(body.expand(site, ...site.args));
+    const type = typeof body.gives === "function" ? body.gives(site) : body.gives;
+    return { canFail: body.evaluate !== undefined, ...body, type };
+  };
+  return {
+    name,
+    aliases,
+    summary,
+    examples: example(sql.includes("@(") ? sql.replaceAll("@(", `${name}(`) : `${name}(${sql})`, result),
+    arity: [least, takes.at(-1)?.endsWith("*") ? Infinity : takes.length],
+    traits,
+    lambda,
+    bind,
+  };
+}
+
+/** For functions that say themselves what a NULL argument does. */
+export const OWN_NULLS: ScalarTraits = { nulls: "custom" };
