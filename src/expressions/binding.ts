@@ -1,13 +1,23 @@
 import { fail } from "../common/errors.js";
 import { weakMemo } from "../common/memo.js";
 import type { Conventions } from "../common/settings.js";
-import type { ScalarBinding, ScalarFunction } from "../functions/definition.js";
+import type { Argument, ScalarBinding, ScalarFunction } from "../functions/definition.js";
 import { scalarFunctions } from "../functions/scalar/index.js";
 import { type DataType, types } from "../types/data-type.js";
-import { argumentOf, composerFor, expressionOf } from "./compose.js";
+import { composerFor } from "./compose.js";
 import { type Call, type Expression, someNode } from "./expression.js";
 
 export type BoundCall = Readonly<{ definition: ScalarFunction; binding: ScalarBinding; propagatesNulls: boolean }>;
+
+/** Functions see only the fields of `Argument`. */
+type Handle = Argument & Readonly<{ expression: Expression }>;
+
+export function argumentOf(expression: Expression): Handle {
+  const { type, kind } = expression;
+  return { type, constant: kind === "constant" ? expression.value : undefined, isLambda: kind === "lambda", expression };
+}
+
+export const expressionOf = (argument: Argument): Expression => (argument as Handle).expression;
 
 function checkArity({ name, arity }: ScalarFunction, given: number): void {
   const [least, most] = typeof arity === "number" ? [arity, arity] : arity;

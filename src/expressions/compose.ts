@@ -5,19 +5,10 @@ import type { Argument, Composer, ScalarBinding, ScalarTraits } from "../functio
 import { integerTypeFor } from "../types/common-type.js";
 import { type DataType, type TupleType, types } from "../types/data-type.js";
 import { integerValue, type Value } from "../types/value.js";
+import { argumentOf, expressionOf } from "./binding.js";
 import { boundCall, call, cast, constant, reference } from "./build.js";
-import { type Expression, isCall, type Lambda } from "./expression.js";
+import { isCall, type Lambda } from "./expression.js";
 import { foldNode } from "./fold.js";
-
-/** Functions see only the fields of `Argument`. */
-type Handle = Argument & Readonly<{ expression: Expression }>;
-
-export function argumentOf(expression: Expression): Handle {
-  const { type, kind } = expression;
-  return { type, constant: kind === "constant" ? expression.value : undefined, isLambda: kind === "lambda", expression };
-}
-
-export const expressionOf = (argument: Argument): Expression => (argument as Handle).expression;
 
 /** Composed expressions never leave their thread. Their parameters are negative, unlike any column of a query. */
 let lastParameter = 0;
@@ -53,6 +44,12 @@ class ExpressionComposer implements Composer {
     const parameters = parameterTypes.map((type) => ({ id: --lastParameter, name: "x", type }));
     const body = expressionOf(bodyOver(...parameters.map((parameter) => argumentOf(reference(parameter)))));
     return argumentOf({ kind: "lambda", type: body.type, parameters, body, span: undefined });
+  }
+
+  mapBody(given: Argument, change: (body: Argument) => Argument): Argument {
+    const lambda = expressionOf(given) as Lambda;
+    const body = expressionOf(change(argumentOf(lambda.body)));
+    return argumentOf({ ...lambda, type: body.type, body });
   }
 
   fields(tuple: Argument): Argument[] {

@@ -4,8 +4,7 @@ import type { Vector } from "../columns/vector.js";
 import { fail } from "../common/errors.js";
 import { type DataType, isNested, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
-import { type BoundCall, bindingOf, isDeterministic } from "./binding.js";
-import { expressionOf } from "./compose.js";
+import { type BoundCall, bindingOf, expressionOf, isDeterministic } from "./binding.js";
 import { type Call, type ColumnId, columnsOf, type Expression, expressionKey, type Lambda, someNode } from "./expression.js";
 
 /** Where an evaluator gets its memory. A lane's context is one. */

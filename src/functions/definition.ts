@@ -33,6 +33,8 @@ export interface Composer {
   literal(value: string | number): Argument;
   cast(value: Argument, type: DataType): Argument;
   lambda(types: readonly DataType[], body: (...parameters: Argument[]) => Argument): Argument;
+  /** A lambda with the same parameters, and a body made from this one's. */
+  mapBody(lambda: Argument, change: (body: Argument) => Argument): Argument;
   /** The elements of a tuple. */
   fields(tuple: Argument): Argument[];
   /** How many parameters a lambda has. */

@@ -38,6 +38,8 @@ class Slots {
   private readonly start: Variable<I32>;
   private readonly end: Variable<I32>;
   private readonly limit: Variable<I32>;
+  /** Where the heap's cursor stood after the latest allocation for them. */
+  private readonly claimed: Variable<I32>;
 
   constructor(
     private readonly heap: I32,
@@ -46,16 +48,16 @@ class Slots {
   ) {
     const { fn } = heap;
     const bytes = (most ?? fn.i32(FIRST_CAPACITY)).mul(width);
+    this.claimed = fn.variable(fn.i32(0));
     const start = this.allocate(bytes);
     [this.start, this.end, this.limit] = [start, start, start.add(bytes)].map((address) => fn.variable(address));
   }
 
   private allocate(bytes: I32): I32 {
     const { heap, width } = this;
-    return heap.fn
-      .allocate(heap, bytes.add(width))
-      .add(width - 1)
-      .and(-width);
+    const address = heap.fn.allocate(heap, bytes.add(width));
+    this.claimed.set(address.add(bytes).add(width));
+    return address.add(width - 1).and(-width);
   }
 
   get count(): I32 {
@@ -86,7 +88,7 @@ class Slots {
   close(): Text {
     const { heap, width } = this;
     const cursor = heap.load("i32", REGION_CURSOR);
-    const isLatest = cursor.sub(this.limit.get()).leU(width);
+    const isLatest = cursor.eq(this.claimed.get());
     heap.store("i32", isLatest.select(this.end.get(), cursor), REGION_CURSOR);
     return new Text(this.start.get().sub(ORIGIN).shrU(Math.log2(width)), this.count);
   }

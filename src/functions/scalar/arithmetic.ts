@@ -17,6 +17,7 @@ import { powerOfTen, type Range, rangeContains, rangeOfBits } from "../../types/
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, isStandard, named, wrongArguments } from "./arguments.js";
 import { bindTimeArithmetic } from "./date-arithmetic.js";
+import { bindElementwise } from "./tuples.js";
 import { asFloat, atScale, bitsOf, fit, isSigned, widened, wraps } from "./numeric.js";
 
 const hasKind = ({ args }: CallSite, kind: DataType["kind"]): boolean => args.some(({ type }) => type.kind === kind);
@@ -81,7 +82,7 @@ function bindExact(name: keyof typeof OPERATIONS, site: CallSite): ScalarBinding
 function bindOperation(name: keyof typeof OPERATIONS, site: CallSite): ScalarBinding {
   if (!site.args.every(({ type }) => isNumeric(type))) {
     const hint = name === "plus" && hasKind(site, "String") ? "join strings with ||" : undefined;
-    return bindTimeArithmetic(name, site) ?? wrongArguments(site, hint);
+    return bindTimeArithmetic(name, site) ?? bindElementwise(site) ?? wrongArguments(site, hint);
   }
   if (!hasKind(site, "Float")) return bindExact(name, site);
   return { type: types.Float64, emit: (_, [a, b]) => OPERATIONS[name].onFloats(asFloat(a), asFloat(b)) };
@@ -90,6 +91,8 @@ function bindOperation(name: keyof typeof OPERATIONS, site: CallSite): ScalarBin
 const isZero = (value: SqlValue): I32 => (value.type.kind === "Float" ? value.float.eq(0) : value.integer.eq(0));
 
 function bindDivide(site: CallSite): ScalarBinding {
+  const elementwise = bindElementwise(site);
+  if (elementwise) return elementwise;
   expect(site, "a number");
   if (isStandard(site) || hasKind(site, "Float") || !hasKind(site, "Decimal")) {
     return { type: types.Float64, emit: (_, [a, b]) => asFloat(a).div(asFloat(b)) };
@@ -237,6 +240,8 @@ function divisionFamily(
     examples: example(`${name}${suffix}(${dividend}, ${suffix ? 0 : divisor})`, suffix ? byZero : result),
     arity: 2,
     bind: (site) => {
+      const elementwise = bindElementwise(site);
+      if (elementwise) return elementwise;
       expect(site, "a number");
       return onZeroDivisor(suffix, bind(site));
     },
@@ -246,6 +251,8 @@ function divisionFamily(
 
 function bindNegate(site: CallSite): ScalarBinding {
   const given = bare(site.args[0].type);
+  const elementwise = bindElementwise(site);
+  if (elementwise) return elementwise;
   if (given.kind !== "Interval") expect(site, "a number");
   if (given.kind === "Float") return { type: given, emit: (_, [x]) => x.float.neg() };
   const keepsType = given.kind === "Decimal" || given.kind === "Interval" || (isSigned(given) && !isStandard(site));

@@ -19,8 +19,9 @@ import {
 import { layoutOf } from "../../types/layout.js";
 import { compareValues, type Value } from "../../types/value.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, isStandard, named, truthType } from "./arguments.js";
+import { example, isStandard, isText, truthType } from "./arguments.js";
 import { exactValue, isConstantText, typeForTexts, unifiedType } from "./constants.js";
+import { sameAs } from "./define.js";
 import { Moment, zoneOf } from "./moment.js";
 import { asFloat, atScale } from "./numeric.js";
 
@@ -33,15 +34,13 @@ export function cannotCompare(a: DataType, b: DataType): never {
   });
 }
 
-/** Constants inside a tuple are read as the other side's types too, as in `(day, id) > ('2024-01-01', 5)`. */
-function nestedTypeFor(site: CallSite, { type, constant }: Argument, other: DataType): DataType {
-  if (constant === undefined || type.kind !== "Tuple" || other.kind !== "Tuple") return type;
-  const elements = type.elements.map((element, i) =>
-    element.kind === "String" && other.elements[i]
-      ? typeForTexts(site, [(constant as readonly Value[])[i]], other.elements[i])
-      : element,
-  );
-  return types.Tuple(elements);
+/** Whether a kernel can compare values of the two types as they are. */
+export function areComparable(a: DataType, b: DataType): boolean {
+  if (a.kind === "Nothing" || b.kind === "Nothing") return true;
+  const [x, y] = [layoutOf(a), layoutOf(b)];
+  if (!("children" in x && "children" in y)) return sameBareType(a, b) || areSameFamily(a, b) || (isText(a) && isText(b));
+  const isSameShape = a.kind === b.kind && x.children.length === y.children.length;
+  return isSameShape && x.children.every((child, i) => areComparable(child, y.children[i]));
 }
 
 /** Columns are never cast, so that filters and indexes see them as they are stored. */
@@ -49,8 +48,8 @@ function comparedTypes(site: CallSite): (DataType | undefined)[] {
   const [a, b] = site.args;
   if (a.type.kind === "Nothing" || b.type.kind === "Nothing") return [];
   if (isNested(a.type) && isNested(b.type)) {
-    const sides = [nestedTypeFor(site, a, b.type), nestedTypeFor(site, b, a.type)];
-    const common = findCommonType(sides, site.conventions) ?? cannotCompare(a.type, b.type);
+    if (areComparable(a.type, b.type)) return [];
+    const common = findCommonType([a.type, b.type], site.conventions) ?? cannotCompare(a.type, b.type);
     return [common, common];
   }
   if (sameBareType(a.type, b.type)) return [];
@@ -83,7 +82,8 @@ const eitherIsFloat = (a: SqlValue, b: SqlValue): boolean => a.type.kind === "Fl
 const floatOperands = (a: SqlValue, b: SqlValue): [F64, F64] => [asFloat(a), asFloat(b)];
 
 export function emitEquals(site: CallSite, a: SqlValue, b: SqlValue): I32 {
-  if (a.type.kind === "String") return a.text.equals(b.text);
+  if (isNested(a.type)) return nestedOrder(site, a, b, 1).isZero();
+  if (isText(a.type)) return a.text.equals(b.text);
   if (eitherIsFloat(a, b)) {
     const [x, y] = floatOperands(a, b);
     return isStandard(site) ? x.eq(y).or(x.isNaN().and(y.isNaN())) : x.eq(y);
@@ -93,7 +93,8 @@ export function emitEquals(site: CallSite, a: SqlValue, b: SqlValue): I32 {
 }
 
 function emitLess(site: CallSite, a: SqlValue, b: SqlValue, orEquals: boolean): I32 {
-  if (a.type.kind === "String") return a.text.compare(b.text).lt(orEquals ? 1 : 0);
+  if (isNested(a.type)) return nestedOrder(site, a, b, 1).lt(orEquals ? 1 : 0);
+  if (isText(a.type)) return a.text.compare(b.text).lt(orEquals ? 1 : 0);
   if (eitherIsFloat(a, b)) {
     const [x, y] = floatOperands(a, b);
     if (!isStandard(site)) return orEquals ? x.le(y) : x.lt(y);
@@ -103,42 +104,73 @@ function emitLess(site: CallSite, a: SqlValue, b: SqlValue, orEquals: boolean): 
   return orEquals ? x.le(y) : x.lt(y);
 }
 
-/** The order of two rows, or null where a NULL leaves it open. For equality, any difference settles it. */
-function compareRows(type: DataType, a: Value, b: Value, forEquality: boolean): number | null {
-  if (a === null || b === null) return null;
-  if (type.kind !== "Tuple") return compareValues(a, b);
-  let isOpen = false;
-  for (const [i, element] of type.elements.entries()) {
-    const order = compareRows(element, (a as readonly Value[])[i], (b as readonly Value[])[i], forEquality);
-    if (order === null && forEquality) isOpen = true;
-    else if (order !== 0) return order;
+function scalarOrder(site: CallSite, a: SqlValue, b: SqlValue, direction: 1 | -1): I32 {
+  const [first, second] = direction > 0 ? [a, b] : [b, a];
+  if (isText(a.type)) return first.text.compare(second.text);
+  if (eitherIsFloat(a, b)) {
+    const [x, y] = floatOperands(first, second);
+    return x.gt(y).sub(x.lt(y)).add(asFloat(a).isNaN()).sub(asFloat(b).isNaN());
   }
-  return isOpen ? null : 0;
+  const [x, y] = exactOperands(site, first, second);
+  return x.gt(y).sub(x.lt(y));
 }
 
-const hasNullableField = (type: DataType): boolean =>
-  type.kind === "Tuple" && type.elements.some((element) => element.nullable || hasNullableField(element));
+function nestedOrder(site: CallSite, a: SqlValue, b: SqlValue, direction: 1 | -1): I32 {
+  const { fn } = a.isNull;
+  const order = fn.variable(fn.i32(0));
+  fn.block((done) => {
+    const settle = (x: SqlValue, y: SqlValue): void => {
+      order.set(emitOrder(site, x, y, direction));
+      done.jumpIf(order.get());
+    };
+    if (a.type.kind === "Tuple") {
+      for (const i of a.type.elements.keys()) settle(a.field(i), b.field(i));
+    } else {
+      fn.forEachRow(a.text.length.minU(b.text.length), (i) => settle(a.element(i), b.element(i)));
+      order.set(a.text.length.sub(b.text.length).mul(direction));
+    }
+  });
+  return order.get();
+}
+
+/** Negative, zero or positive, in a total order. NaN and then NULL come last in either direction. */
+export function emitOrder(site: CallSite, a: SqlValue, b: SqlValue, direction: 1 | -1 = 1): I32 {
+  const byNulls = a.isNull.sub(b.isNull);
+  if (isNullLiteral(a) || isNullLiteral(b)) return byNulls;
+  const order = (isNested(a.type) ? nestedOrder : scalarOrder)(site, a, b, direction);
+  return a.isNull.or(b.isNull).select(byNulls, order);
+}
+
+/** Tuples compare field by field, so that a NULL leaves the answer open only where it matters. */
+function compareTuples(site: CallSite): Argument {
+  const { name, compose } = site;
+  const [left, right] = site.args.map((tuple) => compose.fields(tuple));
+  if (left.length !== right.length) cannotCompare(site.args[0].type, site.args[1].type);
+  const at = (test: string, i: number): Argument => compose.call(test, left[i], right[i]);
+  if (name === "equals" || name === "notEquals") {
+    return left.map((_, i) => at(name, i)).reduce((a, b) => compose.call(name === "equals" ? "and" : "or", a, b));
+  }
+  const from = (i: number): Argument =>
+    i === left.length - 1
+      ? at(name, i)
+      : compose.call("or", at(name.replace("OrEquals", ""), i), compose.call("and", at("equals", i), from(i + 1)));
+  return from(0);
+}
 
 type Emit = (site: CallSite, a: SqlValue, b: SqlValue) => I32;
 
 function comparison(name: string, symbol: string, holds: (order: number) => boolean, emit: Emit): ScalarFunction {
-  const forEquality = holds(-1) === holds(1);
   return {
     name,
     summary: `\`a ${symbol} b\`. Numbers of any types compare by value, and strings by their bytes.`,
     examples: example(`-1 ${symbol} 255, 'b' ${symbol} 'b'`, `${holds(-1)}\t${holds(0)}`),
     arity: 2,
     bind: (site) => {
-      const argumentTypes = comparedTypes(site);
-      const { type } = site.args[0];
-      if (!isNested(type)) {
-        return { type: truthType(site), argumentTypes, emit: (_, [a, b]) => Integer.ofFlag(emit(site, a, b)) };
+      if (site.args.every(({ type }) => type.kind === "Tuple" && type.elements.length > 0)) {
+        return sameAs(compareTuples(site));
       }
-      const evaluate = (a: Value, b: Value): Value => {
-        const order = compareRows(type, a, b, forEquality);
-        return order === null ? null : Number(holds(order));
-      };
-      return { type: withNullable(truthType(site), hasNullableField(type)), argumentTypes, evaluate };
+      const argumentTypes = comparedTypes(site);
+      return { type: truthType(site), argumentTypes, emit: (_, [a, b]) => Integer.ofFlag(emit(site, a, b)) };
     },
   };
 }
@@ -149,14 +181,15 @@ const isNullLiteral = ({ type }: Argument | SqlValue): boolean => type.kind === 
 const emitMatch = (site: CallSite, a: SqlValue, b: SqlValue): I32 =>
   isNullLiteral(a) || isNullLiteral(b) ? a.isNull.fn.i32(0) : emitEquals(site, a, b).and(a.isNull.or(b.isNull).not());
 
+/** Equality in which NULL equals NULL. */
+export const emitSame = (site: CallSite, a: SqlValue, b: SqlValue): I32 =>
+  emitMatch(site, a, b).or(a.isNull.and(b.isNull));
+
 function bindDistinction(site: CallSite, distinct: boolean): ScalarBinding {
-  const shared = { type: truthType(site), argumentTypes: comparedTypes(site) };
-  if (site.args.some(({ type }) => isNested(type))) {
-    return { ...shared, evaluate: (a: Value, b: Value) => Number((compareValues(a, b) !== 0) === distinct) };
-  }
   return {
-    ...shared,
-    emit: (_, [a, b]) => Integer.ofFlag(emitMatch(site, a, b).or(a.isNull.and(b.isNull)).xor(Number(distinct))),
+    type: truthType(site),
+    argumentTypes: comparedTypes(site),
+    emit: (_, [a, b]) => Integer.ofFlag(emitSame(site, a, b).xor(Number(distinct))),
   };
 }
 
@@ -164,14 +197,10 @@ function bindNullIf(site: CallSite): ScalarBinding {
   const [first] = site.args;
   const type = nullable(first.type);
   const [forFirst, forSecond] = comparedTypes(site);
-  if (isNested(type)) {
-    const evaluate = (a: Value, b: Value): Value => (compareValues(a, b) === 0 ? null : a);
-    return { type, argumentTypes: [forFirst, forSecond], evaluate };
-  }
   return {
     type,
-    argumentTypes: [isConstantText(first) ? forFirst : undefined, forSecond],
-    emit: (_, [a, b]) => new SqlValue(type, a.scalar, a.isNull.or(emitMatch(site, a, b))),
+    argumentTypes: [isConstantText(first) || isNested(type) ? forFirst : undefined, forSecond],
+    emit: (_, [a, b]) => a.as(type, a.isNull.or(emitMatch(site, a, b))),
   };
 }
 
@@ -271,7 +300,7 @@ export const comparisonFunctions = (): ScalarFunction[] => [
     bind: bindNullIf,
   },
   {
-    ...named("greatest max2"),
+    name: "greatest",
     summary: "The largest argument that is not NULL.",
     examples: example("greatest(1, NULL, 2.5)", "2.5"),
     arity: [1, Infinity],
@@ -279,7 +308,7 @@ export const comparisonFunctions = (): ScalarFunction[] => [
     bind: (site) => bindExtreme(site, 1),
   },
   {
-    ...named("least min2"),
+    name: "least",
     summary: "The smallest argument that is not NULL.",
     examples: example("least('pear', 'apple', NULL)", "apple"),
     arity: [1, Infinity],

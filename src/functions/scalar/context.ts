@@ -47,7 +47,7 @@ function bindDay(site: CallSite, daysAgo: number): ScalarBinding {
 const randomState = lookupTable(() => crypto.getRandomValues(new BigUint64Array(1)));
 
 /** Mixes a counter that each thread starts at a random place. */
-function randomBits({ fn }: EmitScope): I64 {
+export function randomBits({ fn }: EmitScope): I64 {
   const state = fn.i32(randomState());
   const next = state.load("i64").add(0x9e3779b97f4a7c15n);
   state.store("i64", next);

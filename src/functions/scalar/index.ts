@@ -11,7 +11,14 @@ import { dateRoundingFunctions } from "./date-rounding.js";
 import { logicFunctions } from "./logic.js";
 import { mathFunctions } from "./math.js";
 import { membershipFunctions } from "./membership.js";
-import { nestedFunctions } from "./nested.js";
+import { arrangingFunctions } from "./arrays/arranging.js";
+import { higherOrderFunctions } from "./arrays/higher-order.js";
+import { arrayMakingFunctions } from "./arrays/making.js";
+import { arraySearchFunctions } from "./arrays/search.js";
+import { arraySetFunctions } from "./arrays/sets.js";
+import { arraySumFunctions } from "./arrays/sums.js";
+import { mapFunctions } from "./maps.js";
+import { tupleFunctions } from "./tuples.js";
 import { regexpFunctions } from "./regexps.js";
 import { roundingFunctions } from "./rounding.js";
 import { stringSearchFunctions } from "./string-search.js";
@@ -34,7 +41,14 @@ const families = [
   roundingFunctions,
   bitFunctions,
   contextFunctions,
-  nestedFunctions,
+  tupleFunctions,
+  arrayMakingFunctions,
+  arraySearchFunctions,
+  higherOrderFunctions,
+  arrangingFunctions,
+  arraySetFunctions,
+  arraySumFunctions,
+  mapFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

@@ -1,7 +1,7 @@
 /** Logic, conditionals and tests for NULL. The expression compiler emits the control flow of those with `control`. */
 import { fail } from "../../common/errors.js";
 import { Integer } from "../../kernels/integer.js";
-import { SqlValue, selectScalar, zeroScalar } from "../../kernels/sql-value.js";
+import { selectScalar, zeroScalar } from "../../kernels/sql-value.js";
 import { isNumeric } from "../../types/common-type.js";
 import { type DataType, isNested, nullable, types, withNullable } from "../../types/data-type.js";
 import { defaultValue, type Value } from "../../types/value.js";
@@ -47,14 +47,14 @@ function bindNullTest(site: CallSite, wanted: 0 | 1): ScalarBinding {
 
 function bindAssumeNotNull({ args: [{ type: given }] }: CallSite): ScalarBinding {
   const type = withNullable(given, false);
+  if (!given.nullable) return relabel(type);
   if (isNested(type)) return { type, evaluate: (value: Value) => value ?? defaultValue(type) };
   return { type, emit: ({ fn }, [x]) => selectScalar(x.isNull, zeroScalar(fn, type), x.scalar) };
 }
 
 /** The argument as it is, under a type that differs only in its wrappers. */
 export function relabel(type: DataType): ScalarBinding {
-  if (isNested(type)) return { type, execute: ([vector]) => ({ ...vector, type }) };
-  return { type, monotonic: "increasing", emit: (_, [x]) => new SqlValue(type, x.scalar, x.isNull) };
+  return { type, monotonic: "increasing", emit: (_, [x]) => x.as(type) };
 }
 
 const custom = { nulls: "custom" } as const;

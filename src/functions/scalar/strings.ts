@@ -11,12 +11,12 @@ import type { I32 } from "../../kernels/numbers.js";
 import { SqlValue } from "../../kernels/sql-value.js";
 import { Text } from "../../kernels/text.js";
 import { findText } from "../../kernels/text-search.js";
-import { types } from "../../types/data-type.js";
+import { isNested, types } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
-import type { Value } from "../../types/value.js";
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, expectAt, isStandard, named, truthType } from "./arguments.js";
-import { bindArrayConcat } from "./nested.js";
+import { reversed } from "./arrays/arranging.js";
+import { sameAs } from "./define.js";
 import { asCount, between } from "./numeric.js";
 import {
   afterBytes,
@@ -103,7 +103,10 @@ const joining = (site: CallSite): Omit<ScalarBinding, "emit"> => ({
 
 function bindConcat(site: CallSite): ScalarBinding {
   if (site.args.length === 0) return { type: types.String, constant: "" };
-  if (site.args.every(({ type }) => type.kind === "Array")) return bindArrayConcat(site);
+  const [{ kind }] = site.args.map(({ type }) => type);
+  if (isNested(site.args[0].type) && site.args.length > 1 && site.args.every(({ type }) => type.kind === kind)) {
+    return sameAs(site.compose.call(`${kind.toLowerCase()}Concat`, ...site.args));
+  }
   return {
     ...joining(site),
     emit: (scope, args) =>
@@ -202,7 +205,8 @@ function bindPad(site: CallSite, side: "left" | "right"): ScalarBinding {
 
 function bindReverse(site: CallSite): ScalarBinding {
   const { type } = site.args[0];
-  if (type.kind === "Array") return { type, evaluate: (list: readonly Value[]) => list.toReversed() };
+  if (type.kind === "Array") return { type, emit: (scope, [list]) => reversed(scope, list) };
+  if (type.kind === "Tuple") return sameAs(site.compose.call("tuple", ...site.compose.fields(site.args[0]).reverse()));
   expect(site, "a string");
   const emit = (scope: EmitScope, [{ text }]: readonly SqlValue[]): Text => {
     const { fn } = scope;
