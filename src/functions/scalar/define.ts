@@ -42,6 +42,10 @@ export const sameAs = (equivalent: Argument): ScalarBinding => ({ type: equivale
 export const over = (site: CallSite, operands: readonly Argument[], binding: ScalarBinding, traits?: ScalarTraits) =>
   sameAs(site.compose.apply(`${site.name}.step`, operands, binding, traits));
 
+/** Binds a call as if it had been written with other arguments. */
+export const withArguments = (site: CallSite, args: readonly Argument[], bind: ScalarFunction["bind"]): ScalarBinding =>
+  over(site, args, bind({ ...site, args }));
+
 /** Checks the arguments, and gives the casts that they still need. */
 function castsFor(site: CallSite, takes: readonly Parameter[]): (DataType | undefined)[] {
   return site.args.map(({ type }, i) => {

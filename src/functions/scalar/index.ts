@@ -1,6 +1,12 @@
 import type { ScalarFunction } from "../definition.js";
 import { FunctionRegistry } from "../registry.js";
 import { arithmeticFunctions } from "./arithmetic.js";
+import { arrangingFunctions } from "./arrays/arranging.js";
+import { higherOrderFunctions } from "./arrays/higher-order.js";
+import { arrayMakingFunctions } from "./arrays/making.js";
+import { arraySearchFunctions } from "./arrays/search.js";
+import { arraySetFunctions } from "./arrays/sets.js";
+import { arraySumFunctions } from "./arrays/sums.js";
 import { bitFunctions } from "./bits.js";
 import { castFunctions } from "./casts.js";
 import { comparisonFunctions } from "./comparison.js";
@@ -9,20 +15,19 @@ import { dateArithmeticFunctions } from "./date-arithmetic.js";
 import { datePartFunctions } from "./date-parts.js";
 import { dateRoundingFunctions } from "./date-rounding.js";
 import { logicFunctions } from "./logic.js";
+import { mapFunctions } from "./maps.js";
 import { mathFunctions } from "./math.js";
 import { membershipFunctions } from "./membership.js";
-import { arrangingFunctions } from "./arrays/arranging.js";
-import { higherOrderFunctions } from "./arrays/higher-order.js";
-import { arrayMakingFunctions } from "./arrays/making.js";
-import { arraySearchFunctions } from "./arrays/search.js";
-import { arraySetFunctions } from "./arrays/sets.js";
-import { arraySumFunctions } from "./arrays/sums.js";
-import { mapFunctions } from "./maps.js";
-import { tupleFunctions } from "./tuples.js";
 import { regexpFunctions } from "./regexps.js";
 import { roundingFunctions } from "./rounding.js";
 import { stringSearchFunctions } from "./string-search.js";
+import { editingFunctions } from "./strings/editing.js";
+import { formattingFunctions } from "./strings/formatting.js";
+import { searchingFunctions } from "./strings/searching.js";
+import { similarityFunctions } from "./strings/similarity.js";
+import { splittingFunctions } from "./strings/splitting.js";
 import { stringFunctions } from "./strings.js";
+import { tupleFunctions } from "./tuples.js";
 
 /** The most used come first, since a search makes each family that it passes. */
 const families = [
@@ -49,6 +54,11 @@ const families = [
   arraySetFunctions,
   arraySumFunctions,
   mapFunctions,
+  splittingFunctions,
+  searchingFunctions,
+  editingFunctions,
+  formattingFunctions,
+  similarityFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

@@ -16,7 +16,7 @@ const BACKSLASH = 0x5c;
 const LAST_REFERABLE = 9;
 
 /** The pattern in the second argument, with the options in an optional later one. */
-class PatternArgument {
+export class PatternArgument {
   readonly regex: Regex | undefined;
   readonly isGlobal: boolean;
   private readonly flags: string;
@@ -88,7 +88,7 @@ function bindExtract(site: CallSite, defaultGroup: (groups: number) => number): 
 }
 
 /** As in RE2, an empty match right after another does not count. */
-function forEachMatch(search: Search, text: Text, visit: (match: Text) => void): void {
+export function forEachMatch(search: Search, text: Text, visit: (match: Text) => void): void {
   const { fn } = text.address;
   const [from, lastEnd] = [fn.variable(text.address), fn.variable(fn.i32(-1))];
   fn.loop((exit) => {

@@ -7,9 +7,10 @@ import type { I32 } from "../../kernels/numbers.js";
 import { type SqlValue, selectScalar } from "../../kernels/sql-value.js";
 import type { Text } from "../../kernels/text.js";
 import { findNeedle, findText } from "../../kernels/text-search.js";
-import { types } from "../../types/data-type.js";
+import { isNested, types } from "../../types/data-type.js";
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, named, truthType } from "./arguments.js";
+import { sameAs } from "./define.js";
 import { asCount } from "./numeric.js";
 import { withUtf8Twin } from "./strings.js";
 import { afterBytes, asLength, BYTES, firstBytes, measureOf, spanning, TextBuffer } from "./text.js";
@@ -44,10 +45,10 @@ function bindLike(site: CallSite, caseBlind: boolean, negated: boolean): ScalarB
   };
 }
 
-type Searcher = Pick<ScalarBinding, "costly" | "bakedArguments"> & { find(text: Text, sought: Text): I32 };
+export type Searcher = Pick<ScalarBinding, "costly" | "bakedArguments"> & { find(text: Text, sought: Text): I32 };
 
 /** Searches for the second argument, with code of its own if that is constant. */
-function searcher(site: CallSite): Searcher {
+export function searcher(site: CallSite): Searcher {
   const needle = bakedText(site, 1);
   if (needle === undefined) return { costly: true, find: findText };
   return { costly: true, bakedArguments: [1], find: (text) => findNeedle(text, { bytes: encodeText(needle) }) };
@@ -76,6 +77,12 @@ function bindPosition(site: CallSite, caseBlind: boolean): ScalarBinding {
 }
 
 function bindAffix(site: CallSite, side: "start" | "end"): ScalarBinding {
+  const { compose, args } = site;
+  if (args.every(({ type }) => type.kind === "Array")) {
+    const size = compose.call("length", args[1]);
+    const from = side === "start" ? compose.literal(1) : compose.call("negate", size);
+    return sameAs(compose.call("equals", compose.call("arraySlice", args[0], from, size), args[1]));
+  }
   expect(site, "a string");
   const affix = bakedText(site, 1);
   const has = (text: Text, sought: Text): I32 => {
@@ -91,7 +98,7 @@ function bindAffix(site: CallSite, side: "start" | "end"): ScalarBinding {
 }
 
 /** Visits the text before each occurrence, until `visit` gives 0. Gives what follows the last one passed. */
-function forEachOccurrence({ find }: Searcher, text: Text, sought: Text, visit: (before: Text) => I32): Text {
+export function forEachOccurrence({ find }: Searcher, text: Text, sought: Text, visit: (before: Text) => I32): Text {
   const { fn } = text.address;
   const start = fn.variable(text.address);
   fn.while(
@@ -107,7 +114,7 @@ function forEachOccurrence({ find }: Searcher, text: Text, sought: Text, visit: 
   return spanning(start.get(), text.end);
 }
 
-function countOccurrences(search: Searcher, text: Text, sought: Text, most?: I32): { count: I32; rest: Text } {
+export function countOccurrences(search: Searcher, text: Text, sought: Text, most?: I32): { count: I32; rest: Text } {
   const { fn } = text.address;
   const count = fn.variable(fn.i32(0));
   const rest = forEachOccurrence(search, text, sought, () => {
@@ -183,6 +190,7 @@ export const stringSearchFunctions = (): ScalarFunction[] => [
     examples: example("contains('teapot', 'ap')", "true"),
     arity: 2,
     bind: (site) => {
+      if (isNested(site.args[0].type)) return sameAs(site.compose.call("has", ...site.args));
       expect(site, "a string");
       const search = searcher(site);
       return {
@@ -205,21 +213,6 @@ export const stringSearchFunctions = (): ScalarFunction[] => [
     examples: example("endsWith('teapot', 'tea')", "false"),
     arity: 2,
     bind: (site) => bindAffix(site, "end"),
-  },
-  {
-    name: "countSubstrings",
-    summary: "How often the second string occurs in the first, without overlap.",
-    examples: example("countSubstrings('aaaaa', 'aa')", "2"),
-    arity: 2,
-    bind: (site) => {
-      expect(site, "a string");
-      const search = searcher(site);
-      return {
-        ...search,
-        type: types.UInt64,
-        emit: (_, [a, b]) => asLength(countOccurrences(search, a.text, b.text).count),
-      };
-    },
   },
   {
     ...named("replaceAll replace"),
