@@ -54,6 +54,21 @@ export function readDate(text: Text, range: Range): Parsed<Integer> {
   return within(Integer.of(value, DAYS), range, ok.and(text.length.eq(DATE_BYTES)));
 }
 
+function readClock(address: I32): Parsed<I32> {
+  const { ok, pair } = matchDigits(address, "00:00:00");
+  const [hours, minutes, seconds] = [0, 3, 6].map(pair);
+  return {
+    value: hours.mul(3600).add(minutes.mul(60)).add(seconds),
+    ok: ok.and(hours.ltU(24)).and(minutes.ltU(60)).and(seconds.ltU(60)),
+  };
+}
+
+/** `hh:mm:ss` */
+export function readTime(text: Text, scale: number, range: Range): Parsed<Integer> {
+  const { value, ok } = readClock(text.address);
+  return within(Integer.of(value, DAYS).mul(powerOfTen(scale)), range, ok.and(text.length.eq(8)));
+}
+
 /** `Z`, `+hh` or `+hh:mm`, as seconds. */
 function readOffset({ address, length }: Text): Parsed<I32> {
   const { fn } = address;
@@ -74,15 +89,13 @@ export function readTimestamp(text: Text, scale: number, zone: TimeZone, range: 
   const { address, length } = text;
   const { fn } = address;
   const days = readDays(address);
-  const time = matchDigits(address.add(DATE_BYTES + 1), "00:00:00");
-  const [hours, minutes, seconds] = [0, 3, 6].map(time.pair);
+  const time = readClock(address.add(DATE_BYTES + 1));
   const between = address.load("u8", DATE_BYTES);
-  const isTime = time.ok.and(hours.ltU(24)).and(minutes.ltU(60)).and(seconds.ltU(60));
   const hasTime = length
     .geU(TIMESTAMP_BYTES)
-    .and(isTime)
+    .and(time.ok)
     .and(between.eq(ascii(" ")).or(between.eq(ascii("T"))));
-  const second = hours.mul(3600).add(minutes.mul(60)).add(seconds).mul(hasTime);
+  const second = time.value.mul(hasTime);
   const local = days.value.toI64().mul(SECONDS_PER_DAY).add(second.toU64());
 
   const ok = fn.variable(days.ok.and(hasTime.or(length.eq(DATE_BYTES))));

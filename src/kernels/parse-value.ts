@@ -2,15 +2,17 @@ import { arena } from "../columns/arena.js";
 import { textAt } from "../columns/values.js";
 import type { ErrorCodeName } from "../common/error-codes.js";
 import { timeZoneNamed } from "../common/time-zone.js";
-import { type DataType, isDate, isNumber, isTimestamp, scaleOf } from "../types/data-type.js";
+import { type DataType, isAddress, isDate, isNumber, isTime, isTimestamp, scaleOf } from "../types/data-type.js";
 import { type IntegerLayout, layoutOf, rangeOfBits } from "../types/layout.js";
 import { type ParseOptions, parseValue } from "../types/parse-value.js";
+import { readEnum } from "./enums.js";
+import { readIPv4, readUuid } from "./identifiers.js";
 import { Integer, limbCount } from "./integer.js";
 import { hostValue } from "./lookup-table.js";
 import { F64, type I32 } from "./numbers.js";
 import { readFloat } from "./parse-float.js";
 import { type Parsed, readDecimal, readInteger } from "./parse-number.js";
-import { readDate, readTimestamp, wordOf } from "./parse-time.js";
+import { readDate, readTime, readTimestamp, wordOf } from "./parse-time.js";
 import { loadBytes, type Text } from "./text.js";
 
 export type { Parsed };
@@ -32,6 +34,10 @@ function readUsual(text: Text, type: DataType, { mode, timeZone }: ParseOptions)
   if (type.kind === "Bool") return readBool(text, mode !== "inferred");
   if (type.kind === "Int" || type.kind === "Interval") return readInteger(text, range);
   if (type.kind === "Decimal") return readDecimal(text, type.scale, range);
+  if (type.kind === "Enum") return readEnum(text, type);
+  if (type.kind === "UUID") return readUuid(text);
+  if (type.kind === "IPv4") return readIPv4(text);
+  if (isTime(type)) return readTime(text, scaleOf(type), range);
   if (isDate(type)) return readDate(text, range);
   if (isTimestamp(type)) return readTimestamp(text, scaleOf(type), timeZoneNamed(type.timeZone ?? timeZone), range);
   return { value: Integer.constant(fn, 0), ok: fn.i32(0) };
@@ -72,6 +78,10 @@ export function emitParse(text: Text, type: DataType, options: ParseOptions): Pa
 export function parseErrorCode(type: DataType): ErrorCodeName {
   if (type.kind === "Bool") return "CANNOT_PARSE_BOOL";
   if (isDate(type)) return "CANNOT_PARSE_DATE";
-  if (isTimestamp(type)) return "CANNOT_PARSE_DATETIME";
+  if (isTimestamp(type) || isTime(type)) return "CANNOT_PARSE_DATETIME";
+  if (type.kind === "String") return type.isJson ? "INCORRECT_DATA" : "TOO_LARGE_STRING_SIZE";
+  if (type.kind === "Enum") return "UNKNOWN_ELEMENT_OF_ENUM";
+  if (type.kind === "UUID") return "CANNOT_PARSE_UUID";
+  if (isAddress(type)) return type.kind === "IPv4" ? "CANNOT_PARSE_IPV4" : "CANNOT_PARSE_IPV6";
   return isNumber(type) ? "CANNOT_PARSE_TEXT" : "CANNOT_PARSE_INPUT_ASSERTION_FAILED";
 }

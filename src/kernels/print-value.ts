@@ -15,6 +15,7 @@ import { formatValue, shownZone, type TextStyle } from "../types/format-value.js
 import { powerOfTen, rangeOfBits } from "../types/layout.js";
 import { defineRoutine, type Routine } from "./builder.js";
 import { emitCivilFromDays, emitToLocal } from "./calendar.js";
+import { printUuid } from "./identifiers.js";
 import type { Integer } from "./integer.js";
 import { hostValue } from "./lookup-table.js";
 import type { F64, I32, I64 } from "./numbers.js";
@@ -91,6 +92,15 @@ function printFloat(value: F64, to: I32, inFull: () => I32): I32 {
   return to.fn.choose(isShort, () => printScaled(scaled.toI64(), value.bits().lt(0), 6, false, to), inFull);
 }
 
+function printIPv4(value: I32, to: I32): I32 {
+  const printPart = (at: I32, shift: number): I32 => {
+    const [end] = to.fn.call(printDigits, value.shrU(shift).and(0xff).toU64(), to.fn.i32(1), at);
+    end.store("u8", ascii("."));
+    return end.add(1);
+  };
+  return [24, 16, 8, 0].reduce(printPart, to).sub(1);
+}
+
 function printDate(days: I32, to: I32): I32 {
   const { year, month, day } = emitCivilFromDays(days);
   const century = year.divU(100);
@@ -134,8 +144,9 @@ function printTimestamp(ticks: Integer, type: DateTimeType | DateTime64Type, sty
 }
 
 /**
- * Emits the kernel form of `formatValue`, for a type with an integer or float layout. It may write anywhere in the
- * PRINTED_BYTES from `to` on, and gives the end of the text. The kernel's key must say what the style is.
+ * Emits the kernel form of `formatValue`, for a type with an integer or float layout but Enum (see `enumNames`). It may
+ * write anywhere in the PRINTED_BYTES from `to` on, and gives the end of the text. The kernel's key must say what the
+ * style is.
  */
 export function emitPrint(value: Scalar, type: DataType, style: TextStyle, to: I32): I32 {
   const { fn } = to;
@@ -149,6 +160,8 @@ export function emitPrint(value: Scalar, type: DataType, style: TextStyle, to: I
   if (type.kind === "Float") return type.bits === 64 ? printFloat(value as F64, to, inFull) : inFull();
   if (isDate(type)) return printDate(integer.toI32(), to);
   if (isTimestamp(type)) return printTimestamp(integer, type, style, to);
+  if (type.kind === "UUID") return printUuid(integer, to);
+  if (type.kind === "IPv4") return printIPv4(integer.toI32(), to);
   if (type.kind === "Bool") {
     to.store("i64", integer.isTrue().select(fn.i64(wordOf("true")), fn.i64(wordOf("false"))));
     return to.add(5).sub(integer.isTrue());

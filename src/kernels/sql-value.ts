@@ -86,10 +86,11 @@ export function storeScalar(type: DataType, address: I32, value: Scalar, offset 
   else for (const [i, limb] of value.extend(width / 8).entries()) address.store("i64", limb, offset + 8 * i);
 }
 
-/** Zero, or the empty string or list. */
+/** Zero, an enum's first member, or the empty string or list. */
 export function zeroScalar(fn: KernelBuilder, type: DataType): Scalar {
   const { kind } = layoutOf(type);
   if (kind === "float") return fn.f64(0);
+  if (type.kind === "Enum") return Integer.constant(fn, type.members[0][1]);
   return kind === "string" || kind === "list" ? new Text(fn.i32(0), fn.i32(0)) : Integer.constant(fn, 0);
 }
 

@@ -1,3 +1,4 @@
+import { encodeText } from "../common/utf8.js";
 import { defineRoutine, type KernelBuilder } from "./builder.js";
 import type { I32, I64 } from "./numbers.js";
 
@@ -116,4 +117,41 @@ export class Text {
   copyInto(region: I32): Text {
     return this.copyTo(region.fn.allocate(region, this.length));
   }
+}
+
+/** Whether the text is exactly `word`, which is known while compiling. */
+export function spells({ address, length }: Text, word: string): I32 {
+  const bytes = encodeText(word);
+  let same = length.eq(bytes.length);
+  for (let at = 0; at < bytes.length; at += 4) {
+    const count = Math.min(4, bytes.length - at);
+    same = same.and(
+      address
+        .load("i32", at)
+        .and(256 ** count - 1)
+        .eq(bytes.readUIntLE(at, count)),
+    );
+  }
+  return same;
+}
+
+/** A copy of a FixedString's length, with zeros after the text, which must be no longer. */
+export function padText(text: Text, bytes: number, allocate: (bytes: I32) => I32): Text {
+  const { fn } = text.address;
+  const padded = new Text(allocate(fn.i32(bytes)), fn.i32(bytes));
+  const { end } = new Text(text.address, text.length.minU(bytes)).copyTo(padded.address);
+  fn.forRange(end, padded.end, (at) => at.storeSimd(fn.splat("i8x16", fn.i32(0))), STEP);
+  return padded;
+}
+
+/** The text without the zeros at its end. */
+export function unpadText({ address, length }: Text): Text {
+  const { fn } = address;
+  const kept = fn.variable(length);
+  fn.loop((exit) => {
+    exit.jumpIf(kept.get().isZero());
+    exit.jumpIf(address.add(kept.get()).sub(1).load("u8"));
+    kept.set(kept.get().sub(1));
+  });
+  return new Text(address, kept.get());
 }

@@ -5,9 +5,13 @@ import {
   type DataType,
   type DecimalType,
   type IntegerBits,
+  type IntervalType,
+  intervalUnits,
   intType,
+  isAddress,
   isDate,
   isNumber,
+  isTime,
   isTimestamp,
   MAX_DECIMAL_PRECISION,
   sameBareType,
@@ -16,6 +20,7 @@ import {
   types,
   withNullable,
 } from "./data-type.js";
+import { enumContains, enumNumberType } from "./enums.js";
 import { type IntegerLayout, layoutOf, type Range, rangeContains, rangeOfBits, rangeUnion } from "./layout.js";
 
 const INTEGER_BITS: readonly IntegerBits[] = [8, 16, 32, 64, 128];
@@ -67,6 +72,34 @@ function commonTemporal(given: readonly DataType[], { semantics }: Conventions):
   return types.DateTime64(largest(given.map(scaleOf)), timeZone);
 }
 
+/** The number that an enum or an IPv4 address stands for beside other numbers. */
+export function numberTypeOf(type: DataType): DataType {
+  if (type.kind === "Enum") return enumNumberType(type);
+  return type.kind === "IPv4" ? withNullable(types.UInt32, type.nullable) : type;
+}
+
+/** An enum that has the members of all the others, or else String. */
+function commonText(given: readonly DataType[]): DataType {
+  if (!given.every((type) => type.kind === "Enum")) return types.String;
+  const widest = given.reduce((a, b) => (b.members.length > a.members.length ? b : a));
+  return given.every((type) => enumContains(widest, type)) ? bare(widest) : types.String;
+}
+
+const DAY = 86_400_000_000_000n;
+const NANOSECONDS = [1n, 1000n, 10n ** 6n, 10n ** 9n, DAY / 1440n, DAY / 24n, DAY, 7n * DAY];
+const MONTHS = [1n, 3n, 12n];
+
+/** The length of an interval's unit. Months are no fixed number of nanoseconds, so the two kinds never mix. */
+export function unitLength({ unit }: IntervalType): Readonly<{ inMonths: boolean; length: bigint }> {
+  const place = intervalUnits.indexOf(unit);
+  return { inMonths: place >= NANOSECONDS.length, length: NANOSECONDS[place] ?? MONTHS[place - NANOSECONDS.length] };
+}
+
+function commonInterval(given: readonly IntervalType[]): DataType | undefined {
+  if (new Set(given.map((type) => unitLength(type).inMonths)).size > 1) return undefined;
+  return bare(given.reduce((a, b) => (unitLength(b).length < unitLength(a).length ? b : a)));
+}
+
 function commonNested(given: readonly DataType[], conventions: Conventions): DataType | undefined {
   const common = (parts: readonly DataType[]): DataType | undefined => findCommonType(parts, conventions);
   if (given.every((type) => type.kind === "Array")) {
@@ -90,7 +123,14 @@ function commonBareType(given: readonly DataType[], conventions: Conventions): D
   const distinct = given.filter((type, i) => i === 0 || !sameBareType(type, given[i - 1]));
   if (distinct.length === 1) return bare(given[0]);
   if (distinct.every(isNumeric)) return commonNumber(distinct, conventions);
-  return distinct.every(isTemporal) ? commonTemporal(distinct, conventions) : commonNested(distinct, conventions);
+  if (distinct.every(isTemporal)) return commonTemporal(distinct, conventions);
+  if (distinct.every(isTime)) return types.Time64(largest(distinct.map(scaleOf)));
+  if (distinct.every(isAddress)) return types.IPv6;
+  if (distinct.every((type) => type.kind === "Interval")) return commonInterval(distinct);
+  if (distinct.every(({ kind }) => kind === "String" || kind === "Enum")) return commonText(distinct);
+  const numbers = distinct.map(numberTypeOf);
+  if (distinct.some(isNumeric) && numbers.every(isNumeric)) return commonNumber(numbers, conventions);
+  return commonNested(distinct, conventions);
 }
 
 /** As `commonType`, but gives undefined where that fails. */

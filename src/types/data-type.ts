@@ -1,4 +1,5 @@
 /** SQL types, as immutable plain data. Compare them with `sameType`, never by identity. */
+import { escapeText } from "./escapes.js";
 
 type Kind<Name extends string, Fields = unknown> = Readonly<
   {
@@ -6,6 +7,8 @@ type Kind<Name extends string, Fields = unknown> = Readonly<
     nullable: boolean;
     /** Shows in the type's name only: any column may be dictionary-coded, whatever its type. */
     lowCardinality?: boolean;
+    /** The function of a SimpleAggregateFunction, with which a merge combines values. They are otherwise as usual. */
+    mergedBy?: string;
   } & Fields
 >;
 
@@ -31,8 +34,18 @@ export type FloatType = Kind<"Float", { bits: 32 | 64 }>;
 export type DecimalType = Kind<"Decimal", { precision: number; scale: number }>;
 export type DateTimeType = Kind<"DateTime", { timeZone?: string }>;
 export type DateTime64Type = Kind<"DateTime64", { scale: number; timeZone?: string }>;
+/** FixedString and JSON are strings with a constraint, so every string function takes them. */
+export type StringType = Kind<"String", { fixedBytes?: number; isJson?: boolean }>;
+export type EnumMember = readonly [name: string, value: number];
+/** `members` are in the order of their values. */
+export type EnumType = Kind<"Enum", { bits: 8 | 16; members: readonly EnumMember[] }>;
+/** The serialized state of an aggregate function. `name` includes its combinators. */
+export type AggregateStateType = Kind<
+  "AggregateFunction",
+  { name: string; parameters: readonly (number | string)[]; argumentTypes: readonly DataType[] }
+>;
 export type IntervalType = Kind<"Interval", { unit: IntervalUnit }>;
-export type ArrayType = Kind<"Array", { element: DataType }>;
+export type ArrayType = Kind<"Array", { element: DataType /** Written as `Nested(...)`. */; isNestedTable?: boolean }>;
 export type TupleType = Kind<"Tuple", { elements: readonly DataType[]; names?: readonly string[] }>;
 export type MapType = Kind<"Map", { key: DataType; value: DataType }>;
 
@@ -42,7 +55,14 @@ export type DataType =
   | IntType
   | FloatType
   | DecimalType
-  | Kind<"String">
+  | StringType
+  | EnumType
+  | Kind<"UUID">
+  | Kind<"IPv4">
+  | Kind<"IPv6">
+  | Kind<"Time">
+  | Kind<"Time64", { scale: number }>
+  | AggregateStateType
   | Kind<"Date">
   | Kind<"Date32">
   | DateTimeType
@@ -82,6 +102,24 @@ export const types = {
   Float32: { kind: "Float", nullable: false, bits: 32 } as FloatType,
   Float64: { kind: "Float", nullable: false, bits: 64 } as FloatType,
   String: { kind: "String", nullable: false } as DataType,
+  JSON: { kind: "String", nullable: false, isJson: true } as DataType,
+  UUID: { kind: "UUID", nullable: false } as DataType,
+  IPv4: { kind: "IPv4", nullable: false } as DataType,
+  IPv6: { kind: "IPv6", nullable: false } as DataType,
+  Time: { kind: "Time", nullable: false } as DataType,
+  Time64: (scale: number): DataType => ({ kind: "Time64", nullable: false, scale }),
+  FixedString: (fixedBytes: number): StringType => ({ kind: "String", nullable: false, fixedBytes }),
+  Enum: (bits: 8 | 16, members: readonly EnumMember[]): EnumType => ({
+    kind: "Enum",
+    nullable: false,
+    bits,
+    members: members.toSorted((a, b) => a[1] - b[1]),
+  }),
+  AggregateFunction: (
+    name: string,
+    parameters: readonly (number | string)[],
+    argumentTypes: readonly DataType[],
+  ): AggregateStateType => ({ kind: "AggregateFunction", nullable: false, name, parameters, argumentTypes }),
   Date: { kind: "Date", nullable: false } as DataType,
   Date32: { kind: "Date32", nullable: false } as DataType,
   Decimal: (precision: number, scale: number): DecimalType => ({ kind: "Decimal", nullable: false, precision, scale }),
@@ -109,9 +147,10 @@ export function withNullable<T extends DataType>(type: T, nullable: boolean): T 
 
 export const nullable = <T extends DataType>(type: T): T => withNullable(type, true);
 
-/** The type without its Nullable and LowCardinality wrappers. */
+/** The type without its Nullable, LowCardinality and SimpleAggregateFunction wrappers. */
 export function bare<T extends DataType>(type: T): T {
-  return type.nullable || type.lowCardinality ? { ...type, nullable: false, lowCardinality: undefined } : type;
+  const isWrapped = type.nullable || type.lowCardinality || type.mergedBy;
+  return isWrapped ? { ...type, nullable: false, lowCardinality: undefined, mergedBy: undefined } : type;
 }
 
 export const isNumber = (type: DataType): type is IntType | FloatType | DecimalType =>
@@ -119,14 +158,21 @@ export const isNumber = (type: DataType): type is IntType | FloatType | DecimalT
 export const isDate = (type: DataType): boolean => type.kind === "Date" || type.kind === "Date32";
 export const isTimestamp = (type: DataType): type is DateTimeType | DateTime64Type =>
   type.kind === "DateTime" || type.kind === "DateTime64";
+export const isTime = ({ kind }: DataType): boolean => kind === "Time" || kind === "Time64";
+export const isAddress = ({ kind }: DataType): boolean => kind === "IPv4" || kind === "IPv6";
+export const isJson = (type: DataType): boolean => type.kind === "String" && type.isJson === true;
+/** The length of a FixedString; 0 for every other type. */
+export const fixedBytesOf = (type: DataType): number => (type.kind === "String" && type.fixedBytes) || 0;
+/** A String that takes any bytes. */
+export const isPlainString = (type: DataType): boolean => type.kind === "String" && !type.fixedBytes && !type.isJson;
 export const isNested = (type: DataType): type is ArrayType | TupleType | MapType =>
   type.kind === "Array" || type.kind === "Tuple" || type.kind === "Map";
 
-/** The digits after the point in a decimal or a timestamp; 0 for every other type. */
+/** The digits after the point in a decimal, a timestamp or a time; 0 for every other type. */
 export const scaleOf = (type: DataType): number =>
-  type.kind === "Decimal" || type.kind === "DateTime64" ? type.scale : 0;
+  type.kind === "Decimal" || type.kind === "DateTime64" || type.kind === "Time64" ? type.scale : 0;
 
-const quoted = (text: string): string => `'${text.replace(/['\\]/g, "\\$&")}'`;
+const quoted = (text: string): string => `'${escapeText(text)}'`;
 const fieldName = (name: string): string =>
   /^[A-Za-z_]\w*$/.test(name) ? name : `\`${name.replace(/[`\\]/g, "\\$&")}\``;
 
@@ -142,9 +188,21 @@ function bareName(type: DataType): string {
       return type.timeZone ? `DateTime(${quoted(type.timeZone)})` : "DateTime";
     case "DateTime64":
       return `DateTime64(${type.scale}${type.timeZone ? `, ${quoted(type.timeZone)}` : ""})`;
+    case "String":
+      return type.fixedBytes ? `FixedString(${type.fixedBytes})` : type.isJson ? "JSON" : "String";
+    case "Enum":
+      return `Enum${type.bits}(${type.members.map(([name, value]) => `${quoted(name)} = ${value}`).join(", ")})`;
+    case "Time64":
+      return `Time64(${type.scale})`;
+    case "AggregateFunction": {
+      const parameters = type.parameters.map((value) => (typeof value === "string" ? quoted(value) : value));
+      const head = parameters.length > 0 ? `${type.name}(${parameters.join(", ")})` : type.name;
+      return `AggregateFunction(${[head, ...type.argumentTypes.map(typeName)].join(", ")})`;
+    }
     case "Interval":
       return `Interval${type.unit}`;
     case "Array":
+      if (type.isNestedTable) return typeName(type.element).replace("Tuple", "Nested");
       return `Array(${typeName(type.element)})`;
     case "Tuple": {
       const label = (i: number): string => (type.names ? `${fieldName(type.names[i])} ` : "");
@@ -160,11 +218,12 @@ function bareName(type: DataType): string {
 /** The type as ClickHouse spells it. */
 export function typeName(type: DataType): string {
   const name = type.nullable ? `Nullable(${bareName(type)})` : bareName(type);
-  return type.lowCardinality ? `LowCardinality(${name})` : name;
+  const stored = type.lowCardinality ? `LowCardinality(${name})` : name;
+  return type.mergedBy ? `SimpleAggregateFunction(${type.mergedBy}, ${stored})` : stored;
 }
 
 export const sameType = (a: DataType, b: DataType): boolean => a === b || typeName(a) === typeName(b);
 
-/** Whether the types differ at most in their Nullable and LowCardinality wrappers. */
+/** Whether the types differ at most in the wrappers that `bare` removes. */
 export const sameBareType = (a: DataType, b: DataType): boolean =>
   a === b || (a.kind === b.kind && bareName(a) === bareName(b));

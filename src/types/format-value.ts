@@ -1,6 +1,9 @@
 import { civilFromDays, SECONDS_PER_DAY } from "../common/calendar.js";
 import { timeZoneNamed } from "../common/time-zone.js";
 import { type DataType, type DateTime64Type, type DateTimeType, scaleOf } from "./data-type.js";
+import { enumName } from "./enums.js";
+import { escapeText } from "./escapes.js";
+import { formatIPv4, formatIPv6, formatUuid } from "./identifiers.js";
 import { powerOfTen } from "./layout.js";
 import type { Value } from "./value.js";
 
@@ -16,12 +19,6 @@ export type TextStyle = Readonly<{
    */
   timestamps?: "fixed" | "trimmed" | "iso";
 }>;
-
-const ESCAPES: Readonly<Record<string, string>> = { "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\0": "0" };
-
-/** Backslash escapes, as in TabSeparated and in quoted strings. */
-export const escapeText = (text: string): string =>
-  text.replace(/[\b\f\n\r\t\0\\']/g, (character) => `\\${ESCAPES[character] ?? character}`);
 
 const padded = (number: number | bigint, digits: number): string => String(number).padStart(digits, "0");
 const withoutEndZeros = (digits: string): string => digits.replace(/0+$/, "");
@@ -56,18 +53,31 @@ export function shownZone(type: DateTimeType | DateTime64Type, style: TextStyle)
   return style.timestamps === "iso" ? "UTC" : (type.timeZone ?? style.timeZone ?? "UTC");
 }
 
+function formatClock(second: number): string {
+  return [Math.floor(second / 3600), Math.floor(second / 60) % 60, second % 60]
+    .map((part) => padded(part, 2))
+    .join(":");
+}
+
+function formatTicks(ticks: bigint, scale: number, { timestamps }: TextStyle): string {
+  const digits = scale ? padded(ticks, scale) : "";
+  return asFraction(timestamps === "trimmed" || timestamps === "iso" ? withoutEndZeros(digits) : digits);
+}
+
+function formatTime(ticks: bigint, scale: number, style: TextStyle): string {
+  if (ticks < 0n) return `-${formatTime(-ticks, scale, style)}`;
+  return formatClock(Number(ticks / powerOfTen(scale))) + formatTicks(ticks % powerOfTen(scale), scale, style);
+}
+
 function formatTimestamp(ticks: bigint, type: DateTimeType | DateTime64Type, style: TextStyle): string {
   const scale = scaleOf(type);
   const perSecond = powerOfTen(scale);
   const rest = ((ticks % perSecond) + perSecond) % perSecond;
   const local = timeZoneNamed(shownZone(type, style)).toLocal(Number((ticks - rest) / perSecond));
   const days = Math.floor(local / SECONDS_PER_DAY);
-  const second = local - days * SECONDS_PER_DAY;
-  const time = `${padded(Math.floor(second / 3600), 2)}:${padded(Math.floor(second / 60) % 60, 2)}:${padded(second % 60, 2)}`;
-  const digits = scale ? padded(rest, scale) : "";
-  if (style.timestamps === "iso")
-    return `${formatDate(days)}T${time}.${digits.padEnd(9, "0").replace(/(000){1,2}$/, "")}Z`;
-  return `${formatDate(days)} ${time}${asFraction(style.timestamps === "trimmed" ? withoutEndZeros(digits) : digits)}`;
+  const [date, time] = [formatDate(days), formatClock(local - days * SECONDS_PER_DAY)];
+  if (style.timestamps !== "iso") return `${date} ${time}${formatTicks(rest, scale, style)}`;
+  return `${date}T${time}.${padded(rest * powerOfTen(9 - scale), 9).replace(/(000){1,2}$/, "")}Z`;
 }
 
 /** Whether a type's text stands in quotes inside an array, in CSV and in JSON. */
@@ -87,7 +97,19 @@ export function formatValue(value: Value, type: DataType, style: TextStyle = {})
     case "Int":
     case "Interval":
     case "String":
+    case "AggregateFunction":
       return String(value);
+    case "Enum":
+      return enumName(type, value as number) ?? String(value);
+    case "UUID":
+      return formatUuid(value as bigint);
+    case "IPv4":
+      return formatIPv4(value as number);
+    case "IPv6":
+      return formatIPv6(value as bigint);
+    case "Time":
+    case "Time64":
+      return formatTime(BigInt(value as number | bigint), scaleOf(type), style);
     case "Float":
       return formatFloat(value as number, type.bits);
     case "Decimal":

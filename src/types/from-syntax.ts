@@ -6,6 +6,7 @@ import type { TypeArgument, TypeName } from "../sql/ast.js";
 import { parseColumnList, parseType } from "../sql/parser.js";
 import {
   type DataType,
+  type EnumMember,
   intervalUnits,
   isNested,
   MAX_DECIMAL_PRECISION,
@@ -134,6 +135,88 @@ const map: Maker = (syntax, semantics) => {
   return types.Map(key, value);
 };
 
+const MOST_FIXED_BYTES = 0xffffff;
+
+const fixedString: Maker = (syntax) => {
+  checkCount(syntax, 1);
+  return types.FixedString(integerIn(syntax.args[0], "length", 1, MOST_FIXED_BYTES));
+};
+
+const time =
+  (withoutScale: DataType): Maker =>
+  (syntax) => {
+    checkCount(syntax, 0, 1);
+    return syntax.args[0] ? types.Time64(integerIn(syntax.args[0], "scale", 0, 9)) : withoutScale;
+  };
+
+/** A member without a number follows the one before it. */
+function enumMember(argument: TypeArgument, previous: number): EnumMember {
+  const [name, value] = argument.kind === "call" && argument.name === "equals" ? argument.args : [argument];
+  if (name.kind !== "string") fail("BAD_ARGUMENTS", "A member of an enum is 'name' or 'name' = number", name);
+  return [name.value, value ? integerIn(value, "number of a member", -32_768, 32_767) : previous + 1];
+}
+
+const enumOf =
+  (bits?: 8 | 16): Maker =>
+  ({ name, args }) => {
+    if (args.length === 0) fail("EMPTY_DATA_PASSED", `Type ${name} needs at least one member`);
+    const members: EnumMember[] = [];
+    for (const argument of args) members.push(enumMember(argument, members.at(-1)?.[1] ?? 0));
+    for (const [side, what] of ["name", "number"].entries()) {
+      if (new Set(members.map((member) => member[side])).size === members.length) continue;
+      fail("BAD_ARGUMENTS", `Two members of an enum have the same ${what}`);
+    }
+    const fits = (size: number): boolean =>
+      members.every(([, value]) => value === Number(BigInt.asIntN(size, BigInt(value))));
+    if (!fits(bits ?? 16)) fail("ARGUMENT_OUT_OF_BOUND", `The number of a member is too large for ${name}`);
+    return types.Enum(bits ?? (fits(8) ? 8 : 16), members);
+  };
+
+const nestedTable: Maker = (syntax, semantics) => {
+  if (syntax.args[0]?.kind !== "field")
+    fail("BAD_ARGUMENTS", "Nested takes columns, as in Nested(id Int32, name String)");
+  return { ...types.Array(tuple(syntax, semantics)), isNestedTable: true };
+};
+
+/** ClickHouse's limits on how many paths get columns of their own. Documents are stored as text, so they change nothing. */
+const json: Maker = ({ args }) => {
+  const other = args.find((argument) => argument.kind !== "call" || argument.name !== "equals");
+  return other ? fail("NOT_IMPLEMENTED", "JSON takes no typed or skipped paths", other) : types.JSON;
+};
+
+function functionOf({ name, args: [head] }: TypeName): TypeName {
+  return head?.kind === "type" ? head : fail("BAD_ARGUMENTS", `Type ${name} starts with the name of a function`);
+}
+
+const aggregateState: Maker = (written, semantics) => {
+  // ClickHouse may put the version of its own serialization first.
+  const syntax = written.args[0]?.kind === "number" ? { ...written, args: written.args.slice(1) } : written;
+  const { name, args } = functionOf(syntax);
+  const parameters = args.map((parameter) => {
+    if (parameter.kind === "string") return parameter.value;
+    if (parameter.kind === "number") return Number(parameter.text);
+    return fail("BAD_ARGUMENTS", `The parameters of ${name} must be numbers or strings`, parameter);
+  });
+  return types.AggregateFunction(
+    name,
+    parameters,
+    syntax.args.slice(1).map((argument) => nested(argument, semantics)),
+  );
+};
+
+const simpleAggregate: Maker = (syntax, semantics) => {
+  checkCount(syntax, 2);
+  const { name, args } = functionOf(syntax);
+  const parameters = args.map((parameter) => integerIn(parameter, "parameter", 0, Number.MAX_SAFE_INTEGER));
+  return {
+    ...nested(syntax.args[1], semantics),
+    mergedBy: args.length > 0 ? `${name}(${parameters.join(", ")})` : name,
+  };
+};
+
+const POINT = types.Tuple([types.Float64, types.Float64]);
+const RING = types.Array(POINT);
+
 const integerNames = [8, 16, 32, 64, 128].flatMap((bits) => [`Int${bits}`, `UInt${bits}`]) as "Int8"[];
 
 /** ClickHouse's own names. Spelled exactly so, they mean the same under either semantics. */
@@ -141,7 +224,9 @@ const ownNames = new Map<string, Maker>([
   ...[...integerNames, ...(["Float32", "Float64", "String"] as const)].map(
     (name) => [name, sized(types[name])] as const,
   ),
-  ...(["Nothing", "Bool", "Date", "Date32"] as const).map((name) => [name, plain(types[name])] as const),
+  ...(["Nothing", "Bool", "Date", "Date32", "UUID", "IPv4", "IPv6"] as const).map(
+    (name) => [name, plain(types[name])] as const,
+  ),
   ...intervalUnits.map((unit) => [`Interval${unit}`, plain(types.Interval(unit))] as const),
   ...Object.entries<Maker>({
     Decimal: decimal,
@@ -152,7 +237,7 @@ const ownNames = new Map<string, Maker>([
     DateTime32: dateTime,
     DateTime64: dateTime64(3),
     Nullable: wrapper((inner) =>
-      inner.nullable || inner.lowCardinality || inner.kind === "Array" || inner.kind === "Map"
+      inner.nullable || inner.lowCardinality || ["Array", "Map", "AggregateFunction"].includes(inner.kind)
         ? cannotWrap("Nullable", inner)
         : nullable(inner),
     ),
@@ -164,6 +249,22 @@ const ownNames = new Map<string, Maker>([
     Array: wrapper(types.Array),
     Tuple: tuple,
     Map: map,
+    Nested: nestedTable,
+    FixedString: fixedString,
+    Enum: enumOf(),
+    Enum8: enumOf(8),
+    Enum16: enumOf(16),
+    Time: time(types.Time),
+    Time64: time(types.Time64(3)),
+    JSON: json,
+    AggregateFunction: aggregateState,
+    SimpleAggregateFunction: simpleAggregate,
+    Point: plain(POINT),
+    Ring: plain(RING),
+    LineString: plain(RING),
+    MultiLineString: plain(types.Array(RING)),
+    Polygon: plain(types.Array(RING)),
+    MultiPolygon: plain(types.Array(types.Array(RING))),
   }),
 ]);
 
@@ -197,6 +298,11 @@ const aliasGroups: readonly (readonly [string, Maker])[] = [
   ["CHAR VARYING,CHARACTER VARYING,NCHAR VARYING,BINARY VARYING", sized(types.String)],
   ["NATIONAL CHAR VARYING,NATIONAL CHARACTER VARYING,NATIONAL CHARACTER LARGE OBJECT", sized(types.String)],
   ["CHAR LARGE OBJECT,CHARACTER LARGE OBJECT,NCHAR LARGE OBJECT,BINARY LARGE OBJECT", sized(types.String)],
+  ["BINARY", fixedString],
+  ["JSONB", json],
+  ["INET4", plain(types.IPv4)],
+  ["INET6", plain(types.IPv6)],
+  ["TIME", bySemantics(time(types.Time64(6)), time(types.Time))],
   ["DATE", bySemantics(plain(types.Date32), plain(types.Date))],
   [
     "DATETIME,TIMESTAMP,TIMESTAMPTZ,TIMESTAMP WITH TIME ZONE,TIMESTAMP WITHOUT TIME ZONE",
@@ -229,7 +335,8 @@ export function declaredType(column: Readonly<{ type: TypeName; nullable?: boole
   if (column.nullable === false && type.nullable) {
     fail("BAD_ARGUMENTS", `A column of type ${typeName(type)} cannot be NOT NULL`, { span: column.type.span });
   }
-  return withNullable(type, column.nullable ?? (type.nullable || semantics === "standard"));
+  const isState = type.kind === "AggregateFunction" || type.mergedBy !== undefined;
+  return withNullable(type, column.nullable ?? (type.nullable || (semantics === "standard" && !isState)));
 }
 
 /** Spans into a string's contents mean nothing in the statement that holds it, so errors leave without one. */

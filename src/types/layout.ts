@@ -11,7 +11,7 @@ export type Width = 1 | 2 | 4 | 8 | 16;
  * takes an existing layout works everywhere at once.
  */
 export type Layout =
-  /** Booleans, integers, unscaled decimals, days and ticks since 1970. `range` holds the type's valid values. */
+  /** Booleans, integers, unscaled decimals, days and ticks, enum values, UUIDs and addresses. `range` holds the type's valid values. */
   | Readonly<{ kind: "integer"; width: Width; signed: boolean; range: Range }>
   | Readonly<{ kind: "float"; width: 4 | 8 }>
   /** The address and the length of some bytes. */
@@ -59,6 +59,14 @@ function decimalLayout(precision: number): IntegerLayout {
   return integer(precision <= 18 ? 8 : 16, true, { min: -max, max });
 }
 
+/** A time may also be a duration, of under 1,000 hours either way. */
+function timeLayout(width: Width, scale: number): IntegerLayout {
+  const max = 3_600_000n * powerOfTen(scale) - 1n;
+  return integer(width, true, { min: -max, max });
+}
+
+const TIME = timeLayout(4, 0);
+const timeLayouts = Array.from({ length: 10 }, (_, scale) => timeLayout(8, scale));
 const timestampLayouts = Array.from({ length: 10 }, (_, scale) => timestampLayout(scale));
 const decimalLayouts = Array.from({ length: 39 }, (_, precision) => decimalLayout(precision));
 const BOOL = integer(1, false, { min: 0n, max: 1n });
@@ -79,7 +87,19 @@ export function layoutOf(type: DataType): Layout {
     case "Decimal":
       return decimalLayouts[type.precision];
     case "String":
+    case "AggregateFunction":
       return STRING;
+    case "Enum":
+      return signedLayouts[type.bits / 8 - 1];
+    case "IPv4":
+      return unsignedLayouts[2];
+    case "UUID":
+    case "IPv6":
+      return unsignedLayouts[4];
+    case "Time":
+      return TIME;
+    case "Time64":
+      return timeLayouts[type.scale];
     case "Date":
       return unsignedLayouts[1];
     case "Date32":

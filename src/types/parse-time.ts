@@ -57,5 +57,28 @@ export function parseTimestamp(
   const local = days * SECONDS_PER_DAY + second;
   const instant =
     offset === undefined ? timeZoneNamed(type.timeZone ?? options.timeZone).toInstant(local) : local - offset;
-  return BigInt(instant) * powerOfTen(scale) + BigInt(fraction.slice(0, scale).padEnd(scale, "0"));
+  return toTicks(instant, fraction, scale);
 }
+
+const CLOCK = /^(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?(?: ?([ap])m)?$/i;
+
+/** A time of day, or a duration in hours, as ticks. */
+export function parseTime(text: string, scale: number, { mode }: ParseOptions): bigint | undefined {
+  const [found, sign, written, minutes, seconds, fraction = "", half] = CLOCK.exec(text) ?? [];
+  // Without seconds it may as well be a score, or minutes and seconds.
+  if (found === undefined || (mode === "inferred" && seconds === undefined)) return undefined;
+  if ((mode === "lossless" || mode === "inferred") && /[1-9]/.test(fraction.slice(scale))) return undefined;
+  const hours = hourOfDay(Number(written), half);
+  if (hours === undefined) return undefined;
+  const ticks = toTicks(3600 * hours + 60 * Number(minutes) + Number(seconds ?? 0), fraction, scale);
+  return sign ? -ticks : ticks;
+}
+
+/** `half` is the A of AM or the P of PM, if there is one. */
+function hourOfDay(hour: number, half: string | undefined): number | undefined {
+  if (!half) return hour;
+  return hour >= 1 && hour <= 12 ? (hour % 12) + (half.toLowerCase() === "p" ? 12 : 0) : undefined;
+}
+
+const toTicks = (seconds: number, fraction: string, scale: number): bigint =>
+  BigInt(seconds) * powerOfTen(scale) + BigInt(fraction.slice(0, scale).padEnd(scale, "0"));

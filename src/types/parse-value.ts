@@ -1,8 +1,12 @@
-import { decodeText, encodeText } from "../common/utf8.js";
-import { type DataType, isNested } from "./data-type.js";
+import { encodeText } from "../common/utf8.js";
+import { type DataType, type EnumType, isNested, type StringType, scaleOf } from "./data-type.js";
+import { enumName, enumValue } from "./enums.js";
+import { unescapeQuoted } from "./escapes.js";
+import { parseIPv4, parseIPv6, parseUuid } from "./identifiers.js";
+import { normalJson, parseJson } from "./json.js";
 import { type IntegerLayout, layoutOf } from "./layout.js";
 import { parseFloatText, parseScaled } from "./parse-number.js";
-import { parseDate, parseTimestamp } from "./parse-time.js";
+import { parseDate, parseTime, parseTimestamp } from "./parse-time.js";
 import { defaultValue, integerValue, type Value } from "./value.js";
 
 /**
@@ -47,9 +51,33 @@ function parseStoredInteger(text: string, type: DataType, options: ParseOptions)
     case "DateTime":
     case "DateTime64":
       return parseTimestamp(text, type, options);
+    case "Time":
+    case "Time64":
+      return parseTime(text, scaleOf(type), options);
+    case "UUID":
+      return parseUuid(text);
+    case "IPv4":
+      return parseIPv4(text);
+    case "IPv6":
+      return parseIPv6(text);
     default:
       return undefined;
   }
+}
+
+function parseString(text: string, { fixedBytes, isJson }: StringType): string | undefined {
+  if (isJson) {
+    const tree = parseJson(text);
+    return tree === undefined ? undefined : normalJson(tree);
+  }
+  const room = fixedBytes ? fixedBytes - encodeText(text).length : 0;
+  return room < 0 ? undefined : text + "\0".repeat(room);
+}
+
+/** By its name, or else by its number. */
+function parseEnum(text: string, type: EnumType): number | undefined {
+  const isNumber = /^-?\d+$/.test(text) && enumName(type, Number(text)) !== undefined;
+  return enumValue(type, text) ?? (isNumber ? Number(text) : undefined);
 }
 
 /**
@@ -57,40 +85,15 @@ function parseStoredInteger(text: string, type: DataType, options: ParseOptions)
  * `kernels/parse-value.ts` read the usual spellings themselves and come here for the rest.
  */
 export function parseValue(text: string, type: DataType, options: ParseOptions): Value | undefined {
-  if (type.kind === "String") return text;
+  if (type.kind === "String") return parseString(text, type);
+  if (type.kind === "AggregateFunction") return text;
+  if (type.kind === "Enum") return parseEnum(text, type);
   if (isNested(type)) return new NestedParser(text, options).whole(type);
   const trimmed = options.mode === "clickhouse" ? text : text.trim();
   if (type.kind === "Float") return parseFloatText(trimmed, type.bits, options);
   const value = parseStoredInteger(trimmed, type, options);
   const { min, max } = (layoutOf(type) as IntegerLayout).range;
   return value !== undefined && value >= min && value <= max ? integerValue(type, value) : undefined;
-}
-
-const CONTROL_ESCAPES: Readonly<Record<string, string>> = {
-  a: "\x07",
-  b: "\b",
-  e: "\x1b",
-  f: "\f",
-  n: "\n",
-  r: "\r",
-  t: "\t",
-  v: "\v",
-  0: "\0",
-};
-
-/** What a backslash and `character` stand for. Before an ordinary character the backslash stays, as in `C:\Users`. */
-export function escapedCharacter(character: string): string | undefined {
-  return CONTROL_ESCAPES[character] ?? ("\\'\"`/=".includes(character) || character < " " ? character : undefined);
-}
-
-function unescapeQuoted(body: string, quote: string): string {
-  const resolve = (whole: string, hex?: string, unit?: string, character?: string): string => {
-    if (hex) return decodeText(Buffer.from(hex, "hex"));
-    if (unit) return String.fromCharCode(Number.parseInt(unit, 16));
-    if (character) return escapedCharacter(character) ?? whole;
-    return whole[0] === quote ? quote : whole;
-  };
-  return decodeText(encodeText(body.replace(/\\(?:x([\da-f]{2})|u([\da-f]{4})|(.))|''|""/gis, resolve)));
 }
 
 const QUOTED = /\s*(?:'((?:[^'\\]|\\.|'')*)'|"((?:[^"\\]|\\.|"")*)")/sy;

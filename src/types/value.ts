@@ -1,12 +1,12 @@
 import { encodeText } from "../common/utf8.js";
-import type { DataType } from "./data-type.js";
+import { type DataType, fixedBytesOf, isJson } from "./data-type.js";
 import { layoutOf } from "./layout.js";
 
 /**
  * One SQL value inside the engine. The form follows the type's layout:
  *
- * - an integer layout of up to 4 bytes is a `number` (Bool is 0 or 1, a date is days since 1970);
- * - a wider one is a `bigint` (a decimal is unscaled, a DateTime64 is ticks);
+ * - an integer layout of up to 4 bytes is a `number` (Bool is 0 or 1, a date is days since 1970, an enum its number);
+ * - a wider one is a `bigint` (a decimal is unscaled, a DateTime64 is ticks, a UUID or IPv6 is its bytes, first highest);
  * - a float is a `number`;
  * - a string is text, in which a byte that is not valid UTF-8 is a lone surrogate (see `common/utf8.ts`);
  * - arrays and tuples are arrays, and a map is an array of pairs.
@@ -24,11 +24,11 @@ export function defaultValue(type: DataType): Value {
   const layout = layoutOf(type);
   switch (layout.kind) {
     case "integer":
-      return integerValue(type, 0);
+      return type.kind === "Enum" ? type.members[0][1] : integerValue(type, 0);
     case "float":
       return 0;
     case "string":
-      return "";
+      return isJson(type) ? "{}" : "\0".repeat(fixedBytesOf(type));
     case "list":
       return [];
     case "struct":

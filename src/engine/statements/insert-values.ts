@@ -31,9 +31,7 @@ function directValue(cell: ast.Expression, { type }: ColumnDefinition, context: 
   const isNumber = cell.kind === "number" && (type.kind === "Int" || type.kind === "Float" || type.kind === "Decimal");
   const text = isNumber ? cell.text : cell.kind === "string" && !cell.bytes ? cell.value : undefined;
   if (text === undefined) return undefined;
-  return type.kind === "String"
-    ? text
-    : parseValue(text, type, { mode: "lossless", timeZone: settings.session_timezone });
+  return parseValue(text, type, { mode: "lossless", timeZone: settings.session_timezone });
 }
 
 /** Undefined if the cell asks for the column's default. */

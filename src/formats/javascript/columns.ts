@@ -3,13 +3,15 @@ import { type Address, arena, bytesAt } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { valueReader } from "../../columns/values.js";
 import { makeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
+import { enumNames } from "../../kernels/enums.js";
 import { runKernel } from "../../kernels/kernel.js";
 import type { F64, I32 } from "../../kernels/numbers.js";
 import { emitPrint, PRINTED_BYTES } from "../../kernels/print-value.js";
 import type { SqlValue } from "../../kernels/sql-value.js";
 import { flatten, totalLength } from "../../kernels/vectors.js";
-import { type DataType, isDate, isTimestamp, scaleOf, types } from "../../types/data-type.js";
-import { powerOfTen, rangeOfBits } from "../../types/layout.js";
+import { type DataType, isTimestamp, scaleOf, types } from "../../types/data-type.js";
+import { isQuoted } from "../../types/format-value.js";
+import { layoutOf, powerOfTen, rangeOfBits } from "../../types/layout.js";
 import { converterFor, JAVASCRIPT_STYLE, type ValueOptions } from "./values.js";
 
 const { u8, u32, f64 } = arena;
@@ -139,10 +141,14 @@ export class ColumnConverter {
 
   private texts(slice: Slice): Values | undefined {
     const { type } = this;
-    if (type.kind === "String") return this.byCode(slice) ?? this.joined(slice);
+    const { vector, rows, scratch } = slice;
+    if (type.kind === "String") return type.isJson ? undefined : (this.byCode(slice) ?? this.joined(slice));
+    if (type.kind === "Enum") return this.byCode({ vector: enumNames(vector, rows, scratch), rows, scratch });
     const isPrinted =
-      isDate(type) || isTimestamp(type) || (type.kind === "Decimal" && this.options.decimals !== "number");
-    return isPrinted ? this.joined(slice) : undefined;
+      type.kind === "Decimal"
+        ? this.options.decimals !== "number"
+        : isQuoted(type) && layoutOf(type).kind === "integer";
+    return isPrinted && type.kind !== "Nothing" ? this.joined(slice) : undefined;
   }
 
   /** Rows with the same dictionary entry share one string. */

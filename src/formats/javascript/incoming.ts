@@ -3,7 +3,20 @@ import { fail } from "../../common/errors.js";
 import { conventionsOf, defaultSettings, type Settings } from "../../common/settings.js";
 import { decodeText } from "../../common/utf8.js";
 import { findCommonType } from "../../types/common-type.js";
-import { type DataType, isDate, isNested, isTimestamp, scaleOf, typeName, types } from "../../types/data-type.js";
+import {
+  type DataType,
+  isDate,
+  isJson,
+  isNested,
+  isPlainString,
+  isTime,
+  isTimestamp,
+  scaleOf,
+  typeName,
+  types,
+} from "../../types/data-type.js";
+import { enumName } from "../../types/enums.js";
+import { Bare, DEEPEST_JSON, type Json, normalJson } from "../../types/json.js";
 import { type IntegerLayout, layoutOf, powerOfTen } from "../../types/layout.js";
 import { type ParseOptions, parseValue } from "../../types/parse-value.js";
 import { defaultValue, integerValue, type Value } from "../../types/value.js";
@@ -43,8 +56,10 @@ function fromNumber(given: number | bigint, type: DataType, options: ParseOption
     return Number.isFinite(rounded) === Number.isFinite(Number(given)) ? rounded : undefined;
   }
   if (type.kind === "Decimal" || type.kind === "String") return parseValue(String(given), type, options);
-  // A number as a time counts seconds since 1970, as it does in SQL.
-  if (isTimestamp(type)) {
+  if (type.kind === "Enum") return enumName(type, Number(given)) === undefined ? undefined : Number(given);
+  if (type.kind === "AggregateFunction") return undefined;
+  // A number as a time counts seconds, as it does in SQL.
+  if (isTimestamp(type) || isTime(type)) {
     const ticks = parseValue(String(given), types.Decimal(38, scaleOf(type)), options);
     return ticks === undefined ? undefined : inRange(ticks as bigint, type);
   }
@@ -60,11 +75,12 @@ function fromObject(given: object, type: DataType, options: ParseOptions): Value
   const convert = (item: unknown, to: DataType): Value | undefined => fromJavaScript(item, to, options);
   if (given instanceof Date) {
     if (isDate(type) || isTimestamp(type)) return fromMilliseconds(given.getTime(), type);
-    return type.kind === "String" ? (given.toJSON() ?? undefined) : undefined;
+    return isPlainString(type) ? (given.toJSON() ?? undefined) : undefined;
   }
   switch (type.kind) {
     case "String":
-      return given instanceof Uint8Array ? decodeText(Buffer.from(given)) : undefined;
+    case "AggregateFunction":
+      return given instanceof Uint8Array ? convert(decodeText(Buffer.from(given)), type) : undefined;
     case "Array":
       return isList(given) ? every(Array.from(given, (item) => convert(item, type.element))) : undefined;
     case "Tuple": {
@@ -81,16 +97,38 @@ function fromObject(given: object, type: DataType, options: ParseOptions): Value
   }
 }
 
+/** Undefined if JSON cannot hold the value as it is. */
+function treeOf(given: unknown, depth = 0): Json | undefined {
+  if (given === null || typeof given === "string") return given;
+  if (typeof given === "number" || typeof given === "bigint" || typeof given === "boolean") return new Bare(`${given}`);
+  if (given instanceof Date) return given.toJSON() ?? undefined;
+  const entries = isList(given)
+    ? [...Array.from(given).entries()]
+    : entriesOf(given)?.filter(([, item]) => item !== undefined);
+  if (!entries || depth > DEEPEST_JSON) return undefined;
+  const members = new Map<string, Json>();
+  for (const [key, item] of entries) {
+    const tree = treeOf(item ?? null, depth + 1);
+    if (tree === undefined) return undefined;
+    members.set(String(key), tree);
+  }
+  return isList(given) ? [...members.values()] : members;
+}
+
 /** What a JavaScript value is as a value of `type`, or undefined if it is none. A string is read as a cast reads it. */
 export function fromJavaScript(given: unknown, type: DataType, options: ParseOptions): Value | undefined {
   if (given === null || given === undefined) {
     return type.nullable || options.mode === "clickhouse" ? defaultValue(type) : undefined;
   }
   if (typeof given === "string") return parseValue(given, type, options);
+  if (isJson(type)) {
+    const tree = treeOf(given);
+    return tree === undefined ? undefined : normalJson(tree);
+  }
   if (typeof given === "object") return fromObject(given, type, options);
   if (isNested(type)) return undefined;
   if (typeof given === "boolean")
-    return type.kind === "String" ? String(given) : fromNumber(Number(given), type, options);
+    return type.kind === "String" ? parseValue(String(given), type, options) : fromNumber(Number(given), type, options);
   return typeof given === "number" || typeof given === "bigint" ? fromNumber(given, type, options) : undefined;
 }
 

@@ -1,6 +1,8 @@
 import { fail } from "../../common/errors.js";
-import { type DataType, scaleOf } from "../../types/data-type.js";
+import { encodeText } from "../../common/utf8.js";
+import { type DataType, isJson, scaleOf } from "../../types/data-type.js";
 import { formatDecimal, formatFloat, formatValue, type TextStyle } from "../../types/format-value.js";
+import { Bare, type Json, parseJson } from "../../types/json.js";
 import { powerOfTen } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
 
@@ -44,6 +46,14 @@ function millisecondsOf(ticks: bigint, scale: number): number {
   return Number(scaled / perSecond - (scaled % perSecond < 0n ? 1n : 0n));
 }
 
+/** As `JSON.parse` would give it, but an integer that a `number` would round is a `bigint`. */
+function objectOf(tree: Json): unknown {
+  if (tree instanceof Map) return Object.fromEntries([...tree].map(([key, item]) => [key, objectOf(item)]));
+  if (!(tree instanceof Bare)) return Array.isArray(tree) ? tree.map(objectOf) : tree;
+  const value = JSON.parse(tree.text);
+  return /^-?\d+$/.test(tree.text) && !Number.isSafeInteger(value) ? BigInt(tree.text) : value;
+}
+
 function nonNullConverter(type: DataType, options: ValueOptions): Converter {
   const asText: Converter = (value) => formatValue(value, type, JAVASCRIPT_STYLE);
   switch (type.kind) {
@@ -57,7 +67,9 @@ function nonNullConverter(type: DataType, options: ValueOptions): Converter {
       return (value) => (type.bits === 32 && Number.isFinite(value) ? Number(formatFloat(value as number, 32)) : value);
     case "Nothing":
     case "String":
-      return (value) => value;
+      return isJson(type) ? (value) => objectOf(parseJson(value as string) ?? null) : (value) => value;
+    case "AggregateFunction":
+      return (value) => encodeText(value as string);
     case "Decimal":
       return options.decimals === "number" ? (value) => Number(formatDecimal(value as bigint, type.scale)) : asText;
     case "DateTime":

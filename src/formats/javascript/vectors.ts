@@ -7,7 +7,7 @@ import { allocateZeroed, copyBytes } from "../../kernels/memory.js";
 import { emitParse } from "../../kernels/parse-value.js";
 import { storeScalar } from "../../kernels/sql-value.js";
 import { typeKey } from "../../kernels/vector-reader.js";
-import { type DataType, isDate, isTimestamp, nullable, scaleOf, types } from "../../types/data-type.js";
+import { type DataType, isDate, isPlainString, isTimestamp, nullable, scaleOf, types } from "../../types/data-type.js";
 import { type IntegerLayout, layoutOf } from "../../types/layout.js";
 import type { ParseOptions } from "../../types/parse-value.js";
 import type { Value } from "../../types/value.js";
@@ -35,7 +35,7 @@ function convertOne({ type, values, options, hasDefault, refuse }: ColumnInput, 
 function convertEach(input: ColumnInput): Vector {
   const { type, values, region } = input;
   const converted = new Array<Value>(values.length);
-  const isString = type.kind === "String";
+  const isString = isPlainString(type);
   for (let row = 0; row < values.length; row++) {
     const given = values[row];
     converted[row] = isString && typeof given === "string" ? given : convertOne(input, row);
@@ -68,7 +68,7 @@ function writeIntegers({ type, values }: ColumnInput, data: Address): number[] {
     } else if (takesDates && given instanceof Date) {
       units = Math.floor(given.getTime() / millisecondsPer) * perMillisecond;
     }
-    if (!(units >= min && units <= max)) left.push(row);
+    if (!(units >= min && units <= max) || type.kind === "Enum") left.push(row);
     else if (width === 1) u8[at] = units;
     else if (width === 2) u16[at >>> 1] = units;
     else {

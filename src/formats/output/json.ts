@@ -1,8 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { Settings } from "../../common/settings.js";
-import { type DataType, isNested, typeName } from "../../types/data-type.js";
-import { formatValue, isQuoted } from "../../types/format-value.js";
-import type { Value } from "../../types/value.js";
+import { isJson, isNested, typeName } from "../../types/data-type.js";
+import { formatJson, isJsonString, type JsonStyle } from "../../types/json-value.js";
 import { type HeaderRows, headerOf } from "./delimited.js";
 import { escapings } from "./escaping.js";
 import { type CellLayout, type RowLayout, RowWriter } from "./row-writer.js";
@@ -10,39 +9,22 @@ import { type ResultSummary, textStyleOf, type WriterContext, type WriterFactory
 
 const jsonString = (text: string): string => `"${escapings.json.escape(text)}"`;
 
-function isJsonString(type: DataType, settings: Settings): boolean {
-  if (type.kind === "Int" && type.bits >= 64) return settings.output_format_json_quote_64bit_integers;
-  return type.kind === "Decimal" ? settings.output_format_json_quote_decimals : isQuoted(type);
-}
-
-export function formatJson(value: Value, type: DataType, settings: Settings): string {
-  if (value === null || (type.kind === "Float" && !Number.isFinite(value))) return "null";
-  const items = value as readonly Value[];
-  const plain = (item: Value, of: DataType): string => formatValue(item, of, textStyleOf(settings));
-  const member = (key: string, item: Value, of: DataType): string =>
-    `${jsonString(key)}:${formatJson(item, of, settings)}`;
-  switch (type.kind) {
-    case "Array":
-      return `[${items.map((item) => formatJson(item, type.element, settings))}]`;
-    case "Tuple":
-      return type.names
-        ? `{${type.names.map((name, i) => member(name, items[i], type.elements[i]))}}`
-        : `[${items.map((item, i) => formatJson(item, type.elements[i], settings))}]`;
-    case "Map":
-      return `{${(items as readonly Value[][]).map(([key, item]) => member(plain(key, type.key), item, type.value))}}`;
-    default:
-      return isJsonString(type, settings) ? jsonString(plain(value, type)) : plain(value, type);
-  }
-}
+const jsonStyleOf = (settings: Settings): JsonStyle => ({
+  ...textStyleOf(settings),
+  quotesWideIntegers: settings.output_format_json_quote_64bit_integers,
+  quotesDecimals: settings.output_format_json_quote_decimals,
+  escapesSlashes: true,
+});
 
 /** The punctuation of one row. */
 type RowShape = Readonly<{ open: string; between: string; close: string; colon?: string }>;
 
 function jsonRows({ columns, settings }: WriterContext, shape: RowShape): Omit<RowLayout, "header"> {
+  const style = jsonStyleOf(settings);
   const cells = columns.map(({ name, type }, i): CellLayout => {
     const before = (i ? shape.between : shape.open) + (shape.colon ? jsonString(name) + shape.colon : "");
-    if (isNested(type)) return { before, quote: "", toText: (value) => formatJson(value, type, settings) };
-    return { before, quote: isJsonString(type, settings) ? '"' : "", escaping: escapings.json };
+    if (isNested(type) || isJson(type)) return { before, quote: "", toText: (value) => formatJson(value, type, style) };
+    return { before, quote: isJsonString(type, style) ? '"' : "", escaping: escapings.json };
   });
   const repair = (chunk: Buffer): Buffer => (isUtf8(chunk) ? chunk : Buffer.from(chunk.toString()));
   return { cells, nullText: "null", finiteOnly: true, afterRow: shape.close, repair };

@@ -1,6 +1,7 @@
 import { rowsOf } from "../../columns/values.js";
 import { type Block, sliceBlock } from "../../columns/vector.js";
-import { type DataType, isNested } from "../../types/data-type.js";
+import { isTemporal } from "../../types/common-type.js";
+import { type DataType, isNumber, isTime } from "../../types/data-type.js";
 import { formatValue } from "../../types/format-value.js";
 import { type FormatWriter, textStyleOf, type WriterContext } from "./writer.js";
 
@@ -29,7 +30,8 @@ export async function widthMeasure(texts: Iterable<string>): Promise<(text: stri
   return (text) => (isNarrow(text) ? text.length : stringWidth(text));
 }
 
-const alignsRight = (type: DataType): boolean => type.kind !== "String" && type.kind !== "Bool" && !isNested(type);
+const alignsRight = (type: DataType): boolean =>
+  isNumber(type) || isTemporal(type) || isTime(type) || type.kind === "Interval";
 
 /** A table for people. It holds the first rows back until the end, so that all of them share their column widths. */
 export class PrettyWriter implements FormatWriter {

@@ -2,6 +2,7 @@ import { type Address, arena, bytesAt } from "../../columns/arena.js";
 import { valuesOf, vectorOf } from "../../columns/values.js";
 import { type Block, sliceBlock, type Vector } from "../../columns/vector.js";
 import { encodeText } from "../../common/utf8.js";
+import { enumNames } from "../../kernels/enums.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { F64, type I32 } from "../../kernels/numbers.js";
 import { emitPrint, PRINTED_BYTES } from "../../kernels/print-value.js";
@@ -107,7 +108,7 @@ export class RowWriter implements FormatWriter {
   }
 
   private printable(column: Vector, rows: number, { toText }: CellLayout): Vector {
-    if (!toText) return column;
+    if (!toText) return column.type.kind === "Enum" ? enumNames(column, rows, this.context.scratch) : column;
     const texts = valuesOf(column, rows).map((value) => (value === null ? null : toText(value)));
     return vectorOf(nullable(types.String), texts, this.context.scratch);
   }

@@ -8,12 +8,12 @@ import {
   type DataType,
   isDate,
   isNested,
+  isPlainString,
   isTimestamp,
   nullable,
   sameBareType,
   scaleOf,
   typeName,
-  types,
   withNullable,
 } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
@@ -38,7 +38,8 @@ export function cannotCompare(a: DataType, b: DataType): never {
 export function areComparable(a: DataType, b: DataType): boolean {
   if (a.kind === "Nothing" || b.kind === "Nothing") return true;
   const [x, y] = [layoutOf(a), layoutOf(b)];
-  if (!("children" in x && "children" in y)) return sameBareType(a, b) || areSameFamily(a, b) || (isText(a) && isText(b));
+  if (!("children" in x && "children" in y))
+    return sameBareType(a, b) || areSameFamily(a, b) || (isText(a) && isText(b));
   const isSameShape = a.kind === b.kind && x.children.length === y.children.length;
   return isSameShape && x.children.every((child, i) => areComparable(child, y.children[i]));
 }
@@ -55,9 +56,19 @@ function comparedTypes(site: CallSite): (DataType | undefined)[] {
   if (sameBareType(a.type, b.type)) return [];
   const isCounted = (x: DataType, y: DataType): boolean => isTemporal(x) && isNumeric(y) && !isStandard(site);
   if (isCounted(a.type, b.type) || isCounted(b.type, a.type)) return [];
+  const asCommon = (): DataType[] => {
+    const common = findCommonType([a.type, b.type], site.conventions) ?? cannotCompare(a.type, b.type);
+    return [common, common];
+  };
+  if (a.type.kind === "String" && b.type.kind === "String") {
+    const fits = ({ type, constant }: Argument, other: DataType): boolean =>
+      constant !== undefined && !isPlainString(other) && exactValue(site, constant, type, other) !== undefined;
+    if (fits(b, a.type)) return [undefined, bare(a.type)];
+    return fits(a, b.type) ? [bare(b.type)] : asCommon();
+  }
   if (isConstantText(a)) return [typeForTexts(site, [a.constant ?? null], b.type)];
   if (isConstantText(b)) return [undefined, typeForTexts(site, [b.constant ?? null], a.type)];
-  if (!areSameFamily(a.type, b.type)) cannotCompare(a.type, b.type);
+  if (!areSameFamily(a.type, b.type)) return asCommon();
   const adopted = ({ type, constant }: Argument, other: Argument): DataType | undefined =>
     constant !== undefined &&
     (other.constant === undefined || other.type.kind === "Float") &&

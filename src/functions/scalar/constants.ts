@@ -6,7 +6,9 @@ import { findCommonType, isNumeric, isTemporal, rangeOf } from "../../types/comm
 import {
   bare,
   type DataType,
+  fixedBytesOf,
   isDate,
+  isTime,
   isTimestamp,
   sameBareType,
   scaleOf,
@@ -14,7 +16,7 @@ import {
   types,
   withNullable,
 } from "../../types/data-type.js";
-import { powerOfTen } from "../../types/layout.js";
+import { layoutOf, powerOfTen } from "../../types/layout.js";
 import { parseValue } from "../../types/parse-value.js";
 import { integerValue, type Value } from "../../types/value.js";
 import type { Argument, CallSite } from "../definition.js";
@@ -24,6 +26,12 @@ import { ownZone, zoneOf } from "./moment.js";
 /** A constant as a value of another type, if it is exactly one. */
 export function exactValue(site: CallSite, value: Value, from: DataType, to: DataType): Value | undefined {
   if (value === null || sameBareType(from, to) || (isDate(from) && isDate(to) && to.kind === "Date32")) return value;
+  if (typeof value === "string") {
+    return parseValue(fixedBytesOf(from) ? value.replace(/\0+$/, "") : value, to, {
+      mode: "lossless",
+      timeZone: "UTC",
+    });
+  }
   if (to.kind === "Float") {
     const number = from.kind === "Float" ? (value as number) : Number(`${value}e-${scaleOf(from)}`);
     if (to.bits === 64 || Object.is(Math.fround(number), number)) return number;
@@ -53,6 +61,8 @@ function fittingType(site: CallSite, texts: readonly Value[], other: DataType): 
     if (other.kind === "DateTime" && places === 0 && (isNear || all(/^\d+$/))) return bare(other);
     return types.DateTime64(Math.min(9, Math.max(places, scaleOf(other))), ownZone(other));
   }
+  if (isTime(other)) return all(/^[^.]*$/) ? bare(other) : types.Time64(9);
+  if (other.kind === "String") return other.isJson ? types.JSON : types.String;
   if (other.kind !== "Int" && other.kind !== "Decimal") return bare(other);
   if (!all(/^[+-]?\d{1,38}$/)) return all(/^[+-]?\d{0,20}\.\d{0,18}$/) ? types.Decimal(38, 18) : types.Float64;
   const fits = (text: Value): boolean =>
@@ -83,7 +93,7 @@ export function unifiedType(site: CallSite, values: readonly Argument[]): DataTy
   if (whole) return whole;
   const others = given.filter((_, i) => !isConstantText(values[i]));
   const typed = findCommonType(others, site.conventions);
-  if (typed && (isTemporal(typed) || (isNumeric(typed) && isStandard(site)))) {
+  if (typed && (isNumeric(typed) ? isStandard(site) : layoutOf(typed).kind === "integer")) {
     const texts = values.filter(isConstantText).map(({ constant }) => constant ?? null);
     const read = withNullable(
       typeForTexts(site, texts, typed),

@@ -1,4 +1,5 @@
 /** How a value of one type becomes a value of another. Every cast and `toType` function comes here. */
+
 import type { Region } from "../../columns/region.js";
 import { valuesOf, vectorOf } from "../../columns/values.js";
 import { makeVector } from "../../columns/vector.js";
@@ -6,6 +7,7 @@ import type { ErrorCodeName } from "../../common/error-codes.js";
 import { fail } from "../../common/errors.js";
 import type { Conventions } from "../../common/settings.js";
 import { type TimeZone, timeZoneNamed } from "../../common/time-zone.js";
+import { enumNames } from "../../kernels/enums.js";
 import { Integer } from "../../kernels/integer.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { lookupTable } from "../../kernels/lookup-table.js";
@@ -20,15 +22,17 @@ import {
   type DataType,
   isDate,
   isNested,
+  isPlainString,
   isTimestamp,
   sameBareType,
+  sameType,
   scaleOf,
   typeName,
   types,
+  withNullable,
 } from "../../types/data-type.js";
-import { formatValue, type TextStyle } from "../../types/format-value.js";
+import type { TextStyle } from "../../types/format-value.js";
 import { layoutOf, powerOfTen, rangeContains, rangeOfBits } from "../../types/layout.js";
-import { parseValue } from "../../types/parse-value.js";
 import { defaultValue, type Value } from "../../types/value.js";
 import type { EmitScope, ScalarBinding } from "../definition.js";
 import { Moment, zoneOf } from "./moment.js";
@@ -42,6 +46,14 @@ import {
   wrapInto,
   wraps,
 } from "./numeric.js";
+import {
+  convertSpecialValue,
+  convertsByValue,
+  emitSpecialConversion,
+  isSpecialConversion,
+  isSpecialConversionPossible,
+  withoutPadding,
+} from "./special-conversions.js";
 
 export type Conversion = Readonly<{
   from: DataType;
@@ -135,7 +147,8 @@ function emitConversion(conversion: Conversion, value: SqlValue): Checked<Scalar
   return fitted(conversion, rescaled(conversion, value.integer));
 }
 
-const isKernelConversion = ({ from, to }: Conversion): boolean => !isNested(from) && !isNested(to);
+const isKernelConversion = (conversion: Conversion): boolean =>
+  !isNested(conversion.from) && !isNested(conversion.to) && !convertsByValue(conversion);
 
 export function textStyle({ semantics, timeZone }: Conventions): TextStyle {
   const standard = semantics === "standard";
@@ -153,6 +166,7 @@ function emitText(scope: CastScope, { from, conventions, zoneName }: Conversion,
 function failureOf({ from, to }: Conversion): [ErrorCodeName, string] {
   const target = typeName(bare(to));
   if (from.kind === "String") return [parseErrorCode(to), `Cannot parse '{}' as ${target}`];
+  if (to.kind === "Enum") return [parseErrorCode(to), `A ${typeName(bare(from))} value is no member of ${target}`];
   const cause = from.kind === "Float" ? "is not finite or is out of range" : "is out of range";
   const codeName = from.kind === "Float" && to.kind === "Int" ? "CANNOT_CONVERT_TYPE" : overflowCode(to);
   return [codeName, `Cannot convert a ${typeName(bare(from))} value to ${target}: it ${cause}`];
@@ -163,11 +177,14 @@ const nullFailure = ({ to }: Conversion): [ErrorCodeName, string] => [
   `Cannot convert NULL to ${typeName(to)}, which does not allow it`,
 ];
 
-function emitCast(scope: CastScope, conversion: Conversion, given: SqlValue): SqlValue {
+function emitCast(scope: CastScope, conversion: Conversion, stored: SqlValue): SqlValue {
+  const given = withoutPadding(conversion, stored);
   const { from, to, onFailure } = conversion;
   const { fn } = scope;
   const prints = to.kind === "String" && from.kind !== "String" && from.kind !== "Nothing";
-  const { value, ok } = prints ? emitText(scope, conversion, given) : emitConversion(conversion, given);
+  const { value, ok } =
+    emitSpecialConversion(conversion, given, scope.allocate) ??
+    (prints ? emitText(scope, conversion, given) : emitConversion(conversion, given));
   if (onFailure === "default") {
     const isMissing = given.isNull.or(ok.not());
     if (to.nullable) return new SqlValue(to, value, isMissing);
@@ -191,7 +208,11 @@ function convertInKernel(conversion: Conversion, values: readonly Value[], regio
     emit: (fn, args, [input]) =>
       fn.forEachRow(args.rows, (row) => {
         const allocate = (bytes: I32): I32 => fn.allocate(args.heap, bytes);
-        const result = emitCast({ fn, heap: args.heap, allocate, failIf: fn.failIf.bind(fn) }, conversion, input.read(row));
+        const result = emitCast(
+          { fn, heap: args.heap, allocate, failIf: fn.failIf.bind(fn) },
+          conversion,
+          input.read(row),
+        );
         storeScalar(to, args.data.add(row.mul(width)), result.scalar);
         args.nulls.add(row).store("u8", result.isNull);
       }),
@@ -199,18 +220,17 @@ function convertInKernel(conversion: Conversion, values: readonly Value[], regio
   return valuesOf(makeVector(to, data, { nulls }), rows);
 }
 
-/** Between a string and an array, tuple or map. */
+/** Between a string and an array, tuple or map, and whatever else no kernel converts. */
 function convertByText(conversion: Conversion, value: Value): Value {
-  const { from, to, conventions, onFailure } = conversion;
+  const { to, conventions, onFailure } = conversion;
   if (value === null)
     return to.nullable || onFailure === "default" ? defaultValue(to) : fail(...nullFailure(conversion));
-  if (to.kind === "String") return formatValue(value, from, textStyle(conventions));
-  const parsed = parseValue(value as string, to, { mode: conventions.semantics, timeZone: conventions.timeZone });
+  const parsed = convertSpecialValue(conversion, value, textStyle(conventions));
   if (parsed !== undefined || onFailure === "default") return parsed ?? defaultValue(to);
   const [codeName, message] = failureOf(conversion);
   fail(
     codeName,
-    message.replace("{}", () => (value as string).slice(0, 100)),
+    message.replace("{}", () => String(value).slice(0, 100)),
   );
 }
 
@@ -244,16 +264,14 @@ function isPossible(conversion: Conversion): boolean {
   const { from, to } = conversion;
   if (from.kind === "Nothing" || from.kind === "String" || to.kind === "String") return true;
   if (isNested(from) || isNested(to)) return partsOf(conversion)?.every(isPossible) ?? false;
-  if (from.kind === "Interval" || to.kind === "Interval") {
-    return sameBareType(from, to) || isNumeric(from) || isNumeric(to);
-  }
-  return to.kind !== "Nothing";
+  return isSpecialConversion(conversion) ? isSpecialConversionPossible(conversion) : to.kind !== "Nothing";
 }
 
 /** Whether every value converts, and none wraps around. */
-function alwaysFits({ from, to }: Conversion): boolean {
-  if (sameBareType(from, to) || to.kind === "String" || from.kind === "Nothing") return true;
-  if (from.kind === "String" || isNested(from)) return false;
+function alwaysFits(conversion: Conversion): boolean {
+  const { from, to } = conversion;
+  if (sameBareType(from, to) || isPlainString(to) || from.kind === "Nothing") return true;
+  if (from.kind === "String" || isNested(from) || isSpecialConversion(conversion)) return false;
   if (to.kind === "Float") return to.bits === 64 || layoutOf(from).width < 8;
   if (from.kind === "Float" || isDate(to) !== isDate(from)) return from.kind === "DateTime" && isDate(to);
   const factor = powerOfTen(Math.max(0, scaleOf(to) - scaleOf(from)));
@@ -281,6 +299,9 @@ export function bindConversion(conversion: Conversion): ScalarBinding {
       monotonic: keepsOrder(conversion) ? "increasing" : undefined,
       emit: (scope, [value]) => emitCast(scope, conversion, value),
     };
+  }
+  if (from.kind === "Enum" && sameType(to, withNullable(types.String, from.nullable))) {
+    return { ...shared, execute: ([vector], rows, region) => enumNames(vector, rows, region) };
   }
   if (!partsOf(conversion)) return { ...shared, evaluate: (value: Value) => convertByText(conversion, value) };
   return {

@@ -11,7 +11,7 @@ import type { I32 } from "../../kernels/numbers.js";
 import { loadScalar, type Scalar, SqlValue } from "../../kernels/sql-value.js";
 import { mixBits, Text } from "../../kernels/text.js";
 import { equalsBytes } from "../../kernels/text-search.js";
-import { findCommonType, isNumeric, isTemporal } from "../../types/common-type.js";
+import { findCommonType, isNumeric, isTemporal, numberTypeOf } from "../../types/common-type.js";
 import { bare, type DataType, isNested, sameBareType, types, withNullable } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import { type Value, valueKey } from "../../types/value.js";
@@ -102,6 +102,7 @@ function listType(site: CallSite, subject: DataType, element: DataType, list: re
   if (element.kind === "Nothing") return subject;
   if (isNested(subject)) return findCommonType([subject, element], site.conventions) ?? cannotCompare(subject, element);
   if (element.kind === "String") return typeForTexts(site, list, subject);
+  if (subject.kind !== "Int" && numberTypeOf(subject).kind === "Int" && element.kind === "Int") return element;
   const isCounted = isTemporal(subject) && isNumeric(element) && !isStandard(site);
   if (!areSameFamily(subject, element) && !isCounted) cannotCompare(subject, element);
   const isExact = !isCounted && list.every((item) => exactValue(site, item, element, subject) !== undefined);

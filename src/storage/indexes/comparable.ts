@@ -1,5 +1,5 @@
 import { type Call, type Constant, type Expression, isCall } from "../../expressions/expression.js";
-import { type DataType, isDate, isTimestamp, scaleOf } from "../../types/data-type.js";
+import { type DataType, isDate, isTimestamp, sameBareType, scaleOf } from "../../types/data-type.js";
 import { layoutOf, powerOfTen, rangeContains } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
 
@@ -22,7 +22,7 @@ const isExactAsDouble = (type: DataType): boolean =>
 function castFactor({ args, type: to, conventions }: Call): bigint | undefined {
   const from = args[0].type;
   if (from.nullable && !to.nullable) return undefined;
-  if (to.kind === "String") return from.kind === "String" ? 1n : undefined;
+  if (to.kind === "String") return sameBareType(from, to) ? 1n : undefined;
   if (to.kind === "Float") return to.bits === 64 && isExactAsDouble(from) ? 1n : undefined;
   const [source, target] = [measureOf(from), measureOf(to)];
   const [sourceLayout, targetLayout] = [layoutOf(from), layoutOf(to)];
@@ -72,6 +72,7 @@ export function neighborsOf(
     return { below: Math.floor(value as number), above: Math.ceil(value as number) };
   }
   const [own, other] = [measureOf(side.type), measureOf(type)];
+  if (!own && sameBareType(side.type, type) && layoutOf(type).kind === "integer") return { below: value, above: value };
   if (!own || !other || own.of !== other.of) return undefined;
   return quotientNeighbors(BigInt(value as number | bigint) * own.units, other.units * factor);
 }

@@ -6,9 +6,9 @@ import { runKernel } from "../../../kernels/kernel.js";
 import type { I32 } from "../../../kernels/numbers.js";
 import { emitParse } from "../../../kernels/parse-value.js";
 import { type Scalar, storeScalar, zeroScalar } from "../../../kernels/sql-value.js";
-import { Text } from "../../../kernels/text.js";
+import { padText, Text } from "../../../kernels/text.js";
 import { typeKey } from "../../../kernels/vector-reader.js";
-import { type DataType, isNested, types } from "../../../types/data-type.js";
+import { type DataType, fixedBytesOf, isJson, isNested, types } from "../../../types/data-type.js";
 import { layoutOf } from "../../../types/layout.js";
 import type { ParseOptions } from "../../../types/parse-value.js";
 import { defaultValue, type Value } from "../../../types/value.js";
@@ -40,7 +40,8 @@ export class ColumnReader {
   private report: Address = NONE;
   private nested: Value[] = [];
   private readonly type: DataType;
-  /** A nested value is first read as its text. */
+  /** A nested value or a document is first read as its text. */
+  private readonly isReadAsText: boolean;
   private readonly stored: DataType;
   private readonly width: number;
   private key: string | undefined;
@@ -52,7 +53,8 @@ export class ColumnReader {
     private readonly region: Region,
   ) {
     this.type = rules.role === "absence" ? types.Bool : rules.type;
-    this.stored = isNested(this.type) ? types.String : this.type;
+    this.isReadAsText = isNested(this.type) || isJson(this.type);
+    this.stored = this.isReadAsText ? types.String : this.type;
     this.width = layoutOf(this.stored).width;
   }
 
@@ -76,14 +78,14 @@ export class ColumnReader {
       args: { rows, data, nulls, report: this.report, region: this.region.address, field: access.args },
       emit: (_, args) => this.emitRows(access, args),
     });
-    if (row === rows) return isNested(this.type) ? this.parseNested(data, nulls, rows) : undefined;
+    if (row === rows) return this.isReadAsText ? this.parseNested(data, nulls, rows) : undefined;
     const [reason, at, length] = u32.subarray(this.report >>> 2);
     return { row, reason, at, text: textAt(at, Math.min(length, SHOWN_BYTES)) };
   }
 
   finish(): Vector {
     const { type } = this;
-    if (isNested(type)) return vectorOf(type, this.nested, this.region);
+    if (this.isReadAsText) return vectorOf(type, this.nested, this.region);
     const hasNulls = type.nullable && u32[(this.report >>> 2) + ANY_NULL] !== 0;
     return makeVector(type, this.data, { nulls: hasNulls ? this.nulls : NONE });
   }
@@ -136,8 +138,11 @@ export class ColumnReader {
       refuseIf(this.emitRefusesNull(cell), NULL_REFUSED);
       args.nulls.add(row).store("u8", isNull);
       anyNull.set(anyNull.get().or(isNull));
-      if (stored.kind === "String") {
-        store(new Text(cell.text.address, isNull.select(fn.i32(0), cell.text.length)));
+      if (layoutOf(stored).kind === "string") {
+        const text = new Text(cell.text.address, isNull.select(fn.i32(0), cell.text.length));
+        const fixed = fixedBytesOf(stored);
+        if (fixed) refuseIf(text.length.gtU(fixed), UNPARSABLE);
+        store(fixed ? padText(text, fixed, (bytes) => fn.allocate(args.region, bytes)) : text);
         return;
       }
       const parse = (): void => {

@@ -2,12 +2,13 @@ import { type Address, arena, bytesAt } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
 import { runKernel } from "../../../kernels/kernel.js";
 import type { I32 } from "../../../kernels/numbers.js";
-import { Text } from "../../../kernels/text.js";
+import { spells, Text } from "../../../kernels/text.js";
 import { type DataType, isNested } from "../../../types/data-type.js";
+import { layoutOf } from "../../../types/layout.js";
 import { parseValue } from "../../../types/parse-value.js";
 import { BACKSLASH, CARRIAGE_RETURN, type Dialect, dialectKey, lastLineEnd, QUOTE, Separators } from "./separators.js";
 import { type Cell, type FieldAccess, TextFault, type Tokenizer } from "./syntax.js";
-import { spells, unescapeCsv, unescapeCsvWithBackslashes, unescapeIf, unescapeTsv } from "./unescape.js";
+import { unescapeCsv, unescapeCsvWithBackslashes, unescapeIf, unescapeTsv } from "./unescape.js";
 
 /** With their text, this many fields stay in the cache from the search until the last column has been read. */
 const FIELDS_PER_STRIP = 24_576;
@@ -22,7 +23,7 @@ export function fieldAfter(place: I32, isLast: I32): Text {
 
 export function decodeField(dialect: Dialect, raw: Text, type: DataType, hasEscapes: I32, region: I32): Cell {
   const { fn } = region;
-  const isString = type.kind === "String";
+  const isString = type.kind === "Enum" || layoutOf(type).kind === "string";
   const isNull = isString ? spells(raw, dialect.nullText) : spells(raw, dialect.nullText).or(spells(raw, "NULL"));
   if (!dialect.quotes) {
     const { text } =

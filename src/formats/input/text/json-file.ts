@@ -2,12 +2,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { fail } from "../../../common/errors.js";
 import { decodeText } from "../../../common/utf8.js";
 import { type DataType, type NamedType, nullable, types } from "../../../types/data-type.js";
+import { Bare, type Json, JsonReader } from "../../../types/json.js";
 import type { ParseOptions } from "../../../types/parse-value.js";
 import type { InputFormat } from "../format.js";
 import { readSource, type Source } from "../source.js";
 import { importOptions } from "./decoder.js";
 import { guessType, TIME_TYPES } from "./guess.js";
-import { Bare, type Json, JsonReader } from "./json-tree.js";
 import { LONGEST_ROW } from "./pieces.js";
 import { markLength, SAMPLE_BYTES, type TextSchema, textFile } from "./text-file.js";
 

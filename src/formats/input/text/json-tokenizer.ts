@@ -6,15 +6,16 @@ import { runKernel } from "../../../kernels/kernel.js";
 import { lookupTable } from "../../../kernels/lookup-table.js";
 import type { I32 } from "../../../kernels/numbers.js";
 import { ascii } from "../../../kernels/parse-number.js";
-import { Text } from "../../../kernels/text.js";
-import { type DataType, isNumber, types } from "../../../types/data-type.js";
-import type { ParseOptions } from "../../../types/parse-value.js";
+import { spells, Text } from "../../../kernels/text.js";
+import { type DataType, isJson, isNested, isNumber, types } from "../../../types/data-type.js";
+import { parseJson } from "../../../types/json.js";
+import { valueOfJson } from "../../../types/json-value.js";
+import { type ParseOptions, parseValue } from "../../../types/parse-value.js";
 import type { Value } from "../../../types/value.js";
 import { findColumn, unknownFieldHint } from "../matching.js";
-import { parseJson, valueOfJson } from "./json-tree.js";
 import { BACKSLASH, LINE_FEED, QUOTE } from "./separators.js";
 import { type Cell, type FieldAccess, TextFault, type Tokenizer } from "./syntax.js";
-import { spells, unescapeIf, unescapeJson } from "./unescape.js";
+import { unescapeIf, unescapeJson } from "./unescape.js";
 
 const { u8, u32 } = arena;
 const CELLS_PER_STRIP = 12_288;
@@ -215,7 +216,7 @@ function emitSplit(fn: KernelBuilder, args: SplitArguments): I32 {
 function decodeValue(raw: Text, type: DataType, inferred: boolean, hasEscapes: I32, region: I32): Cell {
   const { fn } = region;
   const isAbsent = raw.length.isZero();
-  const isString = raw.address.load("u8").eq(QUOTE);
+  const isString = isJson(type) ? fn.i32(0) : raw.address.load("u8").eq(QUOTE);
   const inner = raw.slice(isString, raw.length.sub(isString.shl(1)));
   const isBare = isNumber(type) || type.kind === "Bool";
   const { text, ok } = unescapeIf(isBare ? fn.i32(0) : isString.and(hasEscapes), unescapeJson, inner, region);
@@ -362,6 +363,7 @@ export class JsonTokenizer implements Tokenizer {
   }
 
   parseNested(text: string, type: DataType, options: ParseOptions): Value | undefined {
+    if (!isNested(type)) return parseValue(text, type, options);
     const tree = parseJson(text);
     return tree === undefined ? undefined : valueOfJson(tree, type, options, this.rules.skipsUnknown);
   }

@@ -3,7 +3,7 @@ import { lookupTable } from "../../../kernels/lookup-table.js";
 import type { I32 } from "../../../kernels/numbers.js";
 import { ascii } from "../../../kernels/parse-number.js";
 import { Text } from "../../../kernels/text.js";
-import { escapedCharacter } from "../../../types/parse-value.js";
+import { escapedCharacter } from "../../../types/escapes.js";
 import { BACKSLASH, QUOTE } from "./separators.js";
 
 /** The first of `bytes` from `from` on, or an address at or past `end`. */
@@ -143,20 +143,4 @@ export function unescapeIf(needed: I32, unescaper: Unescaper, text: Text, region
   });
   const [address, length, ok] = results.map((result) => result.get());
   return { text: new Text(address, length), ok };
-}
-
-/** Whether the text is exactly `word`, which is known while compiling. */
-export function spells({ address, length }: Text, word: string): I32 {
-  const bytes = Buffer.from(word);
-  let same = length.eq(bytes.length);
-  for (let at = 0; at < bytes.length; at += 4) {
-    const count = Math.min(4, bytes.length - at);
-    same = same.and(
-      address
-        .load("i32", at)
-        .and(256 ** count - 1)
-        .eq(bytes.readUIntLE(at, count)),
-    );
-  }
-  return same;
 }

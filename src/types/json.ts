@@ -1,6 +1,4 @@
-import { type DataType, isNested, isNumber } from "../../../types/data-type.js";
-import { type ParseOptions, parseValue } from "../../../types/parse-value.js";
-import { defaultValue, type Value } from "../../../types/value.js";
+import { compareText } from "./value.js";
 
 /** A number or a boolean, kept as it was written: `JSON.parse` would round long numbers. */
 export class Bare {
@@ -10,9 +8,9 @@ export class Bare {
 export type Json = null | string | Bare | Json[] | Map<string, Json>;
 
 const TOKEN = /[ \t\r\n]*(?:("[^"\\\n]*(?:\\.[^"\\\n]*)*")|([[\]{},:])|([-\dtfnNIi][\w.+-]*))/y;
-const DEEPEST = 200;
+export const DEEPEST_JSON = 200;
 
-/** Reads JSON values one after another. After a fault, `failed` is set and what it gives means nothing. */
+/** Reads JSON values one after another. After a fault, such as a repeated key, `failed` is set and what it gives means nothing. */
 export class JsonReader {
   at = 0;
   failed = false;
@@ -59,7 +57,7 @@ export class JsonReader {
     const [, quoted, mark, bare] = this.token() ?? [];
     if (quoted) return this.unquote(quoted);
     if (bare) return bare === "null" ? null : new Bare(bare);
-    if (depth > DEEPEST || (mark !== "[" && mark !== "{")) return this.fault();
+    if (depth > DEEPEST_JSON || (mark !== "[" && mark !== "{")) return this.fault();
     if (mark === "[") {
       const items: Json[] = [];
       this.list("]", () => items.push(this.value(depth + 1)));
@@ -67,8 +65,8 @@ export class JsonReader {
     }
     const members = new Map<string, Json>();
     this.list("}", () => {
-      const key = this.value(DEEPEST + 1);
-      if (typeof key === "string" && this.take(":")) members.set(key, this.value(depth + 1));
+      const key = this.value(DEEPEST_JSON + 1);
+      if (typeof key === "string" && !members.has(key) && this.take(":")) members.set(key, this.value(depth + 1));
       else this.fault();
     });
     return members;
@@ -87,37 +85,14 @@ export function printJson(tree: Json): string {
   return Array.isArray(tree) ? `[${tree.map(printJson)}]` : JSON.stringify(tree);
 }
 
-const allOf = (values: (Value | undefined)[]): Value | undefined =>
-  values.includes(undefined) ? undefined : (values as Value[]);
+const SCALAR = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 
-/** What a JSON value is as a value of `type`, or undefined if it is none. A String takes any, as its text. */
-export function valueOfJson(
-  tree: Json,
-  type: DataType,
-  options: ParseOptions,
-  skipsUnknown: boolean,
-): Value | undefined {
-  const convert = (item: Json, to: DataType): Value | undefined => valueOfJson(item, to, options, skipsUnknown);
-  if (tree === null)
-    return type.nullable || isNested(type) || options.mode === "clickhouse" ? defaultValue(type) : undefined;
-  if (type.kind === "Array")
-    return Array.isArray(tree) ? allOf(tree.map((item) => convert(item, type.element))) : undefined;
-  if (type.kind === "Map") {
-    const pair = ([key, item]: [string, Json]): Value | undefined =>
-      allOf([parseValue(key, type.key, options), convert(item, type.value)]);
-    return tree instanceof Map ? allOf([...tree].map(pair)) : undefined;
-  }
-  if (type.kind === "Tuple") {
-    const { names, elements } = type;
-    const hasNames =
-      names && tree instanceof Map && (skipsUnknown || [...tree.keys()].every((key) => names.includes(key)));
-    const items = hasNames ? names.map((name) => tree.get(name) ?? null) : tree;
-    return Array.isArray(items) && items.length === elements.length
-      ? allOf(items.map((item, i) => convert(item, elements[i])))
-      : undefined;
-  }
-  if (typeof tree !== "string") return parseValue(printJson(tree), type, options);
-  return options.mode === "inferred" && (isNumber(type) || type.kind === "Bool")
-    ? undefined
-    : parseValue(tree, type, options);
+/** How the JSON type holds a document: with no blanks and with sorted keys, so that equal ones have equal text. */
+export function normalJson(tree: Json): string | undefined {
+  if (tree instanceof Bare) return SCALAR.test(tree.text) ? tree.text : undefined;
+  if (typeof tree !== "object" || tree === null) return JSON.stringify(tree);
+  const keys = tree instanceof Map ? [...tree.keys()].sort(compareText) : [];
+  const items = (tree instanceof Map ? keys.map((key) => tree.get(key) as Json) : tree).map(normalJson);
+  if (items.includes(undefined)) return undefined;
+  return tree instanceof Map ? `{${keys.map((key, i) => `${JSON.stringify(key)}:${items[i]}`)}}` : `[${items}]`;
 }
