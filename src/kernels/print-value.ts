@@ -44,7 +44,7 @@ function eightDigits(value: I32): I64 {
 }
 
 /** Writes an unsigned number, with zeros before it up to the given count of digits. Gives the end. */
-const printDigits: Routine<readonly ["i64", "i32", "i32"], readonly ["i32"]> = defineRoutine(
+export const printDigits: Routine<readonly ["i64", "i32", "i32"], readonly ["i32"]> = defineRoutine(
   ["i64", "i32", "i32"],
   ["i32"],
   (fn, value, fewest, to) => {

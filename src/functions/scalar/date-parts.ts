@@ -1,41 +1,32 @@
 /** The fields of dates and timestamps, and dates made from fields. */
 import { fail } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
-import { emitCivilFromDays, emitDaysInMonth, emitWeekday } from "../../kernels/calendar.js";
+import { emitDaysInMonth } from "../../kernels/calendar.js";
 import { Integer } from "../../kernels/integer.js";
-import type { I32 } from "../../kernels/numbers.js";
 import { type DataType, scaleOf, types } from "../../types/data-type.js";
-import { powerOfTen } from "../../types/layout.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import { argumentsFrom, constantInteger, constantText, example, expect, isStandard, named } from "./arguments.js";
-import { daysOf, type Moment, momentArgument } from "./moment.js";
-import { between, checkRange, fit, wrapInto } from "./numeric.js";
-
-type Field = (moment: Moment) => Integer;
-
-const within = (value: I32, min: number, max: number): Integer => Integer.of(value, between(min, max));
-const wholePart = (value: Integer, divisor: number): Integer => value.floorDivide(divisor).quotient;
-
-const year: Field = (moment) => moment.year;
-const month: Field = ({ civil }) => within(civil.month, 1, 12);
-const day: Field = ({ civil }) => within(civil.day, 1, 31);
-const quarter: Field = (moment) => wholePart(month(moment).add(2), 3);
-const dayOfYear: Field = ({ days, civil }) => days.sub(daysOf(civil.year, 1, 0)).assume(between(1, 366));
-export const weekday: Field = ({ days }) => within(emitWeekday(days.toI32()), 0, 6);
-const weekdayFromSunday: Field = ({ days }) => within(emitWeekday(days.toI32().add(1)), 0, 6);
-const hour: Field = (moment) => wholePart(moment.secondOfDay, 3600);
-const minute: Field = ({ local }) => wholePart(local.floorDivide(3600).remainder, 60);
-const second: Field = ({ local }) => local.floorDivide(60).remainder;
-const fractionAt = ({ fraction, scale }: Moment, digits: number): Integer =>
-  fraction.mul(powerOfTen(digits)).divide(powerOfTen(scale)).quotient;
-
-/** An ISO week belongs to the year that its Thursday is in. */
-const thursday: Field = (moment) => moment.days.sub(weekday(moment)).add(3);
-export const isoYear: Field = (moment) => within(emitCivilFromDays(thursday(moment).toI32()).year, -32_000, 32_000);
-const isoWeek: Field = (moment) =>
-  wholePart(thursday(moment).sub(daysOf(isoYear(moment).toI32(), 1, 1)), 7)
-    .add(1)
-    .assume(between(1, 53));
+import { daysOf, momentArgument } from "./moment.js";
+import { checkRange, fit, wrapInto } from "./numeric.js";
+import {
+  day,
+  dayOfYear,
+  type Field,
+  fractionAt,
+  hour,
+  isoWeek,
+  isoYear,
+  minute,
+  month,
+  quarter,
+  second,
+  weekday,
+  weekdayFromSunday,
+  weekUnder,
+  wholePart,
+  within,
+  year,
+} from "./time/fields.js";
 
 /** Fields written one after another, each after the first in two digits. */
 const digitsOf =
@@ -43,7 +34,13 @@ const digitsOf =
   (moment) =>
     fields.map((field) => field(moment)).reduce((whole, part) => whole.mul(100).add(part));
 
-function bindField(site: CallSite, type: DataType, field: Field, index = 0, zoneIndex = index + 1): ScalarBinding {
+export function bindField(
+  site: CallSite,
+  type: DataType,
+  field: Field,
+  index = 0,
+  zoneIndex = index + 1,
+): ScalarBinding {
   const argument = momentArgument(site, index, zoneIndex);
   return {
     type,
@@ -58,7 +55,7 @@ const SAMPLE = "TIMESTAMP '2024-02-29 13:05:09.125'";
 const { UInt8, UInt16, UInt32, UInt64, Int32, Int64 } = types;
 
 function part(names: string, what: string, type: DataType, result: string, field: Field): ScalarFunction {
-  const rises = /^to(ISO)?Year$|^toYYYYMM(DD)?$/.test(named(names).name);
+  const rises = /^to(ISO)?Year$|^toYYYYMM(DD)?$|^toRelative(Year|Quarter|Month|Day)|Since/.test(named(names).name);
   return {
     ...named(names),
     summary: `${what}, in the value's own zone or a given one.`,
@@ -115,6 +112,18 @@ function bindDayOfWeek(site: CallSite): ScalarBinding {
   return bindField(site, UInt8, field, 0, hasMode ? 2 : 1);
 }
 
+export const DAYS_BEFORE_1970 = 719_528;
+const ISO_MODE = 3;
+
+function bindWeek(site: CallSite, withYear: boolean): ScalarBinding {
+  const mode = constantInteger(site, 1, 0, 9) ?? (isStandard(site) ? ISO_MODE : 0);
+  const field: Field = (moment) => {
+    const { year: own, week } = weekUnder(mode, withYear || mode >= 8 || (mode & 2) !== 0, moment);
+    return withYear ? own.mul(100).add(week) : week;
+  };
+  return bindField(site, withYear ? UInt32 : UInt8, field, 0, 2);
+}
+
 function bindUnixTimestamp(site: CallSite): ScalarBinding {
   const type = isStandard(site) ? Int64 : UInt32;
   return bindField(site, type, (moment) => moment.instant);
@@ -140,17 +149,20 @@ function unixTicks(name: string, scale: number, result: string): ScalarFunction 
 
 function bindMakeDate(site: CallSite, narrowType: DataType): ScalarBinding {
   expect(site, "a number");
+  const byDayOfYear = site.args.length === 2;
   const type = isStandard(site) ? types.Date32 : narrowType;
   return {
     type,
     canFail: isStandard(site),
     argumentTypes: site.args.map((arg) => (arg.type.kind === "Int" ? undefined : Int64)),
     emit: (scope, args) => {
-      const [y, m, d] = args.map(({ integer }) => integer.max(0).min(10_000).toI32());
+      const [y, ...rest] = args.map(({ integer }) => integer.max(0).min(10_000).toI32());
+      const [m, d] = byDayOfYear ? [scope.fn.i32(1), ...rest] : rest;
+      const days = byDayOfYear ? emitDaysInMonth(y, scope.fn.i32(2)).add(365 - 28) : emitDaysInMonth(y, m);
       const isDay = m
         .sub(1)
         .ltU(12)
-        .and(d.sub(1).ltU(emitDaysInMonth(y, m)));
+        .and(d.sub(1).ltU(isStandard(site) || byDayOfYear ? days : 31));
       const zero = Integer.constant(scope.fn, 0);
       const { value, ok } = checkRange(Integer.select(isDay, daysOf(y, m, d), zero), type);
       if (isStandard(site)) scope.failIf(ok.and(isDay).not(), "BAD_ARGUMENTS", "The year, month and day make no date");
@@ -180,6 +192,44 @@ export const datePartFunctions = (): ScalarFunction[] => [
     "20240229130509",
     digitsOf(year, month, day, hour, minute, second),
   ),
+  part("toDaysInMonth", "The number of days in the month", UInt8, "29", ({ civil }) =>
+    within(emitDaysInMonth(civil.year, civil.month), 28, 31),
+  ),
+  part("toRelativeYearNum", "The number of the year", UInt16, "2024", year),
+  part("toRelativeQuarterNum", "The quarters since the year 0", UInt32, "8096", (moment) =>
+    wholePart(moment.months, 3),
+  ),
+  part("toRelativeMonthNum", "The months since the year 0", UInt32, "24290", (moment) => moment.months.add(1)),
+  part("toRelativeWeekNum", "The weeks since 1970", UInt32, "2826", (moment) =>
+    wholePart(moment.days.add(7).sub(weekday(moment)), 7),
+  ),
+  part("toRelativeDayNum", "The days since 1970", UInt32, "19782", (moment) => moment.days),
+  part("toRelativeHourNum", "The hours since 1970", UInt32, "474781", (moment) => wholePart(moment.instant, 3600)),
+  part("toRelativeMinuteNum", "The minutes since 1970", UInt32, "28486865", (moment) => wholePart(moment.instant, 60)),
+  part("toRelativeSecondNum", "The seconds since 1970", UInt32, "1709211909", (moment) => moment.instant),
+  part("toYearNumSinceEpoch", "The years since 1970", UInt16, "54", (moment) => moment.year.sub(1970)),
+  part("toMonthNumSinceEpoch", "The months since 1970", UInt32, "649", (moment) => moment.months.sub(12 * 1970)),
+  part("toDaysSinceYearZero to_days", "The days since the year 0", UInt32, "739310", (moment) =>
+    moment.days.add(DAYS_BEFORE_1970),
+  ),
+  part("isodow", "The day of the week, from Monday as 1", UInt8, "4", STANDARD_FIELDS.isodow),
+  part("decade", "The year without its last digit", UInt16, "202", STANDARD_FIELDS.decade),
+  part("century", "The century", UInt8, "21", STANDARD_FIELDS.century),
+  part("millennium", "The millennium", UInt8, "3", STANDARD_FIELDS.millennium),
+  {
+    ...named("toWeek week"),
+    summary: "The number of the week, under one of MySQL's modes from 0 to 9. Without one it is ISO 8601's.",
+    examples: example("toWeek(DATE '2021-01-01'), toWeek(DATE '2021-01-01', 0)", "53\t0"),
+    arity: [1, 3],
+    bind: (site) => bindWeek(site, false),
+  },
+  {
+    ...named("toYearWeek yearweek"),
+    summary: "The year of the week and its number, as one number. The modes are those of `toWeek`.",
+    examples: example("toYearWeek(DATE '2021-01-01', 3)", "202053"),
+    arity: [1, 3],
+    bind: (site) => bindWeek(site, true),
+  },
   part("timeZoneOffset", "The seconds that the clocks are ahead of UTC", Int32, "0", STANDARD_FIELDS.timezone),
   {
     ...named("toDayOfWeek dayofweek"),
@@ -215,16 +265,16 @@ export const datePartFunctions = (): ScalarFunction[] => [
   unixTicks("toUnixTimestamp64Nano epoch_ns", 9, "1500000000"),
   {
     ...named("makeDate make_date"),
-    summary: "The date with a given year, month and day.",
+    summary: "The date with a given year, month and day, or year and day of the year.",
     examples: example("makeDate(2024, 2, 29)", "2024-02-29"),
-    arity: 3,
+    arity: [2, 3],
     bind: (site) => bindMakeDate(site, types.Date),
   },
   {
     name: "makeDate32",
     summary: "As `makeDate`, as a Date32 under either semantics.",
     examples: example("makeDate32(1905, 6, 30)", "1905-06-30"),
-    arity: 3,
+    arity: [2, 3],
     bind: (site) => bindMakeDate(site, types.Date32),
   },
 ];

@@ -3,9 +3,10 @@ import { SECONDS_PER_DAY } from "../../common/calendar.js";
 import { fail } from "../../common/errors.js";
 import { emitDaysInMonth, emitToInstant } from "../../kernels/calendar.js";
 import type { Integer } from "../../kernels/integer.js";
+import { isTemporal } from "../../types/common-type.js";
 import { type DataType, type IntervalUnit, isDate, scaleOf, types } from "../../types/data-type.js";
 import { powerOfTen } from "../../types/layout.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
+import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import {
   argumentsFrom,
   constantInteger,
@@ -16,9 +17,10 @@ import {
   wrongArgument,
 } from "./arguments.js";
 import { DAYS_AFTER_MONDAY, unitNamed } from "./date-arithmetic.js";
-import { isoYear } from "./date-parts.js";
+import { sameAs } from "./define.js";
 import { daysOf, type Moment, type MomentArgument, momentArgument, UNIT_SIZES } from "./moment.js";
 import { fit, wraps } from "./numeric.js";
+import { isoYear } from "./time/fields.js";
 
 /** A day, or an instant in ticks of some scale. */
 type Rounded = Readonly<{ days: Integer } | { ticks: Integer; scale: number }>;
@@ -113,12 +115,28 @@ function bindDateTrunc(site: CallSite): ScalarBinding {
 
 const MOST_UNITS = 10 ** 12;
 
+function fromOrigin({ compose, args: [value, step, origin, ...zone] }: CallSite, unit: IntervalUnit): Argument {
+  const stepsFrom = (start: Argument): Argument => {
+    const passed = compose.call("age", compose.literal(unit), start, value, ...zone);
+    const whole = compose.call(
+      "minus",
+      passed,
+      compose.call("positiveModulo", passed, compose.cast(step, types.Int64)),
+    );
+    return compose.call(`add${unit}s`, start, whole, ...(isDate(start.type) ? [] : zone));
+  };
+  // Whole units are counted toward zero, which before the origin may be one step too few.
+  const start = stepsFrom(origin);
+  return compose.call("if", compose.call("greater", start, value), compose.call("minus", start, step), start);
+}
+
 function bindInterval(site: CallSite): ScalarBinding {
   const { type, constant } = site.args[1];
   if (type.kind !== "Interval") wrongArgument(site, 1, "an interval");
   if (constant === undefined) fail("ILLEGAL_COLUMN", `The interval of ${site.name} must be constant`);
   const count = Number(constant);
   if (count <= 0 || count > MOST_UNITS) fail("ARGUMENT_OUT_OF_BOUND", `The interval of ${site.name} is ${count} units`);
+  if (site.args[2] && isTemporal(site.args[2].type)) return sameAs(fromOrigin(site, type.unit));
   const argument = momentArgument(site, 0, 2);
   return bindRounding(site, 0, argument, typeFor(site, argument, type.unit), roundingTo(type.unit, count));
 }
@@ -206,10 +224,18 @@ export const dateRoundingFunctions = (): ScalarFunction[] => [
     bind: bindDateTrunc,
   },
   {
-    name: "toStartOfInterval",
-    summary: "Rounds down to a multiple of an interval.",
-    examples: example(`toStartOfInterval(${SAMPLE}, INTERVAL 20 MINUTE)`, "2024-05-15 13:40:00"),
+    ...named("time_bucket date_bin"),
+    summary: "As `toStartOfInterval`, with the interval first.",
+    examples: example(`time_bucket(INTERVAL 6 HOUR, ${SAMPLE})`, "2024-05-15 12:00:00"),
     arity: [2, 3],
+    bind: ({ compose, args: [a, b, ...rest] }) =>
+      sameAs(compose.call("toStartOfInterval", ...(a.type.kind === "Interval" ? [b, a] : [a, b]), ...rest)),
+  },
+  {
+    name: "toStartOfInterval",
+    summary: "Rounds down to a multiple of an interval, perhaps counted from a given origin.",
+    examples: example(`toStartOfInterval(${SAMPLE}, INTERVAL 20 MINUTE)`, "2024-05-15 13:40:00"),
+    arity: [2, 4],
     bind: bindInterval,
   },
 ];

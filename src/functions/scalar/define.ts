@@ -10,7 +10,7 @@ const KINDS = {
   number: ["a number"],
   integer: ["an integer"],
   /** An integer that TypeScript sees as a `number`. */
-  count: ["an integer", types.Float64],
+  count: ["an integer", types.Int32],
   float: ["a number", types.Float64],
   int64: ["an integer", types.Int64],
   uint64: ["an integer", types.UInt64],

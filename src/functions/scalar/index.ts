@@ -27,6 +27,10 @@ import { searchingFunctions } from "./strings/searching.js";
 import { similarityFunctions } from "./strings/similarity.js";
 import { splittingFunctions } from "./strings/splitting.js";
 import { stringFunctions } from "./strings.js";
+import { bestEffortFunctions } from "./time/best-effort.js";
+import { dateMakingFunctions } from "./time/making.js";
+import { dateParsingFunctions } from "./time/parsing.js";
+import { datePrintingFunctions } from "./time/printing.js";
 import { tupleFunctions } from "./tuples.js";
 
 /** The most used come first, since a search makes each family that it passes. */
@@ -59,6 +63,10 @@ const families = [
   editingFunctions,
   formattingFunctions,
   similarityFunctions,
+  datePrintingFunctions,
+  bestEffortFunctions,
+  dateParsingFunctions,
+  dateMakingFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

@@ -1,5 +1,6 @@
 /** Kernel steps that the string functions share. */
 
+import { REGION_CURSOR } from "../../columns/region.js";
 import type { Variable } from "../../kernels/builder.js";
 import { bytesOfCharacters, countCharacters } from "../../kernels/characters.js";
 import { Integer } from "../../kernels/integer.js";
@@ -74,4 +75,13 @@ export class TextBuffer {
       this.length.set(needed);
     });
   }
+}
+
+/** A string of at most `room` bytes. `write` gives its end, and must allocate nothing; the rest goes back to the heap. */
+export function writtenText(scope: EmitScope, room: I32, write: (start: I32) => I32): Text {
+  const start = scope.allocate(room);
+  const end = write(start);
+  const cursor = scope.heap.load("i32", REGION_CURSOR);
+  scope.heap.store("i32", cursor.eq(start.add(room)).select(end, cursor), REGION_CURSOR);
+  return spanning(start, end);
 }
