@@ -2,7 +2,7 @@
 import { fail } from "../../../common/errors.js";
 import { encodeText } from "../../../common/utf8.js";
 import type { Integer } from "../../../kernels/integer.js";
-import type { I32, I64 } from "../../../kernels/numbers.js";
+import type { I32, Operand } from "../../../kernels/numbers.js";
 import { ascii } from "../../../kernels/parse-number.js";
 import { printDigits } from "../../../kernels/print-value.js";
 import { isNumeric } from "../../../types/common-type.js";
@@ -84,8 +84,8 @@ function printNumber(value: Integer, width: number, fill: string, to: I32): I32 
 
 function printWord(index: Integer, words: readonly string[], to: I32): I32 {
   const { fn } = to;
-  const pick = <T extends I32 | I64>(choices: T[]): T =>
-    choices.reduce((rest, choice, i) => index.eq(i).select(choice, rest));
+  const pick = <T extends Operand>(choices: T[]): T =>
+    choices.reduce((rest, choice, i) => index.eq(i).select<T>(choice, rest));
   const stored = words.map((word) => wordsOf(Buffer.from(word)));
   for (let part = 0; stored.some(({ length }) => part < length); part++) {
     to.store("i64", pick(stored.map((word) => fn.i64(word[part] ?? 0))), 8 * part);
