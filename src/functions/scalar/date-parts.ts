@@ -209,7 +209,7 @@ export const datePartFunctions = (): ScalarFunction[] => [
   part("toRelativeSecondNum", "The seconds since 1970", UInt32, "1709211909", (moment) => moment.instant),
   part("toYearNumSinceEpoch", "The years since 1970", UInt16, "54", (moment) => moment.year.sub(1970)),
   part("toMonthNumSinceEpoch", "The months since 1970", UInt32, "649", (moment) => moment.months.sub(12 * 1970)),
-  part("toDaysSinceYearZero to_days", "The days since the year 0", UInt32, "739310", (moment) =>
+  part("toDaysSinceYearZero", "The days since the year 0", UInt32, "739310", (moment) =>
     moment.days.add(DAYS_BEFORE_1970),
   ),
   part("isodow", "The day of the week, from Monday as 1", UInt8, "4", STANDARD_FIELDS.isodow),
