@@ -1,3 +1,5 @@
+/** Calls of aggregate functions, and what window functions share with them. */
+import { evaluateConstant } from "../expressions/fold.js";
 import { asGlasshouseError, fail } from "../common/errors.js";
 import { argumentOf } from "../expressions/binding.js";
 import { coerce, reference } from "../expressions/build.js";
@@ -5,56 +7,132 @@ import { type Expression, expressionKey } from "../expressions/expression.js";
 import { resolveAggregate } from "../functions/aggregate/index.js";
 import type { AggregateSignature, AggregateSite } from "../functions/aggregate-call.js";
 import type * as ast from "../sql/ast.js";
+import { call, numberLiteral, operator } from "../sql/build.js";
 import { columnName } from "../sql/column-name.js";
-import { valueKey } from "../types/value.js";
-import { resolveCondition, resolveConstant, resolveList, withParameterValues } from "./expressions.js";
-import { type Place, placeIn } from "./scope.js";
+import { type DataType, types } from "../types/data-type.js";
+import { type Value, valueKey } from "../types/value.js";
+import { syntaxChildren } from "./aliases.js";
+import { resolveCondition, resolveConstant, resolveList, withKnownValues } from "./expressions.js";
+import { findField } from "./identifiers.js";
+import { checkReadsNoElement } from "./lambdas.js";
+import { orderingKey, resolveOrderings } from "./ordering.js";
+import type { CallFields } from "./query-tree.js";
+import { type Place, placeIn, placeWithin, type Scope } from "./scope.js";
 
-function signatureOf(site: AggregateSite, syntax: ast.Call): AggregateSignature {
-  try {
-    return resolveAggregate(site);
-  } catch (error) {
-    throw asGlasshouseError(error, syntax.span);
-  }
-}
+export type ResolvedCall = Readonly<{ fields: Omit<CallFields, "column">; type: DataType; key: string }>;
 
 /** The `*` of `count(*)` and `countIf(*, c)` stands for no argument at all. */
 function writtenArguments({ name, args, distinct }: ast.Call): readonly ast.Expression[] {
-  const isBareAsterisk = args[0]?.kind === "asterisk" && args[0].transformers.length === 0;
+  const [first] = args;
+  const isBareAsterisk = first?.kind === "asterisk" && first.transformers.length === 0;
   return isBareAsterisk && !distinct && /^count(?!distinct)/i.test(name) ? args.slice(1) : args;
+}
+
+const ORDERED_SET_FUNCTIONS: Readonly<Record<string, string>> = {
+  percentile_cont: "quantile_cont",
+  percentile_disc: "quantile_disc",
+  mode: "mode",
+};
+
+/** `percentile_cont(0.5) WITHIN GROUP (ORDER BY x)` as an ordinary call. For the rest the clause is an ORDER BY. */
+export function withoutWithinGroup(syntax: ast.Call): ast.Call {
+  const { withinGroup, args, span } = syntax;
+  if (!withinGroup) return syntax;
+  const name = ORDERED_SET_FUNCTIONS[syntax.name.toLowerCase()];
+  if (!name) return { ...syntax, withinGroup: undefined, orderBy: withinGroup };
+  if (withinGroup.length > 1) fail("BAD_ARGUMENTS", `WITHIN GROUP of ${syntax.name} takes one key`, { span });
+  const [{ expression, descending }] = withinGroup;
+  if (descending && name !== "quantile_cont") {
+    return { ...syntax, withinGroup: undefined, name, args: [expression, ...args.map((arg) => call("negate", [arg], span))] };
+  }
+  const levels = descending ? args.map((level) => operator("minus", [numberLiteral("1", span), level], span)) : args;
+  return { ...syntax, withinGroup: undefined, name, args: [expression, ...levels] };
+}
+
+const inexact = (type: DataType): DataType =>
+  type.kind === "Array" ? types.Array(inexact(type.element)) : type.kind === "Decimal" ? types.Float64 : type;
+
+/** Parameters have no types, so the 0.9 of `quantile(0.9)` must not arrive as the digits of a decimal. */
+function parameterValue(syntax: ast.Expression, place: Place): Value {
+  const given = resolveConstant(syntax, place);
+  return evaluateConstant(coerce(given, inexact(given.type), place.scope.conventions));
+}
+
+/** The arguments and clauses of an aggregate or window function. `inside` is the place of its arguments. */
+export function resolveCallFields(
+  syntax: ast.Call,
+  inside: Place,
+  signatureOf: (site: AggregateSite) => AggregateSignature,
+): ResolvedCall {
+  const { scope } = inside;
+  const { conventions } = scope;
+  const parameters = (syntax.parameters ?? []).map((parameter) => parameterValue(parameter, inside));
+  // An argument that reads no column may be one that the function needs to know in advance.
+  const given = resolveList(writtenArguments(syntax), inside).map((arg) =>
+    arg.kind === "parameter" ? withKnownValues(arg, scope) : arg,
+  );
+  let signature: AggregateSignature;
+  try {
+    signature = signatureOf({ name: syntax.name, parameters, args: given.map(argumentOf), conventions });
+  } catch (error) {
+    throw asGlasshouseError(error, syntax.span);
+  }
+  const { name, type, argumentTypes = [] } = signature;
+  const args = given.map((arg, i) => (argumentTypes[i] ? coerce(arg, argumentTypes[i], conventions) : arg));
+  const filter = syntax.filter && resolveCondition(syntax.filter, { ...inside, clause: "FILTER" });
+  checkReadsNoElement(filter ? [...args, filter] : args, `Function ${syntax.name}`, inside, syntax.span);
+  const orderBy = syntax.orderBy && resolveOrderings(syntax.orderBy, inside);
+  const distinct = Boolean(syntax.distinct);
+  const clauses = `${filter && expressionKey(filter)} ${orderBy?.map(orderingKey)}`;
+  const key = `${name}${valueKey(parameters)}${distinct}(${args.map(expressionKey)})${clauses}`;
+  return { fields: { name, parameters, args, distinct, filter, orderBy }, type, key };
+}
+
+/** The name with the combinators that its clauses and the settings ask for. */
+export function aggregateName({ name, nulls }: ast.Call, { settings, isStandard }: Scope): string {
+  const respecting = nulls === "respect" ? `${name}RespectNulls` : name;
+  const addsOrNull = settings.aggregate_functions_null_for_empty && !isStandard && !/^(count|uniq)|OrNull$/i.test(name);
+  return addsOrNull ? `${respecting}OrNull` : respecting;
+}
+
+/** An aggregate that reads only the columns of queries further out belongs to the nearest of them. */
+function ownerOf(syntax: ast.Call, scope: Scope): Scope {
+  const chain: Scope[] = [];
+  for (let next: Scope | undefined = scope; next; next = next.parent) {
+    if (next === scope || next.subqueryPlace) chain.push(next);
+  }
+  if (chain.length === 1 || !scope.isStandard) return scope;
+  const nearest = (node: ast.Expression): number => {
+    if (node.kind === "subquery" || node.kind === "asterisk" || node.kind === "lambda") return 0;
+    if (node.kind !== "identifier") return syntaxChildren(node).reduce((a, b) => Math.min(a, nearest(b)), Infinity);
+    const level = chain.findIndex((owner) => findField(node.parts, owner));
+    return Math.max(0, level);
+  };
+  return chain[nearest(syntax)] ?? scope;
 }
 
 /** Makes an aggregate a derived column of its SELECT, and gives the reference to it. */
 export function resolveAggregateCall(syntax: ast.Call, place: Place): Expression {
-  const { scope, clause } = place;
-  const { conventions } = scope;
   const { span } = syntax;
-  if (!place.allowsAggregates) {
+  const scope = place.frame ? place.scope : ownerOf(syntax, place.scope);
+  const home = scope === place.scope ? place : (scope.subqueryPlace ?? place);
+  if (!home.allowsAggregates) {
+    const { clause } = home;
     const hint = clause === "WHERE" ? "filter on an aggregate with HAVING" : undefined;
     fail("ILLEGAL_AGGREGATION", `The aggregate function ${syntax.name} cannot stand in ${clause}`, { span, hint });
   }
-  if (syntax.orderBy || syntax.withinGroup || syntax.nulls) {
-    fail("NOT_IMPLEMENTED", `Function ${syntax.name} takes no ORDER BY, WITHIN GROUP or NULLS clause`, { span });
-  }
-  const inside = placeIn(scope, "the arguments of an aggregate function");
-  const parameters = (syntax.parameters ?? []).map((parameter) => resolveConstant(parameter, inside).value);
-  // An argument that reads no column may be one that the function needs to know in advance.
-  const given = resolveList(writtenArguments(syntax), inside).map((arg) =>
-    arg.kind === "parameter" ? withParameterValues(arg, scope) : arg,
+  const rows = placeIn(scope, "the arguments of an aggregate function");
+  const inside = home.frame ? placeWithin({ ...rows, frame: home.frame }, {}) : rows;
+  const named = aggregateName(syntax, scope);
+  const { fields, type, key } = resolveCallFields(syntax, inside, (site) =>
+    resolveAggregate(named === site.name ? site : { ...site, name: named }),
   );
-  const site = { name: syntax.name, parameters, args: given.map(argumentOf), conventions };
-  const { name, type, argumentTypes = [] } = signatureOf(site, syntax);
-  const args = given.map((arg, i) => (argumentTypes[i] ? coerce(arg, argumentTypes[i], conventions) : arg));
-  const filter = syntax.filter && resolveCondition(syntax.filter, { ...inside, clause: "FILTER" });
-  const distinct = Boolean(syntax.distinct);
-
-  const key = `${name}${valueKey(parameters)}${distinct}(${args.map(expressionKey)})${filter && expressionKey(filter)}`;
-  let column = scope.derivedByKey.get(key);
-  if (!column) {
-    column = scope.analysis.column(columnName({ ...syntax, alias: undefined }), type);
-    scope.derivedByKey.set(key, column);
-    scope.derived.set(column.id, { kind: "aggregate", column, name, parameters, args, distinct, filter, span });
-  }
+  const column = scope.columnFor(key, () => {
+    const column = scope.analysis.column(columnName(syntax), type);
+    scope.derived.set(column.id, { kind: "aggregate", column, span, ...fields });
+    return column;
+  });
   scope.hasAggregates = true;
+  place.scope.readOuter(column, scope);
   return reference(column, span);
 }

@@ -10,9 +10,8 @@ import type { Place, Scope } from "./scope.js";
 
 const ALIAS_STACK_WEIGHT = 3;
 
-/** The expressions directly inside one, without those of its subqueries. */
+/** The expressions directly inside one, without those of its subqueries and lambdas. */
 export function syntaxChildren(syntax: ast.Expression): readonly ast.Expression[] {
-  if (syntax.kind === "lambda") return [syntax.body];
   if (syntax.kind === "quantified") return [syntax.left, syntax.right];
   if (syntax.kind !== "call") return [];
   const { args, parameters, filter, over } = syntax;
@@ -42,8 +41,9 @@ function pin(syntax: ast.Expression, expression: Expression, { scope, allowsAggr
 
 /** Resolves an expression that has an alias, once for each place. Inside it, its own name means a column. */
 export function resolveAliased(syntax: ast.Expression, place: Place): Expression {
-  const { scope, resolvedAliases } = place;
+  const { scope, frame } = place;
   const { analysis } = scope;
+  const { resolvedAliases } = frame ?? place;
   const known = resolvedAliases.get(syntax);
   if (known) {
     analysis.size += known.size;
@@ -55,8 +55,8 @@ export function resolveAliased(syntax: ast.Expression, place: Place): Expression
   scope.expanding.add(syntax);
   try {
     const value = analysis.nested(syntax.span, ALIAS_STACK_WEIGHT, () => resolveUnaliased(syntax, inside));
-    const expression =
-      value.kind !== "call" || !scope.parent || isDeterministic(value) ? value : pin(syntax, value, place);
+    const varies = value.kind === "call" && scope.parent && !frame && !isDeterministic(value);
+    const expression = varies ? pin(syntax, value, place) : value;
     resolvedAliases.set(syntax, { expression, size: analysis.size - sizeBefore });
     return expression;
   } finally {
@@ -64,7 +64,7 @@ export function resolveAliased(syntax: ast.Expression, place: Place): Expression
   }
 }
 
-const textOf = (syntax: ast.Expression): string => printExpression({ ...syntax, alias: undefined });
+export const textOf = (syntax: ast.Expression): string => printExpression({ ...syntax, alias: undefined });
 
 /** The value of whichever of `candidates` a name means, unless that is being resolved right now. */
 export function resolveAlias(

@@ -1,5 +1,9 @@
+import type { QueryNode, QueryTree } from "./query-tree.js";
+import type { Settings } from "../common/settings.js";
+import type { Field } from "./namespace.js";
 import { asGlasshouseError, fail, type Span } from "../common/errors.js";
-import type { Column } from "../expressions/expression.js";
+import type { Column, ColumnId, Constant } from "../expressions/expression.js";
+import type * as ast from "../sql/ast.js";
 import type { DataType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import type { Environment } from "./environment.js";
@@ -19,6 +23,17 @@ export class Analysis {
   /** The nodes resolved so far, counting an alias anew at each use. */
   size = 0;
   readonly parameterValues = new Map<number | string, Value>();
+  repeatsCommonTables = false;
+  /** Rises each time that the working table of a recursive query is named. */
+  workingTableReads = 0;
+  /** Whether the analysis can be suspended, and so can have subqueries run. */
+  canWait = false;
+  /** The scalar subqueries whose value can be had at once, should it be needed. */
+  readonly evaluable = new Map<ColumnId, () => Constant>();
+  /** The names that were made for the columns which a matcher stands for. */
+  readonly boundNames = new Map<ast.Identifier, Field>();
+  /** Set while a matcher lists columns that it may yet leave out, so that they need no privilege. */
+  isMatching = false;
   private expanded = 0;
   private depth = 0;
 
@@ -32,6 +47,13 @@ export class Analysis {
     return { id: this.nextId++, name, type };
   }
 
+  /** A finished query, once the engine has admitted it. */
+  tree(root: QueryNode, settings: Settings): QueryTree {
+    this.environment.admit(root);
+    const { nextId: nextColumnId, reusable, repeatsCommonTables } = this;
+    return { root, settings, nextColumnId, reusable, repeatsCommonTables };
+  }
+
   /** Puts a question to the engine once, however often the syntax is analyzed. */
   ask<T>(syntax: Readonly<{ span: Span }>, question: () => T | Promise<T>): T {
     if (this.answers.has(syntax)) return this.answers.get(syntax) as T;
@@ -40,8 +62,11 @@ export class Analysis {
     };
     try {
       const answer = question();
-      if (answer instanceof Promise)
-        throw new Suspension(answer.then((value) => this.answers.set(syntax, value), place));
+      if (answer instanceof Promise) {
+        // The question may have been suspended itself, by a subquery among its arguments.
+        const onFailure = (error: unknown): unknown => (error instanceof Suspension ? error.until : place(error));
+        throw new Suspension(answer.then((value) => this.answers.set(syntax, value), onFailure));
+      }
       this.answers.set(syntax, answer);
       return answer;
     } catch (error) {

@@ -6,7 +6,7 @@ import type * as ast from "../sql/ast.js";
 import { declareAliases } from "./aliases.js";
 import { Analysis, Suspension } from "./analysis.js";
 import type { Environment } from "./environment.js";
-import { resolveConstant, resolveExpression, withParameterValues } from "./expressions.js";
+import { resolveConstant, resolveExpression, withKnownValues } from "./expressions.js";
 import { isLiteral, literalConstant } from "./literals.js";
 import { listedFields, tableNamespace } from "./namespace.js";
 import { resolveQuery } from "./queries.js";
@@ -23,13 +23,14 @@ export async function analyzeQuery(query: ast.Query, environment: Environment): 
   for (;;) {
     const analysis = new Analysis(environment, answers);
     analysis.reusable = reusable;
+    analysis.canWait = true;
     try {
       const scope = rootScope(analysis);
       const root = resolveQuery(query, scope);
       const settings = query.settings
         ? withSettings(scope.settings, resolveSettings(query.settings, scope))
         : scope.settings;
-      return { root, settings, nextColumnId: analysis.nextId, reusable: analysis.reusable };
+      return analysis.tree(root, settings);
     } catch (thrown) {
       if (!(thrown instanceof Suspension)) throw thrown;
       await thrown.until;
@@ -48,7 +49,7 @@ function withoutSubqueries<T>(syntax: ast.Expression, scope: Scope, resolve: () 
     if (!(thrown instanceof Suspension)) throw thrown;
     thrown.until.catch(() => undefined);
   }
-  return fail("BAD_ARGUMENTS", "A subquery cannot stand here", { span: syntax.span });
+  return fail("BAD_ARGUMENTS", "A subquery or arrayJoin cannot stand here", { span: syntax.span });
 }
 
 /** A scalar expression over `columns`, such as a sort key or a default. Parameters become constants. */
@@ -62,7 +63,7 @@ export function analyzeExpression(
   const fields = listedFields(columns.map((column) => ({ name: column.name, table: undefined, column })));
   scope.namespace = tableNamespace({ fields });
   return withoutSubqueries(syntax, scope, () =>
-    withParameterValues(resolveExpression(syntax, placeIn(scope, "this expression")), scope),
+    withKnownValues(resolveExpression(syntax, placeIn(scope, "this expression")), scope),
   );
 }
 

@@ -1,24 +1,39 @@
+import type { QueryNode, QueryTree } from "./query-tree.js";
 import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
 import type { Constant } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
-import type { DataType } from "../types/data-type.js";
+import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 
+/** An expression from the catalog, and the `semantics` and zone under which it was made. */
+export type StoredExpression = Readonly<{ syntax: ast.Expression; settings?: Partial<Settings> }>;
+
+export type TableRelation = Readonly<{
+  kind: "table";
+  table: Table;
+  database?: string;
+  name: string;
+  /** ALIAS columns: they can be named, and are computed from the others as the table is read. */
+  computedColumns?: readonly (NamedType & StoredExpression)[];
+  /** SAMPLE BY. */
+  sampleKey?: StoredExpression;
+}>;
+
+export type ViewRelation = Readonly<{
+  kind: "view";
+  query: ast.Query;
+  name: string;
+  /** Where the view's unqualified table names are looked up. */
+  database?: string;
+  columnNames?: readonly string[];
+  /** The `semantics` and zone under which the view was made. */
+  settings?: Partial<Settings>;
+}>;
+
 /** What a name or a call in FROM stands for. */
-export type Relation =
-  | Readonly<{ kind: "table"; table: Table; database?: string; name: string }>
-  | Readonly<{
-      kind: "view";
-      query: ast.Query;
-      name: string;
-      /** Where the view's unqualified table names are looked up. */
-      database?: string;
-      columnNames?: readonly string[];
-      /** The `semantics` and zone under which the view was made. */
-      settings?: Partial<Settings>;
-    }>;
+export type Relation = TableRelation | ViewRelation;
 
 export type TableFunctionCall = Readonly<{
   syntax: ast.Call;
@@ -37,6 +52,17 @@ export interface Environment {
   table(name: ast.TableName, viewDatabase: string | undefined): Relation;
   /** Asked once for each call in the query. Fold the arguments before the first `await`. */
   tableFunction(call: TableFunctionCall): Relation | Promise<Relation>;
-  /** `declared` is the type in `{name:Type}`, to which the value must be converted. */
-  parameter(key: number | string, declared: DataType | undefined, span: Span): ParameterValue;
+  /**
+   * `declared` is the type in `{name:Type}`, to which the value must be converted. `wanted` is the type that its place
+   * suggests, for a parameter that comes with neither a type nor a value that has one.
+   */
+  parameter(key: number | string, declared: DataType | undefined, span: Span, wanted?: DataType): ParameterValue;
+  /** Sees each tree before it can run, and fails if the user may not run it. */
+  admit(root: QueryNode): void;
+  /** The lambda that CREATE FUNCTION gave this name, if there is one. */
+  userFunction(name: string): StoredExpression | undefined;
+  /** The rows of a subquery whose value the analysis needs. */
+  evaluate(tree: QueryTree, parameters: ReadonlyMap<number | string, Value>): Promise<readonly (readonly Value[])[]>;
+  /** The output of EXPLAIN, as a table. */
+  explanation(explain: ast.Explain): Promise<Relation>;
 }

@@ -1,12 +1,15 @@
 /** Decides what a name means: a column of this query or of one around it, an alias, or a part of a tuple. */
+import { call } from "../sql/build.js";
+import { checkReadsNoElement } from "./lambdas.js";
+import { subcolumn } from "./subcolumns.js";
 import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
-import { constant, reference } from "../expressions/build.js";
-import { type Expression, someNode } from "../expressions/expression.js";
+import { cast, constant, reference } from "../expressions/build.js";
+import { columnsOf, type Expression, someNode } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { types } from "../types/data-type.js";
 import { resolveAlias } from "./aliases.js";
-import { applyFunction } from "./calls.js";
+import { applyFunction, resolveCall } from "./calls.js";
 import { byName, type Field, type Fields, findAliasedTables, findTables, type NamedTable } from "./namespace.js";
 import { type Place, placeIn, type Scope } from "./scope.js";
 
@@ -18,6 +21,9 @@ const BARE_FUNCTIONS = new Map([
   ["current_timestamp", "now"],
   ["localtimestamp", "now"],
   ["current_user", "currentUser"],
+  ["session_user", "currentUser"],
+  ["current_schema", "currentDatabase"],
+  ["current_catalog", "currentDatabase"],
 ]);
 
 /** The one column of `system.one`, which is what a SELECT without FROM reads. */
@@ -62,11 +68,45 @@ export function findField(parts: Parts, scope: Scope, tablesOf = findTables): Fi
   });
 }
 
+/** Notes that `scope` reads the columns of a value that belongs to `owner`. */
+function readFrom(owner: Scope, value: Expression, scope: Scope): Expression {
+  const free = columnsOf(value);
+  someNode(value, (node) => {
+    if (node.kind !== "column" || !free.has(node.id)) return false;
+    scope.readOuter({ id: node.id, name: node.name, type: node.type }, owner);
+    return false;
+  });
+  return value;
+}
+
 function columnOf(parts: Parts, owner: Scope, { scope }: Place, tablesOf = findTables): Expression | undefined {
   const field = findField(parts, owner, tablesOf);
   if (!field) return undefined;
-  scope.readOuter(field.column, owner);
-  return reference(field.column, asOneName(parts).span);
+  const value = reference(field.column, asOneName(parts).span);
+  if (owner === scope) return value;
+  return readFrom(owner, (owner.subqueryPlace?.overSets && owner.groups?.keyFor(value)) || value, scope);
+}
+
+/** A parameter of a lambda around this place, or an alias in its body. */
+function frameValue(name: ast.Name, place: Place): Expression | undefined {
+  for (let { frame } = place; frame; frame = frame.outside) {
+    const value =
+      frame.parameters.lookUp(name)[0] ?? resolveAlias(name, frame.aliases.lookUp(name), { ...place, frame });
+    if (value) return value;
+  }
+  return undefined;
+}
+
+/** The argument of a user's function whose body holds this subquery. */
+function outerFrameValue(name: ast.Name, { scope }: Place): Expression | undefined {
+  for (let owner = scope.parent; owner; owner = owner.parent) {
+    const holder = owner.subqueryPlace;
+    const value = holder && frameValue(name, holder);
+    if (!value) continue;
+    checkReadsNoElement([value], "A subquery", holder, name.span);
+    return readFrom(owner, value, scope);
+  }
+  return undefined;
 }
 
 function outerColumn(parts: Parts, place: Place, tablesOf = findTables): Expression | undefined {
@@ -77,7 +117,10 @@ function outerColumn(parts: Parts, place: Place, tablesOf = findTables): Express
   return undefined;
 }
 
-function ownAlias(name: ast.Name, place: Place, exact?: boolean): Expression | undefined {
+const outsideFrames = (place: Place): Place => (place.frame ? { ...place, frame: undefined } : place);
+
+function ownAlias(name: ast.Name, at: Place, exact?: boolean): Expression | undefined {
+  const place = outsideFrames(at);
   const { aliases, withAliases } = place.scope;
   const find = (index: typeof aliases): readonly ast.Expression[] =>
     exact ? index.find(name.text, true) : index.lookUp(name);
@@ -88,35 +131,25 @@ function ownAlias(name: ast.Name, place: Place, exact?: boolean): Expression | u
 function outerAlias(name: ast.Name, place: Place): Expression | undefined {
   const { scope } = place;
   for (let owner = scope.parent; owner; owner = owner.parent) {
-    const inherited = resolveAlias(name, owner.withAliases.lookUp(name), place);
+    const inherited = resolveAlias(name, owner.withAliases.lookUp(name), outsideFrames(place));
     if (inherited) return inherited;
     if (owner.namespace.tables.length === 0 && !owner.isStandard) continue;
-    const value = resolveAlias(name, owner.aliases.lookUp(name), placeIn(owner, "an alias that a subquery reads"));
-    if (!value) continue;
-    const { derived } = owner;
-    someNode(value, (node) => {
-      if (node.kind !== "column") return false;
-      if (derived.has(node.id)) {
-        fail("NOT_IMPLEMENTED", `A subquery cannot read the alias ${name.text}, which holds a subquery`, {
-          span: name.span,
-        });
-      }
-      scope.readOuter({ id: node.id, name: node.name, type: node.type }, owner);
-      return false;
-    });
-    return value;
+    const home = owner.subqueryPlace ?? placeIn(owner, "an alias that a subquery reads");
+    const value = resolveAlias(name, owner.aliases.lookUp(name), outsideFrames(home));
+    if (value) return readFrom(owner, value, scope);
   }
   return undefined;
 }
 
 function aliasComesFirst(name: ast.Name, { prefers, scope }: Place): boolean {
   if (prefers !== "grouped") return prefers === "alias";
-  return !fieldsNamed(scope.namespace.fields, name).some(({ column }) => scope.groupedColumns?.has(column.id));
+  return !fieldsNamed(scope.namespace.fields, name).some(({ column }) => scope.groups?.keyFor(reference(column)));
 }
 
 function lookUp(parts: Parts, place: Place): Expression | undefined {
   const { scope } = place;
   if (parts.length > 1) {
+    if (place.frame && frameValue(parts[0], place)) return undefined;
     return (
       columnOf(parts, scope, place) ??
       outerColumn(parts, place) ??
@@ -126,22 +159,43 @@ function lookUp(parts: Parts, place: Place): Expression | undefined {
   }
   const [name] = parts;
   return (
+    frameValue(name, place) ??
     (aliasComesFirst(name, place) ? ownAlias(name, place, place.prefers === "alias") : undefined) ??
     columnOf(parts, scope, place) ??
+    outerFrameValue(name, place) ??
     (scope.isStandard
       ? (outerColumn(parts, place) ?? ownAlias(name, place) ?? outerAlias(name, place))
       : (ownAlias(name, place) ?? outerAlias(name, place) ?? outerColumn(parts, place)))
   );
 }
 
-/** `point.x`, where `point` is a tuple. */
-function lookUpElement(syntax: ast.Identifier, parts: Parts, place: Place): Expression | undefined {
+/** `point.x`, where `point` is a tuple, and its kin. */
+function lookUpPart(syntax: ast.Identifier, parts: Parts, place: Place): Expression | undefined {
   if (parts.length < 2) return undefined;
   const prefix = parts.slice(0, -1);
-  const whole = lookUp(prefix, place) ?? lookUpElement(syntax, prefix, place);
-  const { text, span } = parts[parts.length - 1];
-  if (whole?.type.kind !== "Tuple" || !whole.type.names?.includes(text)) return undefined;
-  return applyFunction("tupleElement", [whole, constant(types.String, text, span)], place.scope, syntax.span);
+  const whole = lookUp(prefix, place) ?? lookUpPart(syntax, prefix, place);
+  return whole && subcolumn(whole, parts[parts.length - 1], place.scope, syntax.span);
+}
+
+/** A name with dots in one pair of quotes may mean what it means without them. */
+function withDotsRead(parts: Parts): Parts | undefined {
+  if (!parts.some(({ text }) => text.includes("."))) return undefined;
+  return parts.flatMap((part) => part.text.split(".").map((text) => ({ ...part, text })));
+}
+
+/** A table's name stands for its row, and that of a nested structure for its arrays as one array of tuples. */
+function lookUpRow({ parts, span }: ast.Identifier, { scope }: Place): Expression | undefined {
+  const [table] = scope.isStandard ? findTables(scope.namespace, parts) : [];
+  const prefix = `${dotted(parts)}.`;
+  const isNested = ({ name, column }: Field): boolean => name.startsWith(prefix) && column.type.kind === "Array";
+  const fields = table ? table.fields.all() : scope.namespace.fields.withPrefix(prefix).filter(isNested);
+  if (fields.length === 0) return undefined;
+  const values = fields.map(({ column }) => reference(column, span));
+  const names = fields.map(({ name }) => (table ? name : name.slice(prefix.length)));
+  const row = applyFunction(table ? "tuple" : "arrayZip", values, scope, span);
+  const elements = values.map(({ type }) => (table || type.kind !== "Array" ? type : type.element));
+  const named = types.Tuple(elements, names);
+  return cast(row, table ? named : types.Array(named), scope.conventions);
 }
 
 function knownNames(scope: Scope | undefined, qualified: boolean): string[] {
@@ -167,12 +221,18 @@ function failUnknown({ parts, span }: ast.Identifier, { scope, clause }: Place):
 
 export function tryIdentifier(syntax: ast.Identifier, place: Place): Expression | undefined {
   const { parts, span } = syntax;
-  const found = lookUp(parts, place) ?? lookUpElement(syntax, parts, place);
-  if (found || parts.length > 1) return found;
+  const bound = place.scope.analysis.boundNames.get(syntax);
+  bound?.mention?.();
+  if (bound) return reference(bound.column, span);
+  const found = lookUp(parts, place) ?? lookUpPart(syntax, parts, place);
+  if (found) return found;
+  const split = withDotsRead(parts);
+  const other = (split && (lookUp(split, place) ?? lookUpPart(syntax, split, place))) ?? lookUpRow(syntax, place);
+  if (other || parts.length > 1) return other;
   if (parts[0].text === DUMMY && place.scope.namespace.tables.length === 0) return constant(types.UInt8, 0, span);
   if (parts[0].quoted) return undefined;
   const bareFunction = BARE_FUNCTIONS.get(parts[0].text.toLowerCase());
-  return bareFunction ? applyFunction(bareFunction, [], place.scope, span) : undefined;
+  return bareFunction ? resolveCall(call(bareFunction, [], span), place) : undefined;
 }
 
 export function resolveIdentifier(syntax: ast.Identifier, place: Place): Expression {

@@ -1,4 +1,4 @@
-import { fail, type Span } from "../common/errors.js";
+import { fail, GlasshouseError, type Span } from "../common/errors.js";
 import { cast, constant, reference } from "../expressions/build.js";
 import type { Column, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
@@ -8,25 +8,42 @@ import { defaultValue } from "../types/value.js";
 import { declareAliases } from "./aliases.js";
 import { applyFunction } from "./calls.js";
 import { resolveCondition } from "./expressions.js";
-import { type Input, resolveInput } from "./from.js";
-import { combine } from "./membership.js";
+import { type Input, resolveInput, seeing } from "./from.js";
+import { combine } from "./rows.js";
+import { isUnnest, resolveUnnest } from "./array-joins.js";
 import { byName, type Field, joinedNamespace, type Namespace, nullableNamespace } from "./namespace.js";
 import type { Computed, JoinSource } from "./query-tree.js";
 import { placeIn, type Scope } from "./scope.js";
 
 type Pair = Readonly<{ left: Field; right: Field; span: Span }>;
 
-/** The right side of a join sees the left one only under LATERAL. */
-function resolveRight({ right }: ast.Join, left: Input, scope: Scope): Input & { correlated: readonly Column[] } {
-  if (!("lateral" in right && right.lateral)) return { ...resolveInput(right, scope), correlated: [] };
+type Right = Input & Readonly<{ correlated: readonly Column[] }>;
+
+function resolveLateral(right: ast.FromItem, left: Input, scope: Scope): Right {
   const leftScope = scope.child();
   leftScope.namespace = left.namespace;
   const boundary = leftScope.child();
   const input = resolveInput(right, boundary);
+  for (const [id, node] of boundary.derived) scope.derived.set(id, node);
   return {
     ...input,
     correlated: [...boundary.outerColumns.values()].filter(({ id }) => !leftScope.outerColumns.has(id)),
   };
+}
+
+/** The right side of a join sees the left one under LATERAL, or if it is a subquery that makes no sense otherwise. */
+function resolveRight({ right }: ast.Join, left: Input, scope: Scope): Right {
+  if ("lateral" in right && right.lateral) return resolveLateral(right, left, scope);
+  const { analysis } = scope;
+  const { size } = analysis;
+  try {
+    return { ...resolveInput(right, scope), correlated: [] };
+  } catch (error) {
+    const isUnknown = error instanceof GlasshouseError && error.codeName === "UNKNOWN_IDENTIFIER";
+    if (!isUnknown || right.kind !== "derivedTable" || !scope.isStandard) throw error;
+    analysis.expand(analysis.size - size, right.span);
+    return resolveLateral(right, left, scope);
+  }
 }
 
 function usingField(name: ast.Name, { fields }: Namespace, side: string, scope: Scope): Field {
@@ -86,21 +103,32 @@ function checkQualifiersDiffer(left: Namespace, right: Namespace, span: Span): v
 }
 
 function resolveOn(on: ast.Expression, both: Namespace, scope: Scope): Expression {
-  const outside = scope.namespace;
   declareAliases(on, scope.aliases);
-  scope.namespace = both;
-  const condition = resolveCondition(on, placeIn(scope, "ON"));
-  scope.namespace = outside;
-  return condition;
+  return seeing(both, scope, () => resolveCondition(on, placeIn(scope, "ON")));
+}
+
+function strictnessOf({ type, strictness: written, span }: ast.Join, { settings }: Scope): JoinSource["strictness"] {
+  if (type === "cross" || type === "paste") return "all";
+  const strictness = written ?? (settings.join_default_strictness === "ANY" ? "any" : "all");
+  const sides = { all: type, any: "inner left right", asof: "inner left", semi: "left right", anti: "left right" };
+  if (sides[strictness].includes(type)) return strictness;
+  return fail("NOT_IMPLEMENTED", `There is no ${strictness.toUpperCase()} ${type.toUpperCase()} JOIN`, { span });
+}
+
+/** `t, unnest(t.a)` and `t LEFT JOIN unnest(t.a) ON true` need no join, only the elements of each row. */
+function joinsEveryElement({ type, on, strictness }: ast.Join): boolean {
+  const isAlways = on?.kind === "boolean" && on.value && !strictness;
+  return type === "cross" || (isAlways && (type === "inner" || type === "left"));
 }
 
 export function resolveJoin(join: ast.Join, scope: Scope): Input {
-  const { type, span, strictness = "all" } = join;
-  if (type === "paste" || strictness === "asof" || strictness === "any") {
-    fail("NOT_IMPLEMENTED", "PASTE, ASOF and ANY joins are not supported", { span });
-  }
+  const { span } = join;
+  const isOldAny = join.strictness === "any" && scope.settings.any_join_distinct_right_table_keys;
+  const strictness = isOldAny && join.type === "inner" ? "semi" : strictnessOf(join, scope);
+  const type = strictness === "semi" && join.type === "inner" ? "left" : join.type;
   const left = resolveInput(join.left, scope);
-  const right = resolveRight(join, left, scope);
+  if (isUnnest(join.right) && joinsEveryElement(join)) return resolveUnnest(left, join.right, type === "left", scope);
+  const right = isUnnest(join.right) ? resolveLateral(join.right, left, scope) : resolveRight(join, left, scope);
   checkQualifiersDiffer(left.namespace, right.namespace, join.right.span);
   const fillsWithNulls = scope.settings.join_use_nulls ?? scope.isStandard;
 
@@ -109,9 +137,9 @@ export function resolveJoin(join: ast.Join, scope: Scope): Input {
     right: usingField(name, right.namespace, "right", scope),
     span: name.span,
   }));
-  const equalities = pairs.map((pair) =>
+  const equalities = pairs.map((pair, i) =>
     applyFunction(
-      "equals",
+      strictness === "asof" && i === pairs.length - 1 ? "greaterOrEquals" : "equals",
       [reference(pair.left.column, pair.span), reference(pair.right.column, pair.span)],
       scope,
       pair.span,
@@ -130,12 +158,14 @@ export function resolveJoin(join: ast.Join, scope: Scope): Input {
     ...sides,
     condition,
     fillsWithNulls,
+    keepsBothSides: !scope.isStandard,
     correlated,
     merged,
     span,
   };
-  if (strictness === "semi" || strictness === "anti")
+  if ((strictness === "semi" || strictness === "anti") && !source.keepsBothSides) {
     return { source, namespace: (type === "right" ? right : left).namespace };
+  }
 
   const mergedFields = pairs.map((pair): Field => {
     const { name } = pair.left;

@@ -1,68 +1,22 @@
 /** `x IN (...)`: a set lookup if the list is constant, else a chain of comparisons. */
+import { elementsOf as elementsWritten } from "../sql/build.js";
 import { fail, GlasshouseError, type Span } from "../common/errors.js";
 import { cast, constant } from "../expressions/build.js";
-import { type Constant, type Expression, isCall } from "../expressions/expression.js";
+import { type Constant, type Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { commonType } from "../types/common-type.js";
 import { type DataType, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import { applyFunction, checkArgumentCount } from "./calls.js";
-import { resolveExpression, resolveList, withParameterValues } from "./expressions.js";
+import { resolveExpression, resolveList, suggestType, typeBeside, withKnownValues } from "./expressions.js";
 import { tryIdentifier } from "./identifiers.js";
 import type { Place, Scope } from "./scope.js";
-import { resolveAny } from "./subqueries.js";
+import { combine, compared, elementsOf, isWritten, resolveRow } from "./rows.js";
+import { readsElement } from "./lambdas.js";
+import { evaluateRows, resolveAny } from "./subqueries.js";
 
 /** With more parameters than this in a list, a set of their values is worth planning for on each run. */
 const MOST_PARAMETERS_TO_COMPARE = 8;
-
-const isWritten = (syntax: ast.Expression, name: string): syntax is ast.Call =>
-  syntax.kind === "call" && syntax.name === name && !syntax.alias;
-
-/** The values of a row such as `(a, b)`, or the one value of anything else. */
-export function resolveRow(syntax: ast.Expression, place: Place): Expression[] {
-  return isWritten(syntax, "tuple") ? resolveList(syntax.args, place) : [resolveExpression(syntax, place)];
-}
-
-/** The elements of a tuple, however it is computed. */
-export function elementsOf(value: Expression, scope: Scope): readonly Expression[] {
-  const { type, span } = value;
-  if (type.kind !== "Tuple") return [value];
-  if (isCall(value, "tuple")) return value.args;
-  return type.elements.map((element, i) =>
-    value.kind === "constant" && value.value !== null
-      ? constant(element, (value.value as readonly Value[])[i], span)
-      : applyFunction("tupleElement", [value, constant(types.UInt32, i + 1)], scope, span),
-  );
-}
-
-export function combine(name: "and" | "or", operands: readonly Expression[], scope: Scope, span: Span): Expression {
-  if (operands.length === 0) return constant(truthType(scope), Number(name === "and"), span);
-  return operands.length === 1 ? operands[0] : applyFunction(name, operands, scope, span);
-}
-
-/** The type of a comparison. */
-export const truthType = (scope: Scope): DataType => (scope.isStandard ? types.Bool : types.UInt8);
-
-/** Whether two rows are equal, where either may also be given as one tuple. */
-export function rowsEqual(
-  left: readonly Expression[],
-  right: readonly Expression[],
-  scope: Scope,
-  span: Span,
-): Expression {
-  const spread = (row: readonly Expression[], other: readonly Expression[]): readonly Expression[] =>
-    row.length === 1 && other.length > 1 ? elementsOf(row[0], scope) : row;
-  const [these, those] = [spread(left, right), spread(right, left)];
-  if (these.length !== those.length) {
-    fail(
-      "NUMBER_OF_COLUMNS_DOESNT_MATCH",
-      `IN has ${these.length} values on its left and ${those.length} on its right`,
-      { span },
-    );
-  }
-  const equalities = these.map((value, i) => applyFunction("equals", [value, those[i]], scope, span));
-  return combine("and", equalities, scope, span);
-}
 
 function constantSet(items: readonly Expression[], scope: Scope, span: Span): Constant | undefined {
   if (items.some(({ kind }) => kind !== "constant")) return undefined;
@@ -107,7 +61,7 @@ function listedRows(left: readonly Expression[], syntax: ast.Expression, place: 
 }
 
 const withArrayValue = (value: Expression, scope: Scope): Expression =>
-  value.type.kind === "Array" ? withParameterValues(value, scope) : value;
+  value.type.kind === "Array" ? withKnownValues(value, scope) : value;
 
 /** `x IN t` means `x IN (SELECT * FROM t)`. */
 function tableAsSubquery(syntax: ast.Expression, place: Place): ast.Query | undefined {
@@ -118,32 +72,89 @@ function tableAsSubquery(syntax: ast.Expression, place: Place): ast.Query | unde
   return { kind: "select", span, columns, from: { kind: "table", span, table } };
 }
 
-export function resolveMembership(syntax: ast.Call, negated: boolean, place: Place): Expression {
+const asOne = (row: readonly Expression[], scope: Scope, span: Span): Expression =>
+  row.length === 1 ? row[0] : applyFunction("tuple", row, scope, span);
+
+const holdsNull = (type: DataType): boolean => type.nullable || (type.kind === "Tuple" && type.elements.some(holdsNull));
+
+/** One lookup in a set, if the rows are constant and NULL needs no comparison value by value. */
+function lookUpInSet(
+  name: "in" | "notIn",
+  left: readonly Expression[],
+  rows: readonly (readonly Expression[])[],
+  scope: Scope,
+  span: Span,
+): Expression | undefined {
+  const many = rows.length > MOST_PARAMETERS_TO_COMPARE;
+  const isRow = left.length > 1 || left[0].type.kind === "Tuple";
+  if (isRow && !many) return undefined;
+  const subject = asOne(left, scope, span);
+  const items = rows.map((row) => {
+    const known = many ? row.map((item) => withKnownValues(item, scope)) : row;
+    if (known.length === 1 || known.some(({ kind }) => kind !== "constant")) return asOne(known, scope, span);
+    const values = known.map((item) => (item as Constant).value);
+    return constant(types.Tuple(known.map(({ type }) => type)), values, span);
+  });
+  if (isRow && items.some(({ type }) => holdsNull(type))) return undefined;
+  const set = constantSet(items, scope, span);
+  if (!set) return undefined;
+  const found = applyFunction(name, [subject, set], scope, span);
+  if (!isRow || !holdsNull(subject.type)) return found;
+  // A row that holds a NULL is rare, and only it needs the comparisons that may be unknown.
+  const nullTests = elementsOf(subject, scope).map((value) => applyFunction("isNull", [value], scope, span));
+  const slow = matchesSome(left, rows, "equals", scope, span);
+  const otherwise = name === "in" ? slow : applyFunction("not", [slow], scope, span);
+  return applyFunction("if", [combine("or", nullTests, scope, span), otherwise, found], scope, span);
+}
+
+function matchesSome(
+  left: readonly Expression[],
+  rows: readonly (readonly Expression[])[],
+  equality: string,
+  scope: Scope,
+  span: Span,
+): Expression {
+  const matches = rows.map((row) =>
+    row.length === 1 && row[0].type.kind === "Nothing" && equality === "equals"
+      ? row[0]
+      : compared(equality, left, row, scope, span),
+  );
+  const found = combine("or", matches, scope, span);
+  const ignoresNulls = !scope.isStandard && found.type.nullable;
+  return ignoresNulls ? applyFunction("coalesce", [found, constant(types.UInt8, 0)], scope, span) : found;
+}
+
+/** With `nullsMatch`, which is `transform_null_in` unless given, NULL is a value like any other. */
+export function resolveMembership(
+  syntax: ast.Call,
+  negated: boolean,
+  nullsMatch: boolean | undefined,
+  place: Place,
+): Expression {
   checkArgumentCount(syntax, 2);
   const { scope } = place;
   const { span } = syntax;
   const [subject, list] = syntax.args;
   const left = resolveRow(subject, place);
   if (left.length === 0) fail("ILLEGAL_TYPE_OF_ARGUMENT", "IN needs a value on its left", { span });
+  suggestType(elementsWritten(list), scope, () => {
+    const type = typeBeside(left[0]);
+    return type && list.kind === "parameter" && syntax.overArray ? types.Array(type) : type;
+  });
   const withSign = (found: Expression): Expression => (negated ? applyFunction("not", [found], scope, span) : found);
+  const isNullSafe = (nullsMatch ?? scope.settings.transform_null_in) && left.some(({ type }) => holdsNull(type));
+  const equality = isNullSafe ? "isNotDistinctFrom" : "equals";
 
   const query = list.kind === "subquery" ? list.query : tableAsSubquery(list, place);
-  if (query) return withSign(resolveAny(syntax, query, place, (right) => rowsEqual(left, right, scope, span)));
-
-  const rows = listedRows(left, list, place);
-  if (left.length === 1 && left[0].type.kind !== "Tuple") {
-    const many = rows.length > MOST_PARAMETERS_TO_COMPARE;
-    const items = rows.map(([item]) => (many ? withParameterValues(item, scope) : item));
-    const set = constantSet(items, scope, list.span);
-    if (set) return applyFunction(negated ? "notIn" : "in", [left[0], set], scope, span);
-    if (items.length === 1 && items[0].type.kind === "Array" && left[0].type.kind !== "Array") {
-      return withSign(applyFunction("has", [items[0], left[0]], scope, span));
-    }
+  if (query && !readsElement(left, place)) {
+    return withSign(resolveAny(syntax, query, place, (right) => compared(equality, left, right, scope, span)));
   }
-  const matches = rows.map((row) =>
-    row.length === 1 && row[0].type.kind === "Nothing" ? row[0] : rowsEqual(left, row, scope, span),
-  );
-  const found = combine("or", matches, scope, span);
-  const ignoresNulls = !scope.isStandard && found.type.nullable;
-  return withSign(ignoresNulls ? applyFunction("coalesce", [found, constant(types.UInt8, 0)], scope, span) : found);
+  const rows = query ? evaluateRows(query, list, place) : listedRows(left, list, place);
+  const found = isNullSafe ? undefined : lookUpInSet(negated ? "notIn" : "in", left, rows, scope, span);
+  if (found) return found;
+  const [only] = rows.length === 1 && rows[0].length === 1 ? rows[0] : [];
+  if (only?.type.kind === "Array" && left[0].type.kind !== "Array") {
+    return withSign(applyFunction("has", [only, asOne(left, scope, span)], scope, span));
+  }
+  return withSign(matchesSome(left, rows, equality, scope, span));
 }

@@ -47,40 +47,64 @@ export const sameName = (a: string, b: string | undefined, exact: boolean): bool
   exact ? a === b : a.toLowerCase() === b?.toLowerCase();
 
 /** A column under the name that FROM gives it. `table` is the qualifier that picks it. */
-export type Field = Readonly<{ name: string; table: string | undefined; column: Column }>;
+export type Field = Readonly<{
+  name: string;
+  table: string | undefined;
+  column: Column;
+  /** For a column of a table: notes that the query mentions it. Looking it up does so too, but for a matcher. */
+  mention?: () => void;
+}>;
 
 export interface Fields {
   find(name: string, exact: boolean): readonly Field[];
   /** What `*` stands for. */
   all(): readonly Field[];
+  /** Those of `all` whose names start with `prefix`. */
+  withPrefix(prefix: string): readonly Field[];
 }
 
 export type NamedTable = Readonly<{ alias?: string; name?: string; database?: string; fields: Fields }>;
 
 export type Namespace = Readonly<{ fields: Fields; tables: readonly NamedTable[] }>;
 
-export const emptyNamespace: Namespace = { fields: { find: () => NOTHING, all: () => NOTHING }, tables: [] };
+export const emptyNamespace: Namespace = {
+  fields: { find: () => NOTHING, all: () => NOTHING, withPrefix: () => NOTHING },
+  tables: [],
+};
+
+/** Fields that are made of others: `combine` gets the one way of looking, to apply to each of them. */
+export function composedFields(combine: (look: (fields: Fields) => readonly Field[]) => readonly Field[]): Fields {
+  return {
+    find: (name, exact) => combine((fields) => fields.find(name, exact)),
+    all: () => combine((fields) => fields.all()),
+    withPrefix: (prefix) => combine((fields) => fields.withPrefix(prefix)),
+  };
+}
 
 export function listedFields(fields: readonly Field[]): Fields {
   const index = new NameIndex<Field>();
   for (const field of fields) index.add(field.name, field);
-  return { find: (name, exact) => index.find(name, exact), all: () => fields };
+  return {
+    find: (name, exact) => index.find(name, exact),
+    all: () => fields,
+    withPrefix: (prefix) => fields.filter(({ name }) => name.startsWith(prefix)),
+  };
 }
 
 export function tableNamespace(table: NamedTable): Namespace {
   return { fields: table.fields, tables: [table] };
 }
 
-/** The side of an outer join that may be filled with NULLs. */
-export function nullableNamespace({ fields, tables }: Namespace): Namespace {
-  const widen = (field: Field): Field =>
-    field.column.type.nullable ? field : { ...field, column: { ...field.column, type: nullable(field.column.type) } };
-  const widenAll = (inner: Fields): Fields => ({
-    find: (name, exact) => inner.find(name, exact).map(widen),
-    all: () => inner.all().map(widen),
-  });
-  return { fields: widenAll(fields), tables: tables.map((table) => ({ ...table, fields: widenAll(table.fields) })) };
+export function mapNamespace({ fields, tables }: Namespace, change: (field: Field) => Field): Namespace {
+  const changed = (inner: Fields): Fields => composedFields((look) => look(inner).map(change));
+  return { fields: changed(fields), tables: tables.map((table) => ({ ...table, fields: changed(table.fields) })) };
 }
+
+/** The side of an outer join that may be filled with NULLs. */
+export const nullableNamespace = (namespace: Namespace): Namespace =>
+  mapNamespace(namespace, (field) =>
+    field.column.type.nullable ? field : { ...field, column: { ...field.column, type: nullable(field.column.type) } },
+  );
 
 /** Two sides of a join. Each of the `merged` columns of USING hides the `replaced` ones, but for qualified names. */
 export function joinedNamespace(
@@ -90,22 +114,15 @@ export function joinedNamespace(
   replaced: readonly Field[] = NOTHING,
 ): Namespace {
   const tables = [...left.tables, ...right.tables];
-  const both: Fields = {
-    find(name, exact) {
-      const [first, second] = [left.fields.find(name, exact), right.fields.find(name, exact)];
-      return second.length === 0 ? first : first.length === 0 ? second : [...first, ...second];
-    },
-    all: () => [...left.fields.all(), ...right.fields.all()],
-  };
+  const both = composedFields((look) => {
+    const [first, second] = [look(left.fields), look(right.fields)];
+    return second.length === 0 ? first : first.length === 0 ? second : [...first, ...second];
+  });
   if (merged.length === 0) return { fields: both, tables };
   const own = listedFields(merged);
   const hidden = new Set(replaced.map(({ column }) => column.id));
   const shown = ({ column }: Field): boolean => !hidden.has(column.id);
-  const fields: Fields = {
-    find: (name, exact) => [...own.find(name, exact), ...both.find(name, exact).filter(shown)],
-    all: () => [...merged, ...both.all().filter(shown)],
-  };
-  return { fields, tables };
+  return { fields: composedFields((look) => [...look(own), ...look(both).filter(shown)]), tables };
 }
 
 /** The tables that `t` or `db.t` names. An alias wins over a table's own name. */

@@ -1,15 +1,37 @@
 /** ORDER BY, LIMIT and LIMIT BY. */
+import { constant } from "../expressions/build.js";
+import { applyFunction } from "./calls.js";
+import { resolveFill } from "./fill.js";
 import { fail } from "../common/errors.js";
-import { type Expression, sameExpression } from "../expressions/expression.js";
+import { type Expression, expressionKey, sameExpression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
-import { scaleOf } from "../types/data-type.js";
+import { scaleOf, types } from "../types/data-type.js";
 import { powerOfTen } from "../types/layout.js";
 import type { Output } from "./asterisks.js";
-import { knownValue, resolveExpression } from "./expressions.js";
+import { knownValue, resolveExpression, resolveList, suggestType } from "./expressions.js";
 import { NameIndex } from "./namespace.js";
 import { itemAt } from "./projection.js";
 import type { Ordering, RowLimit } from "./query-tree.js";
 import { type Place, placeIn, type Scope } from "./scope.js";
+
+export const orderingKey = ({ expression, descending, nullsFirst }: Ordering): string =>
+  `${expressionKey(expression)} ${descending} ${nullsFirst}`;
+
+function ordering(key: Expression, item: ast.OrderItem, scope: Scope): Ordering {
+  const { descending, nulls, collation, span } = item;
+  const isBinary = collation === undefined || ["c", "posix", "binary"].includes(collation.toLowerCase());
+  const expression = isBinary ? key : applyFunction("collationKey", [key, constant(types.String, collation)], scope, span);
+  const nullsFirst = nulls === "first";
+  return item.fill ? { expression, descending, nullsFirst, fill: resolveFill(item, key, scope) } : { expression, descending, nullsFirst };
+}
+
+/** The ORDER BY of a window or of an aggregate, where a number is only a number. */
+export function resolveOrderings(items: readonly ast.OrderItem[], place: Place): Ordering[] {
+  return items.flatMap((item) => {
+    if (item.fill) fail("INVALID_WITH_FILL_EXPRESSION", "Only the ORDER BY of a query can have WITH FILL", item);
+    return resolveList([item.expression], place).map((key) => ordering(key, item, place.scope));
+  });
+}
 
 /** Resolves the clauses that may name a column of the result, by its name or its position. */
 export class ResultKeys {
@@ -42,17 +64,16 @@ export class ResultKeys {
     const syntax = items[0].expression;
     if (items.length > 1 || syntax.kind !== "identifier" || syntax.parts.length > 1) return false;
     const [{ text, quoted }] = syntax.parts;
-    return !quoted && text.toUpperCase() === "ALL";
+    return !quoted && text.toUpperCase() === "ALL" && this.place.scope.settings.enable_order_by_all;
   }
 
   orderBy(items: readonly ast.OrderItem[]): Ordering[] {
-    return items.flatMap(({ expression: syntax, descending, nulls, collation, fill, span }) => {
-      if (collation !== undefined) fail("NOT_IMPLEMENTED", "COLLATE is not supported", { span });
-      if (fill) fail("NOT_IMPLEMENTED", "WITH FILL is not supported", { span });
+    const { scope } = this.place;
+    return items.flatMap((item) => {
       const keys = this.meansAll(items)
         ? this.outputs.map(({ expression }) => expression)
-        : this.resolve(syntax, "ORDER BY");
-      return keys.map((expression) => ({ expression, descending, nullsFirst: nulls === "first" }));
+        : this.resolve(item.expression, "ORDER BY");
+      return keys.map((key) => ordering(key, item, scope));
     });
   }
 }
@@ -61,6 +82,7 @@ export class ResultKeys {
 export function rowCount(syntax: ast.Expression | undefined, clause: string, scope: Scope): number | undefined {
   if (!syntax) return undefined;
   const { span } = syntax;
+  suggestType([syntax], scope, () => types.Int64);
   const known = knownValue(resolveExpression(syntax, placeIn(scope, clause)), scope, span);
   if (!known) fail("INVALID_LIMIT_EXPRESSION", `${clause} must be a constant`, { span });
   const { type, value } = known;

@@ -3,33 +3,25 @@ import { fail } from "../common/errors.js";
 import type { Column, ColumnId, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { columnName } from "../sql/column-name.js";
-import { expandMatcher, type Output } from "./asterisks.js";
+import { expand, type Output, resolveItem, type SelectItem } from "./asterisks.js";
 import { resolveExpression } from "./expressions.js";
 import { findField } from "./identifiers.js";
 import type { Field } from "./namespace.js";
 import type { Place, Scope } from "./scope.js";
 
-/** An item of the select list with asterisks expanded. One that was written out is resolved where it is used. */
-export type SelectItem = Output | ast.Expression;
-
 export function expandSelectList(list: readonly ast.Expression[], place: Place): SelectItem[] {
-  return list.flatMap<SelectItem>((syntax) =>
-    syntax.kind === "asterisk" || syntax.kind === "columns" ? expandMatcher(syntax, place) : syntax,
-  );
+  return list.flatMap<SelectItem>((syntax) => expand(syntax, place) ?? syntax);
 }
 
-export const resolveItem = (item: SelectItem, place: Place): Expression =>
-  "kind" in item ? resolveExpression(item, place) : item.expression;
-
 export function resolveOutput(item: SelectItem, place: Place): Output {
-  if (!("kind" in item)) return item;
+  if (!("kind" in item)) return place.overSets ? { ...item, expression: resolveItem(item, place) } : item;
   const { scope } = place;
   const expression = resolveExpression(item, place);
   if (item.alias) return { name: item.alias.text, expression, syntax: item };
   if (item.kind !== "identifier") return { name: columnName(item), expression, syntax: item };
   const { parts } = item;
   const isAlias = parts.length === 1 && !scope.isStandard && scope.aliases.find(parts[0].text, true).length > 0;
-  const field = isAlias ? undefined : findField(parts, scope);
+  const field = scope.analysis.boundNames.get(item) ?? (isAlias ? undefined : findField(parts, scope));
   const name = field?.name ?? (scope.isStandard ? parts[parts.length - 1].text : columnName(item));
   return { name, expression, field, syntax: item };
 }
@@ -37,6 +29,7 @@ export function resolveOutput(item: SelectItem, place: Place): Output {
 /** The item that `GROUP BY 2` or `ORDER BY 2` means, if `syntax` is such a position. */
 export function itemAt<T>(syntax: ast.Expression, items: readonly T[], { clause, scope }: Place): T | undefined {
   if (syntax.kind !== "number" || syntax.form !== "integer" || syntax.alias) return undefined;
+  if (!scope.settings.enable_positional_arguments) return undefined;
   const position = Number(syntax.text);
   const item = position < 0 && !scope.isStandard ? items.at(position) : items[position - 1];
   const message = `${clause} ${syntax.text} is not a position in the select list, which has ${items.length}`;

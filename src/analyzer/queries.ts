@@ -1,9 +1,12 @@
 /** What every kind of query shares: its SETTINGS and WITH clauses, and a scope of its own. */
+import { reference } from "../expressions/build.js";
+import { resolveSetOperation, withClosingClauses } from "./set-operations.js";
+import { resolveValues } from "./values.js";
 import { asGlasshouseError, fail } from "../common/errors.js";
 import { withSettings } from "../common/settings.js";
 import type * as ast from "../sql/ast.js";
 import { declareAliases } from "./aliases.js";
-import type { QueryNode } from "./query-tree.js";
+import type { Computed, QueryNode, SelectNode } from "./query-tree.js";
 import type { Scope } from "./scope.js";
 import { resolveSelect } from "./select.js";
 import { resolveSettings } from "./settings-clause.js";
@@ -21,19 +24,19 @@ function declareWith({ items, recursive }: ast.With, scope: Scope, outer: Scope)
   for (const syntax of items) {
     if (syntax.kind !== "commonTable") continue;
     const { text, span } = syntax.name;
-    if (recursive) fail("NOT_IMPLEMENTED", "WITH RECURSIVE is not supported", { span });
     if (scope.commonTables.find(text, true).length > 0) {
       fail("MULTIPLE_EXPRESSIONS_FOR_ALIAS", `WITH defines ${text} twice`, { span });
     }
-    const entry = { id: scope.analysis.nextId++, syntax, scope: visible, uses: 0 };
+    const entry = { kind: syntax.kind, id: scope.analysis.nextId++, syntax, scope: visible, recursive };
     scope.commonTables.add(text, entry);
     visible = visible.child();
     visible.commonTables.add(text, entry);
   }
 }
 
-/** The scope of a query, with its SETTINGS clause applied. */
-export function scopeOf(query: ast.Query, outer: Scope): Readonly<{ scope: Scope; changes: Record<string, string> }> {
+type Entered = Readonly<{ scope: Scope; changes: Record<string, string> }>;
+
+function scopeWithSettings(query: ast.Query, outer: Scope): Entered {
   if (!query.settings) return { scope: outer.child(), changes: {} };
   const changes = resolveSettings(query.settings, outer);
   try {
@@ -43,11 +46,42 @@ export function scopeOf(query: ast.Query, outer: Scope): Readonly<{ scope: Scope
   }
 }
 
+/** The scope of a query, with its SETTINGS and WITH clauses in effect. */
+export function enterQuery(query: ast.Query, outer: Scope): Entered {
+  const entered = scopeWithSettings(query, outer);
+  if (query.with) declareWith(query.with, entered.scope, outer);
+  return entered;
+}
+
+/** A SELECT of `items`, or of all its columns, over a query. */
+export function selectOver(query: QueryNode, items: readonly Computed[] | undefined, scope: Scope): SelectNode {
+  const { span } = query;
+  return {
+    kind: "select",
+    span,
+    columns: items?.map(({ column }) => column) ?? query.columns,
+    conventions: scope.conventions,
+    projection: items?.map(({ expression }) => expression) ?? query.columns.map((column) => reference(column, span)),
+    from: { kind: "query", query, alias: undefined, span },
+    where: undefined,
+    grouping: undefined,
+    having: undefined,
+    qualify: undefined,
+    distinct: false,
+    orderBy: [],
+    interpolate: undefined,
+    limitBy: undefined,
+    limit: undefined,
+    derived: new Map(),
+    settings: {},
+  };
+}
+
 export function resolveQuery(query: ast.Query, outer: Scope): QueryNode {
   return outer.analysis.nested(query.span, QUERY_STACK_WEIGHT, () => {
-    const { scope, changes } = scopeOf(query, outer);
-    if (query.with) declareWith(query.with, scope, outer);
+    const { scope, changes } = enterQuery(query, outer);
     if (query.kind === "select") return resolveSelect(query, scope, changes);
-    return fail("NOT_IMPLEMENTED", "Set operations and VALUES are not supported", { span: query.span });
+    if (query.orderBy || query.limit) return resolveSelect(withClosingClauses(query), scope, changes);
+    return query.kind === "values" ? resolveValues(query, scope) : resolveSetOperation(query, scope);
   });
 }

@@ -4,10 +4,11 @@
  * Its expressions are ordinary scalar expressions. Whatever is not scalar (an aggregate, a window function, a
  * subquery) is a derived column of its SELECT, to which expressions refer by id.
  */
+import type { TableRelation, ViewRelation } from "./environment.js";
 import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Conventions, Settings } from "../common/settings.js";
-import type { Column, ColumnId, Expression } from "../expressions/expression.js";
+import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
 import type { Value } from "../types/value.js";
 
 type Node<Kind extends string, Fields> = Readonly<{ kind: Kind; span: Span | undefined } & Fields>;
@@ -20,12 +21,17 @@ export type QueryTree = Readonly<{
   nextColumnId: ColumnId;
   /** False if the tree holds the value of a parameter or of the clock, and so serves one run only. */
   reusable: boolean;
+  /** Whether some common table is used more than once. */
+  repeatsCommonTables: boolean;
 }>;
 
 /** A column and the expression that gives it. If that is a bare column, the two may share their id. */
 export type Computed = Readonly<{ column: Column; expression: Expression }>;
 
-export type Ordering = Readonly<{ expression: Expression; descending: boolean; nullsFirst: boolean }>;
+/** WITH FILL. `from` and `to` have the type of the key; the others are numbers or intervals. */
+export type Fill = Readonly<{ from?: Constant; to?: Constant; step?: Constant; staleness?: Constant }>;
+
+export type Ordering = Readonly<{ expression: Expression; descending: boolean; nullsFirst: boolean; fill?: Fill }>;
 
 export type RowLimit = Readonly<{ count: number | undefined; offset: number; withTies: boolean }>;
 
@@ -48,10 +54,12 @@ export type SelectNode = Node<
     qualify: Expression | undefined;
     distinct: boolean;
     orderBy: readonly Ordering[];
+    /** For rows that WITH FILL adds: the value of one of `columns`, from the `columns` of the row before. */
+    interpolate: readonly Computed[] | undefined;
     /** Also what DISTINCT ON becomes. */
     limitBy: Readonly<{ count: number; offset: number; keys: readonly Expression[] }> | undefined;
     limit: RowLimit | undefined;
-    derived: ReadonlyMap<ColumnId, Derived>;
+    derived: DerivedColumns;
     /** Its own SETTINGS clause. */
     settings: Readonly<Record<string, string>>;
   }
@@ -86,17 +94,39 @@ export type QueryNode = SelectNode | SetOperationNode | ValuesNode | RecursiveNo
 export type TableSource = Node<
   "table",
   {
+    relation: TableRelation;
+    /** What to read: the relation's table or, under FINAL, its merged form. */
     table: Table;
     /** `database.table`, or the name of the table function. */
     name: string;
     alias: string | undefined;
     /** The arguments, if it is a table function. */
     args: readonly Expression[] | undefined;
-    /** Those that the query mentions, under the table's own names. */
+    /** Those to read, under the table's own names. */
     columns: readonly Column[];
+    /** The names of those that the query itself mentions, for privileges. */
+    named: ReadonlySet<string>;
+    /** The ALIAS columns that it mentions, each after those that it reads. */
+    computed: readonly Computed[];
+    /** The condition that SAMPLE stands for. */
+    sample: Expression | undefined;
+    /** What `computed` refers to. */
+    derived: DerivedColumns;
     final: boolean;
   }
 >;
+
+export type CommonTableUse = Readonly<{
+  /** The same for all uses of one common table. */
+  id: number;
+  name: string;
+  materialized: boolean | undefined;
+  /**
+   * The table with column ids that no use has, for computing it once. Set on the uses of a table that has several, and
+   * that reads nothing of the queries around it.
+   */
+  definition: QueryNode | undefined;
+}>;
 
 /** A subquery, a view or a common table. Each use is analyzed on its own, so no two share a column id. */
 export type QuerySource = Node<
@@ -104,8 +134,8 @@ export type QuerySource = Node<
   {
     query: QueryNode;
     alias: string | undefined;
-    /** Uses of one common table have the same `id`. */
-    commonTable: Readonly<{ id: number; name: string; materialized: boolean | undefined }> | undefined;
+    view?: ViewRelation;
+    commonTable?: CommonTableUse;
   }
 >;
 
@@ -115,13 +145,15 @@ export type WorkingTableSource = Node<"workingTable", { id: number; name: string
 export type JoinSource = Node<
   "join",
   {
-    type: "inner" | "left" | "right" | "full" | "cross";
+    type: "inner" | "left" | "right" | "full" | "cross" | "paste";
     strictness: "all" | "any" | "asof" | "semi" | "anti";
     left: Source;
     right: Source;
     condition: Expression | undefined;
     /** Whether a row without a match gets NULLs, rather than each type's default. */
     fillsWithNulls: boolean;
+    /** A semi or anti join also gives the other side's columns: those of some match, or filled in. */
+    keepsBothSides: boolean;
     /** The columns of `left` that `right` reads, as with LATERAL. */
     correlated: readonly Column[];
     /** The columns of USING that are neither side's own, computed after the join. */
@@ -129,17 +161,23 @@ export type JoinSource = Node<
   }
 >;
 
-export type ArrayJoinSource = Node<"arrayJoin", { left: Source; outer: boolean; arrays: readonly Computed[] }>;
+/** Each of `arrays` is an element and its array. With `unaligned`, their lengths may differ. */
+export type ArrayJoinSource = Node<
+  "arrayJoin",
+  { left: Source | undefined; outer: boolean; unaligned: boolean; arrays: readonly Computed[] }
+>;
 
 export type Source = TableSource | QuerySource | WorkingTableSource | JoinSource | ArrayJoinSource;
 
-type CallFields = {
+export type CallFields = {
   column: Column;
   name: string;
   parameters: readonly Value[];
   args: readonly Expression[];
   distinct: boolean;
   filter: Expression | undefined;
+  /** The order in which it must see its rows. */
+  orderBy: readonly Ordering[] | undefined;
 };
 
 export type AggregateNode = Node<"aggregate", CallFields>;
@@ -157,7 +195,7 @@ export type Window = Readonly<{
   }>;
 }>;
 
-export type WindowNode = Node<"window", CallFields & { ignoreNulls: boolean; window: Window }>;
+export type WindowNode = Node<"window", CallFields & { ignoreNulls: boolean | undefined; window: Window }>;
 
 export type SubqueryTest =
   /** The value in its one row and column; NULL if there is no row. */
@@ -177,10 +215,12 @@ export type SubqueryNode = Node<
   }
 >;
 
-/** `arrayJoin(array)`: one row for each element. */
-export type UnnestNode = Node<"unnest", { column: Column; array: Expression }>;
+/** `arrayJoin(array)`: one row for each element. Those that are `zipped` go side by side, as with `unnest`. */
+export type UnnestNode = Node<"unnest", { column: Column; array: Expression; zipped: boolean }>;
 
 /** An alias such as `rand() AS r`, which must have one value in a row however often it is read. */
 export type PinnedNode = Node<"pinned", Computed>;
 
 export type Derived = AggregateNode | WindowNode | SubqueryNode | UnnestNode | PinnedNode;
+
+export type DerivedColumns = ReadonlyMap<ColumnId, Derived>;

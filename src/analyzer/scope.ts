@@ -1,16 +1,25 @@
+import type { NamedType } from "../types/data-type.js";
+import type { Groups } from "./grouping.js";
 import { type Conventions, conventionsOf, type Settings } from "../common/settings.js";
 import type { Column, ColumnId, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import type { Analysis } from "./analysis.js";
 import { emptyNamespace, NameIndex, type Namespace } from "./namespace.js";
-import type { Derived } from "./query-tree.js";
+import type { CommonTableUse, Derived } from "./query-tree.js";
 
 export type CommonTableEntry = {
+  readonly kind: "commonTable";
   readonly id: number;
   readonly syntax: ast.CommonTable;
   readonly scope: Scope;
-  uses: number;
+  /** It stands in WITH RECURSIVE, though it need not name itself. */
+  readonly recursive: boolean;
+  /** Shared by its uses, once there is one. */
+  use?: { -readonly [Key in keyof CommonTableUse]: CommonTableUse[Key] };
 };
+
+/** What the name of a recursive query means inside it. */
+export type WorkingTableEntry = Readonly<{ kind: "workingTable"; id: number; columns: readonly NamedType[] }>;
 
 /** The names that one query level declares, and what its expressions have come to need. */
 export class Scope {
@@ -20,20 +29,23 @@ export class Scope {
   readonly aliases = new NameIndex<ast.Expression>();
   /** The aliases of WITH, which subqueries inherit. */
   readonly withAliases = new NameIndex<ast.Expression>();
-  readonly commonTables = new NameIndex<CommonTableEntry>();
+  readonly commonTables = new NameIndex<CommonTableEntry | WorkingTableEntry>();
   /** The aliases whose own expressions are being resolved. */
   readonly expanding = new Set<ast.Expression>();
   readonly derived = new Map<ColumnId, Derived>();
-  /** Aggregates that are written alike are computed once. */
+  /** Aggregates and their kin that are written alike are computed once. */
   readonly derivedByKey = new Map<string, Column>();
   /** The columns of enclosing scopes that are read here or further in. */
   readonly outerColumns = new Map<ColumnId, Column>();
-  /** The subqueries in GROUP BY, so that the select list finds the same columns again. */
-  readonly groupedSubqueries = new Map<ast.Expression, Expression>();
+  /** The subqueries in GROUP BY, by their text, so that the select list finds the same columns again. */
+  readonly groupedSubqueries = new Map<string, Expression>();
   readonly pinned = new Map<ast.Expression, Column>();
   /** The derived columns that are computed for each row of FROM, and so not for each group. */
   readonly readBeforeGrouping = new Set<ColumnId>();
-  groupedColumns: ReadonlySet<ColumnId> | undefined;
+  groups: Groups | undefined;
+  windows: ast.Select["windows"];
+  /** Where the subquery stands that is being resolved right now. */
+  subqueryPlace: Place | undefined;
   hasAggregates = false;
 
   constructor(
@@ -54,6 +66,16 @@ export class Scope {
     return new Scope(this.analysis, this, settings, this.viewDatabase);
   }
 
+  /** The column that `key` names among those of this scope, which `make` gives if it is new. */
+  columnFor(key: string, make: () => Column): Column {
+    let column = this.derivedByKey.get(key);
+    if (!column) {
+      column = make();
+      this.derivedByKey.set(key, column);
+    }
+    return column;
+  }
+
   /** Notes that this scope, and each one on the way up to `owner`, reads a column of `owner`. */
   readOuter(column: Column, owner: Scope | undefined): void {
     for (let scope: Scope | undefined = this; scope && scope !== owner; scope = scope.parent) {
@@ -64,23 +86,47 @@ export class Scope {
 
 export type ResolvedAlias = Readonly<{ expression: Expression; size: number }>;
 
+/** The names that the body of a lambda or of a user's function adds to those around it. */
+export type Frame = Readonly<{
+  parameters: NameIndex<Expression>;
+  /** The columns that stand for the elements of an array, here and in the frames around it. */
+  elements: readonly ColumnId[];
+  aliases: NameIndex<ast.Expression>;
+  resolvedAliases: Map<ast.Expression, ResolvedAlias>;
+  outside: Frame | undefined;
+}>;
+
 /** Where an expression stands, which decides what it may hold and what its names mean. */
 export type Place = Readonly<{
   scope: Scope;
   /** For messages: "WHERE". */
   clause: string;
   allowsAggregates: boolean;
+  allowsWindows: boolean;
+  /** It comes after ROLLUP or its kin, where a key has a column of its own that some rows leave empty. */
+  overSets: boolean;
   /** What a name means that is both a column and an alias. "grouped" is the column if it is a key of GROUP BY. */
   prefers: "column" | "alias" | "grouped";
   resolvedAliases: Map<ast.Expression, ResolvedAlias>;
+  frame: Frame | undefined;
 }>;
 
-export function placeIn(scope: Scope, clause: string, allowsAggregates = false): Place {
+/** A place that reads the rows of FROM or, with `afterGrouping`, one that may also hold aggregates and windows. */
+export function placeIn(scope: Scope, clause: string, afterGrouping = false): Place {
   return {
     scope,
     clause,
-    allowsAggregates,
-    prefers: scope.isStandard ? "column" : "alias",
+    allowsAggregates: afterGrouping,
+    allowsWindows: afterGrouping,
+    overSets: afterGrouping && scope.groups?.sets !== undefined,
+    prefers: (scope.settings.prefer_column_name_to_alias ?? scope.isStandard) ? "column" : "alias",
     resolvedAliases: new Map(),
+    frame: undefined,
   };
+}
+
+/** A place within another, in which aliases may come out differently. */
+export function placeWithin(place: Place, changes: Partial<Place>): Place {
+  const frame = place.frame && { ...place.frame, resolvedAliases: new Map() };
+  return { ...place, resolvedAliases: new Map(), frame, ...changes };
 }

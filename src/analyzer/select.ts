@@ -1,4 +1,5 @@
 /** One SELECT, clause by clause in the order in which they take effect. */
+import type { Output } from "./asterisks.js";
 import { fail, GlasshouseError } from "../common/errors.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
@@ -6,11 +7,12 @@ import { checkAliasesAreUnique, declareAliases } from "./aliases.js";
 import { resolveCondition, resolveList } from "./expressions.js";
 import { resolveFrom } from "./from.js";
 import { Groups, groupByAll, resolveGroupBy } from "./grouping.js";
-import { combine } from "./membership.js";
+import { combine } from "./rows.js";
+import { resolveInterpolate } from "./fill.js";
 import { ResultKeys, resolveLimit, rowCount } from "./ordering.js";
 import { expandSelectList, resolveOutput, resultColumns } from "./projection.js";
 import type { SelectNode } from "./query-tree.js";
-import { type Place, placeIn, type Scope } from "./scope.js";
+import { type Place, placeIn, placeWithin, type Scope } from "./scope.js";
 
 function declareSelectAliases(select: ast.Select, scope: Scope): void {
   const declare = (syntax: ast.Expression | undefined): void => declareAliases(syntax, scope.aliases);
@@ -23,6 +25,7 @@ function declareSelectAliases(select: ast.Select, scope: Scope): void {
   }
   for (const { expression } of select.orderBy ?? []) declare(expression);
   select.limitBy?.by.forEach(declare);
+  select.distinctOn?.forEach(declare);
   if (!scope.isStandard) checkAliasesAreUnique(scope);
 }
 
@@ -44,21 +47,16 @@ const MEANT_THE_ALIAS = new Set([
  * In HAVING and ORDER BY the standard reads a name as a column. Where that cannot be meant, as in
  * `SELECT sum(x) AS x ... HAVING x > 1`, it is read as the alias.
  */
-function resolveLate(place: Place, groups: Groups | undefined, resolve: (place: Place) => Expression[]): Expression[] {
+function resolveLate(place: Place, resolve: (place: Place) => Expression[]): Expression[] {
   if (!place.scope.isStandard) return resolve(place);
   try {
     const values = resolve(place);
-    for (const value of values) groups?.over(value);
+    for (const value of values) place.scope.groups?.over(value);
     return values;
   } catch (error) {
     if (!(error instanceof GlasshouseError && MEANT_THE_ALIAS.has(error.codeName))) throw error;
-    return resolve({ ...place, prefers: "grouped" });
+    return resolve(placeWithin(place, { prefers: "grouped" }));
   }
-}
-
-function rejectUnsupported({ withTotals, qualify, windows, interpolate, span }: ast.Select): void {
-  const clause = withTotals ? "WITH TOTALS" : qualify ? "QUALIFY" : windows ? "WINDOW" : interpolate && "INTERPOLATE";
-  if (clause) fail("NOT_IMPLEMENTED", `${clause} is not supported`, { span });
 }
 
 function resolveLimitBy({ limitBy, distinctOn }: ast.Select, keys: ResultKeys, scope: Scope): SelectNode["limitBy"] {
@@ -73,52 +71,62 @@ function resolveLimitBy({ limitBy, distinctOn }: ast.Select, keys: ResultKeys, s
 }
 
 export function resolveSelect(select: ast.Select, scope: Scope, settings: Record<string, string>): SelectNode {
-  rejectUnsupported(select);
+  const { groupBy, span } = select;
   declareSelectAliases(select, scope);
+  scope.windows = select.windows;
   const from = resolveFrom(select, scope);
   const where = resolveWhere(select, scope);
 
-  const place = placeIn(scope, "the select list", true);
+  let place = placeIn(scope, "the select list", true);
   const items = expandSelectList(select.columns, place);
   if (items.length === 0) fail("EMPTY_LIST_OF_COLUMNS_QUERIED", "The select list has no columns", select);
-  let groups = select.groupBy && !select.groupBy.all ? resolveGroupBy(select.groupBy, items, scope) : undefined;
-  const outputs = items.map((item) => resolveOutput(item, place));
-  const selected = outputs.map(({ expression }) => expression);
-  if (select.groupBy?.all) groups = groupByAll(outputs, scope);
+  const resolveOutputs = (): Output[] => items.map((item) => resolveOutput(item, place));
+  let outputs = groupBy?.all ? resolveOutputs() : undefined;
+  if (groupBy) {
+    const { sets } = outputs ? groupByAll(groupBy, outputs, scope) : resolveGroupBy(groupBy, items, scope);
+    if (sets) [place, outputs] = [placeIn(scope, place.clause, true), undefined];
+  }
+  outputs ??= resolveOutputs();
   const groupIfAggregated = (): void => {
-    if (scope.hasAggregates || (select.having && scope.isStandard)) groups ??= new Groups(scope);
+    if (scope.hasAggregates || (select.having && scope.isStandard)) scope.groups ??= new Groups(scope);
   };
   groupIfAggregated();
 
-  const havingSyntax = select.having;
+  const lateCondition = (syntax: ast.Expression, at: Place): Expression =>
+    resolveLate(at, (at) => [resolveCondition(syntax, at)])[0];
   const having =
-    havingSyntax &&
-    resolveLate({ ...place, clause: "HAVING" }, groups, (at) => [resolveCondition(havingSyntax, at)])[0];
+    select.having && lateCondition(select.having, placeWithin(place, { clause: "HAVING", allowsWindows: false }));
+  const qualify = select.qualify && lateCondition(select.qualify, { ...place, clause: "QUALIFY" });
   let keys: ResultKeys | undefined;
   if (select.orderBy || select.limitBy || select.distinctOn) {
     keys = new ResultKeys(outputs, place, (syntax, clause) =>
-      resolveLate({ ...place, clause }, groups, (at) => resolveList([syntax], at)),
+      resolveLate({ ...place, clause }, (at) => resolveList([syntax], at)),
     );
   }
-  const orderBy = keys?.orderBy(select.orderBy ?? []) ?? [];
+  const sortKeys = keys?.orderBy(select.orderBy ?? []) ?? [];
   const limitBy = keys && resolveLimitBy(select, keys, scope);
   groupIfAggregated();
 
+  const { groups } = scope;
+  if (select.withTotals && !groups) fail("NOT_IMPLEMENTED", "WITH TOTALS needs GROUP BY or an aggregate", { span });
   const overGroups = (expression: Expression): Expression => groups?.over(expression) ?? expression;
-  const projection = selected.map(overGroups);
+  const projection = outputs.map(({ expression }) => overGroups(expression));
+  const columns = resultColumns(outputs, projection, scope);
+  const orderBy = groups ? sortKeys.map((key) => groups.overOrdering(key)) : sortKeys;
   return {
     kind: "select",
-    span: select.span,
-    columns: resultColumns(outputs, projection, scope),
+    span,
+    columns,
     conventions: scope.conventions,
     projection,
     from,
     where,
-    grouping: groups?.grouping(),
+    grouping: groups?.grouping(Boolean(select.withTotals)),
     having: having && overGroups(having),
-    qualify: undefined,
+    qualify: qualify && overGroups(qualify),
     distinct: Boolean(select.distinct) && !select.distinctOn,
-    orderBy: orderBy.map((key) => ({ ...key, expression: overGroups(key.expression) })),
+    orderBy,
+    interpolate: select.orderBy && resolveInterpolate(select, columns, projection, orderBy, scope),
     limitBy: limitBy && { ...limitBy, keys: limitBy.keys.map(overGroups) },
     limit: resolveLimit(select, scope),
     derived: scope.derived,

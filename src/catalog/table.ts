@@ -86,6 +86,8 @@ export interface Table {
   statistics(): TableStatistics;
   /** Has no side effects, so EXPLAIN and the optimizer may call it too. */
   scan(request: ScanRequest): ScanPlan;
+  /** The table as FINAL reads it, if that differs. */
+  final?(): Table;
   /** Present if `scan` can give `ROW_ID`. Describes how to read `columns` of the rows that such values name. */
   fetch?(columns: readonly Column[]): ReaderDescriptor;
 }

@@ -1,3 +1,4 @@
+import { isTuningSetting } from "./tuning-settings.js";
 import { availableParallelism } from "node:os";
 import { fail } from "./errors.js";
 import { didYouMean } from "./suggest.js";
@@ -51,6 +52,22 @@ export const settingDefinitions = {
   session_timezone: timeZone("The zone in which timestamps without their own are read and shown."),
   union_default_mode: choice(["", "ALL", "DISTINCT"], "What a bare UNION means. If empty, it follows `semantics`."),
   join_use_nulls: flag(undefined, "An outer join fills rows without a match with NULL, not the type's default."),
+  intersect_default_mode: choice(["", "ALL", "DISTINCT"], "The same for INTERSECT."),
+  except_default_mode: choice(["", "ALL", "DISTINCT"], "The same for EXCEPT."),
+  group_by_use_nulls: flag(undefined, "ROLLUP and its kin leave a key out as NULL, not as the type's default."),
+  aggregate_functions_null_for_empty: flag(false, "An aggregate of no rows is NULL under ClickHouse's semantics too."),
+  transform_null_in: flag(false, "IN takes NULL as a value that equals itself."),
+  prefer_column_name_to_alias: flag(undefined, "A name that is both a column and an alias means the column."),
+  cast_keep_nullable: flag(undefined, "CAST gives NULL for NULL, even to a type that is not Nullable."),
+  enable_positional_arguments: flag(true, "A number in GROUP BY or ORDER BY is a position in the select list."),
+  enable_order_by_all: flag(true, "ORDER BY ALL sorts by every column, not by one that is called `all`."),
+  force_grouping_standard_compatibility: flag(true, "GROUPING sets the bit of a key that is left out, not kept."),
+  join_default_strictness: choice(["ALL", "ANY"], "What a join means that says neither ALL nor ANY."),
+  any_join_distinct_right_table_keys: flag(false, "ANY INNER JOIN keeps each left row that has a match."),
+  enable_unaligned_array_join: flag(false, "ARRAY JOIN pads arrays of different lengths, and does not fail."),
+  asterisk_include_alias_columns: flag(false, "`*` also stands for ALIAS columns."),
+  asterisk_include_materialized_columns: flag(false, "`*` also stands for MATERIALIZED columns."),
+  final: flag(false, "Every table is read as with FINAL."),
 
   // Planning
   disabled_rules: text("", "Optimizer rules to switch off, separated by commas, or 'all'."),
@@ -116,6 +133,7 @@ export function withSettings(settings: Settings, changes: Readonly<Record<string
   const changed: Record<string, unknown> = { ...settings };
   for (const [name, value] of Object.entries(changes)) {
     if (!Object.hasOwn(settingDefinitions, name)) {
+      if (isTuningSetting(name)) continue;
       fail("UNKNOWN_SETTING", `Unknown setting ${name}`, { hint: didYouMean(name, Object.keys(settingDefinitions)) });
     }
     if (name === "max_server_memory_usage" && settings !== defaultSettings) {

@@ -1,6 +1,9 @@
+import type { QueryNode, QueryTree } from "../analyzer/query-tree.js";
+import type { Value } from "../types/value.js";
+import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { performance } from "node:perf_hooks";
 import { settingChanges } from "../analyzer/analyze.js";
-import type { Environment, ParameterValue, Relation, TableFunctionCall } from "../analyzer/environment.js";
+import type { Environment, ParameterValue, Relation, StoredExpression, TableFunctionCall } from "../analyzer/environment.js";
 import type { Catalog, Snapshot } from "../catalog/catalog.js";
 import { Region } from "../columns/region.js";
 import { asGlasshouseError, fail, type Span } from "../common/errors.js";
@@ -113,7 +116,21 @@ export class StatementContext implements Environment {
     return callTableFunction(call, this);
   }
 
-  parameter(key: number | string, declared: DataType | undefined, span: Span): ParameterValue {
+  admit(_root: QueryNode): void {}
+
+  userFunction(_name: string): StoredExpression | undefined {
+    return undefined;
+  }
+
+  evaluate(tree: QueryTree, parameters: ReadonlyMap<number | string, Value>): Promise<Value[][]> {
+    return evaluateQuery(tree, parameters, this);
+  }
+
+  explanation(explain: ast.Explain): Promise<Relation> {
+    return explanationTable(explain, this);
+  }
+
+  parameter(key: number | string, declared: DataType | undefined, span: Span, _wanted?: DataType): ParameterValue {
     const given = givenParameter(this.request.params, key, span);
     try {
       return bindParameter(given, parameterLabel(key), this.settings, declared);
@@ -128,7 +145,11 @@ export class StatementContext implements Environment {
       settings: { ...this.settings, ...changes },
       table: (name, viewDatabase) => this.table(name, viewDatabase),
       tableFunction: (call) => this.tableFunction(call),
-      parameter: (key, declared, span) => this.parameter(key, declared, span),
+      parameter: (...question) => this.parameter(...question),
+      admit: (root) => this.admit(root),
+      userFunction: (name) => this.userFunction(name),
+      evaluate: (...question) => this.evaluate(...question),
+      explanation: (explain) => this.explanation(explain),
     };
   }
 

@@ -77,6 +77,13 @@ export class Assumptions {
         this.checkable &&= isPureTableFunction(call.syntax.name);
         return context.tableFunction(call);
       },
+      admit: (root) => context.admit(root),
+      userFunction: (name) => {
+        this.checkable = false;
+        return context.userFunction(name);
+      },
+      evaluate: (...question) => context.evaluate(...question),
+      explanation: (explain) => context.explanation(explain),
       parameter: (...question) => {
         const answer = context.parameter(...question);
         this.parameters.push([question, answer.type]);

@@ -1,9 +1,12 @@
-import type { PinnedNode, SelectNode, SubqueryNode } from "../../analyzer/query-tree.js";
+/** Derived columns are added to the rows at hand wherever they are first needed. */
+import type { Derived, SubqueryNode, UnnestNode, WindowBound, WindowNode } from "../../analyzer/query-tree.js";
+import { operandsOf } from "../../analyzer/walk.js";
+import { sortingKey } from "../../analyzer/windows.js";
 import { reference } from "../../expressions/build.js";
 import { type ColumnId, columnsOf, type Expression } from "../../expressions/expression.js";
 import { outputColumns, outputIds, passThrough } from "../columns.js";
-import type { Computed, DependentJoinStep, Plan } from "../plan.js";
-import { type Lowering, lowerNode } from "./queries.js";
+import type { Computed, DependentJoinStep, FrameBound, Plan, WindowCall } from "../plan.js";
+import { type Level, lowerNode } from "./queries.js";
 
 /** Adds columns to those that a plan gives. */
 export function extend(plan: Plan, items: readonly Computed[]): Plan {
@@ -11,7 +14,7 @@ export function extend(plan: Plan, items: readonly Computed[]): Plan {
   return { kind: "project", inputs: [plan], items: [...outputColumns(plan).map(passThrough), ...items] };
 }
 
-function subqueryJoin(left: Plan, { query, test, column, span }: SubqueryNode, lowering: Lowering): DependentJoinStep {
+function subqueryJoin(left: Plan, { query, test, column, span }: SubqueryNode, { lowering }: Level): DependentJoinStep {
   const right = lowerNode(query, lowering);
   const join = { kind: "dependentJoin", keys: [], span } as const;
   if (test.kind === "scalar") {
@@ -26,38 +29,74 @@ function subqueryJoin(left: Plan, { query, test, column, span }: SubqueryNode, l
     : { ...marking, mark: { column }, condition: test.condition };
 }
 
-/** A derived column that is added to the rows at hand, wherever it is first needed. */
-export type RowWise = SubqueryNode | PinnedNode;
-
-/** Those that `expressions` read directly. */
-export function derivedIn(expressions: readonly Expression[], { derived }: SelectNode): RowWise[] {
+/** The derived columns other than aggregates that `expressions` read directly. */
+export function derivedIn(expressions: readonly Expression[], { derived }: Level): Derived[] {
   if (derived.size === 0) return [];
   const read = new Set<ColumnId>();
   for (const expression of expressions) columnsOf(expression, read);
   return [...read].flatMap((id) => {
     const node = derived.get(id);
-    return node?.kind === "subquery" || node?.kind === "pinned" ? [node] : [];
+    return node && node.kind !== "aggregate" ? [node] : [];
   });
 }
 
-export function operandsOf(node: RowWise): readonly Expression[] {
-  if (node.kind === "pinned") return [node.expression];
-  return node.test.kind === "any" ? [node.test.condition] : [];
+/** What must be at hand to compute a derived column. */
+export const needsOf = (node: Derived): readonly Expression[] =>
+  node.kind === "subquery" ? [...operandsOf(node), ...node.correlated.map((column) => reference(column))] : operandsOf(node);
+
+function withElements(plan: Plan, nodes: readonly UnnestNode[], level: Level): Plan {
+  const input = withDerived(plan, nodes.flatMap(needsOf), level);
+  const arrays = nodes
+    .filter(({ column }) => !outputIds(input).has(column.id))
+    .map(({ column, array }) => ({ column, expression: array }));
+  if (arrays.length === 0) return input;
+  return { kind: "arrayJoin", inputs: [input], arrays, outer: false, unaligned: nodes[0].zipped, span: nodes[0].span };
 }
 
-export function withColumn(plan: Plan, node: RowWise, select: SelectNode, lowering: Lowering): Plan {
-  if (outputIds(plan).has(node.column.id)) return plan;
-  const input = withDerived(plan, operandsOf(node), select, lowering);
-  if (node.kind === "subquery") return subqueryJoin(input, node, lowering);
+export function withColumn(plan: Plan, node: Derived, level: Level): Plan {
+  if (node.kind === "aggregate" || outputIds(plan).has(node.column.id)) return plan;
+  if (node.kind === "unnest") return withElements(plan, [node], level);
+  const input = withDerived(plan, needsOf(node), level);
+  if (node.kind === "window") return windowStep(input, [node], level);
+  if (node.kind === "subquery") return subqueryJoin(input, node, level);
   return extend(input, [{ column: node.column, expression: node.expression }]);
 }
 
 /** Makes a plan give the derived columns that `expressions` read, as far as it does not yet. */
-export function withDerived(
-  plan: Plan,
-  expressions: readonly Expression[],
-  select: SelectNode,
-  lowering: Lowering,
-): Plan {
-  return derivedIn(expressions, select).reduce((input, node) => withColumn(input, node, select, lowering), plan);
+export function withDerived(plan: Plan, expressions: readonly Expression[], level: Level): Plan {
+  const nodes = derivedIn(expressions, level);
+  if (nodes.length === 0) return plan;
+  const zipped = nodes.filter((node): node is UnnestNode => node.kind === "unnest" && node.zipped);
+  const first = zipped.length > 1 ? withElements(plan, zipped, level) : plan;
+  return nodes.reduce((input, node) => withColumn(input, node, level), first);
+}
+
+function frameBound({ side, offset }: WindowBound): FrameBound {
+  if (side === "current") return { kind: "currentRow" };
+  return offset ? { kind: side, offset } : { kind: side === "preceding" ? "unboundedPreceding" : "unboundedFollowing" };
+}
+
+function windowStep(input: Plan, nodes: readonly WindowNode[], { conventions }: Level): Plan {
+  const calls = nodes.map(({ name, parameters, args, distinct, filter, column, ignoreNulls, window, span }): WindowCall => {
+    const { unit, start, end, exclude } = window.frame;
+    const frame = { unit, start: frameBound(start), end: frameBound(end), exclude };
+    return { name, parameters, args, distinct, filter, conventions, column, span, frame, ignoreNulls };
+  });
+  const [{ window, span }] = nodes;
+  return { kind: "window", inputs: [input], partitionBy: window.partitionBy, orderBy: window.orderBy, calls, span };
+}
+
+/** Computes every window function that `expressions` need, with one step for those that share an order. */
+export function withWindows(plan: Plan, expressions: readonly Expression[], level: Level): Plan {
+  const bySorting = new Map<string, WindowNode[]>();
+  const needed = new Set(derivedIn(expressions, level));
+  for (const node of needed) {
+    if (outputIds(plan).has(node.column.id)) continue;
+    if (node.kind !== "window") for (const inner of derivedIn(needsOf(node), level)) needed.add(inner);
+    else bySorting.set(sortingKey(node.window), [...(bySorting.get(sortingKey(node.window)) ?? []), node]);
+  }
+  // By their keys, a window comes right before those whose order is a prefix of its own.
+  const groups = [...bySorting].sort(([a], [b]) => (a < b ? 1 : -1)).map(([, nodes]) => nodes);
+  const input = withDerived(plan, groups.flat().flatMap(needsOf), level);
+  return groups.reduce((input, nodes) => windowStep(input, nodes, level), input);
 }

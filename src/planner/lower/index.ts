@@ -1,4 +1,5 @@
 /** Turns a query tree into the first logical plan: correct as it stands, and in no way optimized. */
+import { SharedTables } from "./common-tables.js";
 import type { QueryTree } from "../../analyzer/query-tree.js";
 import { IdAllocator } from "../columns.js";
 import type { Plan } from "../plan.js";
@@ -7,5 +8,7 @@ import { lowerNode } from "./queries.js";
 /** The plan gives exactly `tree.root.columns`. `ids` hands out ids that it does not use. */
 export function lowerQuery(tree: QueryTree): Readonly<{ plan: Plan; ids: IdAllocator }> {
   const ids = new IdAllocator(tree.nextColumnId);
-  return { plan: lowerNode(tree.root, { ids }), ids };
+  const shared = tree.repeatsCommonTables ? new SharedTables(tree.root) : undefined;
+  const plan = lowerNode(tree.root, { ids, shared, recursions: new Map() });
+  return { plan: shared?.around(plan) ?? plan, ids };
 }

@@ -1,24 +1,27 @@
+import { operandsOf } from "../../analyzer/walk.js";
+import type { Span } from "../../common/errors.js";
 import type { Grouping, SelectNode } from "../../analyzer/query-tree.js";
 import { isDeterministic } from "../../expressions/binding.js";
 import { reference } from "../../expressions/build.js";
-import { type Column, columnsOf, type Expression, expressionKey } from "../../expressions/expression.js";
+import { type Column, columnsOf, type Expression, expressionKey, sameExpression } from "../../expressions/expression.js";
 import { isPassThrough, outputColumns, passThrough } from "../columns.js";
-import type { AggregateCall, Computed, Plan } from "../plan.js";
-import { withDerived } from "./derived.js";
-import type { Lowering } from "./queries.js";
+import type { AggregateCall, Computed, Plan, SortKey } from "../plan.js";
+import { withColumn, withDerived, withWindows } from "./derived.js";
+import type { Level, Lowering } from "./queries.js";
 import { lowerFilter, lowerSource } from "./sources.js";
 
-function lowerGrouping(input: Plan, { keys }: Grouping, select: SelectNode, lowering: Lowering): Plan {
-  const { conventions, span } = select;
+function lowerGrouping(input: Plan, { keys, sets, setColumn }: Grouping, span: Span | undefined, level: Level): Plan {
+  const { conventions } = level;
   const calls: AggregateCall[] = [];
   const read = keys.map(({ expression }) => expression);
-  for (const node of select.derived.values()) {
+  for (const node of level.derived.values()) {
     if (node.kind !== "aggregate") continue;
-    const { name, parameters, args, distinct, filter, column } = node;
-    calls.push({ name, parameters, args, distinct, filter, conventions, column, span: node.span });
-    read.push(...args, ...(filter ? [filter] : []));
+    const { name, parameters, args, distinct, filter, orderBy, column } = node;
+    calls.push({ name, parameters, args, distinct, filter, orderBy, conventions, column, span: node.span });
+    read.push(...operandsOf(node));
   }
-  return { kind: "aggregate", inputs: [withDerived(input, read, select, lowering)], keys, calls, span };
+  const grouping = sets && setColumn && { sets, column: setColumn };
+  return { kind: "aggregate", inputs: [withDerived(input, read, level)], keys, calls, grouping, span };
 }
 
 /** Rewrites an expression to read `items` where it would compute them again. */
@@ -59,13 +62,57 @@ function itemsBeforeSort(
   );
 }
 
-/** The select list, DISTINCT, ORDER BY, LIMIT BY and LIMIT. */
-function lowerResult(input: Plan, select: SelectNode, lowering: Lowering): Plan {
-  const { columns, projection, limit, limitBy, span } = select;
+/** Sorts, then adds the rows of WITH FILL. Every key becomes a column first, since an added row has no other input. */
+function lowerFilled(input: Plan, items: readonly Computed[], select: SelectNode, { lowering }: Level): Plan {
+  const { orderBy, limitBy, interpolate = [], span } = select;
+  const all = [...items];
+  const columnFor = (expression: Expression): Column => {
+    const found = all.find((item) => sameExpression(item.expression, expression));
+    return (found ?? all[all.push({ column: lowering.ids.column("key", expression.type), expression }) - 1]).column;
+  };
+  const sortKeys = orderBy.map(({ expression, descending, nullsFirst }) => {
+    return { expression: reference(columnFor(expression)), descending, nullsFirst };
+  });
+  const limitKeys = limitBy?.keys.map((key) => reference(columnFor(key))) ?? [];
+  let plan: Plan = { kind: "project", inputs: [input], items: all };
+  if (select.distinct) plan = { kind: "distinct", inputs: [plan], span };
+  plan = { kind: "sort", inputs: [plan], keys: sortKeys, span };
+  if (limitBy) plan = { kind: "limitBy", inputs: [plan], ...limitBy, keys: limitKeys, span };
+  const keys = sortKeys.map(({ expression, ...order }, i) => ({ column: expression.id, ...order, fill: orderBy[i].fill }));
+  const interpolated = interpolate.map(({ column, expression }) => ({ column: column.id, expression }));
+  plan = { kind: "fill", inputs: [plan], keys, interpolate: interpolated, span };
+  return { kind: "project", inputs: [lowerLimit(plan, select, sortKeys)], items: select.columns.map(passThrough) };
+}
+
+function lowerLimit(input: Plan, { limit, span }: SelectNode, sortKeys: readonly SortKey[]): Plan {
+  if (!limit) return input;
+  const { count = Infinity, offset } = limit;
+  // With nothing to order by, every row ties with the last one.
+  if (limit.withTies && sortKeys.length === 0) {
+    return { kind: "limit", inputs: [input], count: count === 0 ? 0 : Infinity, offset, span };
+  }
+  return { kind: "limit", inputs: [input], count, offset, ties: limit.withTies ? sortKeys : undefined, span };
+}
+
+/** Window functions, QUALIFY, the select list, DISTINCT, ORDER BY, LIMIT BY and LIMIT. */
+function lowerResult(input: Plan, select: SelectNode, level: Level): Plan {
+  const { columns, projection, qualify, limitBy, span } = select;
   const items = columns.map((column, i) => ({ column, expression: projection[i] }));
   const orderBy = select.orderBy.filter(({ expression }) => expression.kind !== "constant");
   const keys = [...orderBy.map(({ expression }) => expression), ...(limitBy?.keys ?? [])];
-  let plan = withDerived(input, [...projection, ...keys], select, lowering);
+  let plan = input;
+  if (level.derived.size > 0) {
+    const read = [...projection, ...keys];
+    plan = lowerFilter(withWindows(plan, qualify ? [qualify, ...read] : read, level), qualify, level);
+    // An `arrayJoin` multiplies the rows even where nothing reads its elements.
+    for (const node of select.grouping ? [] : level.derived.values()) {
+      if (node.kind === "unnest" && !node.zipped) plan = withColumn(plan, node, level);
+    }
+    plan = withDerived(plan, read, level);
+  } else {
+    plan = lowerFilter(plan, qualify, level);
+  }
+  if (select.orderBy.some(({ fill }) => fill)) return lowerFilled(plan, items, select, level);
 
   const early = keys.length === 0 ? items : itemsBeforeSort(items, keys, select);
   const isEarly = new Set(early);
@@ -98,15 +145,14 @@ function lowerResult(input: Plan, select: SelectNode, lowering: Lowering): Plan 
     };
   }
   if (limitBy) plan = { kind: "limitBy", inputs: [plan], ...limitBy, keys: limitKeys, span };
-  if (limit) {
-    const ties = limit.withTies ? sortKeys : undefined;
-    plan = { kind: "limit", inputs: [plan], count: limit.count ?? Infinity, offset: limit.offset, ties, span };
-  }
+  plan = lowerLimit(plan, select, sortKeys);
   return givesResult && last.every(isPassThrough) ? plan : { kind: "project", inputs: [plan], items: last };
 }
 
 export function lowerSelect(select: SelectNode, lowering: Lowering): Plan {
-  const rows = lowerFilter(lowerSource(select.from, select, lowering), select.where, select, lowering);
-  const groups = select.grouping ? lowerGrouping(rows, select.grouping, select, lowering) : rows;
-  return lowerResult(lowerFilter(groups, select.having, select, lowering), select, lowering);
+  const { from, where, grouping, having, derived, conventions, span } = select;
+  const level = { lowering, derived, conventions };
+  const rows = lowerFilter(lowerSource(from, level), where, level);
+  const groups = grouping ? lowerGrouping(rows, grouping, span, level) : rows;
+  return lowerResult(lowerFilter(groups, having, level), select, level);
 }

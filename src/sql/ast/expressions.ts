@@ -56,6 +56,8 @@ export type Call = ExpressionNode<
     args: readonly Expression[];
     /** Set when it was not written as `name(args)`. "castOperator" is `::`; "typedLiteral" is `DATE '...'`. */
     syntax?: "operator" | "castOperator" | "typedLiteral";
+    /** An `in` or `notIn` that was written `= ANY (array)` or `<> ALL (array)`. */
+    overArray?: boolean;
     /** The first list of `quantile(0.9)(x)`. */
     parameters?: readonly Expression[];
     distinct?: boolean;

@@ -46,6 +46,8 @@ export type SetOperation = Node<
   QueryClauses & {
     operator: "union" | "intersect" | "except";
     quantifier?: "all" | "distinct";
+    /** `UNION BY NAME` matches columns by name, not by position. */
+    byName?: boolean;
     inputs: readonly Query[];
   }
 >;
@@ -101,7 +103,7 @@ export type TableModifiers = Readonly<{
 export type TableReference = Node<"table", TableModifiers & { table: TableName }>;
 
 /** `numbers(10)`. `FROM 'a.csv'` arrives as `file('a.csv')`. */
-export type TableFunction = Node<"tableFunction", TableModifiers & { call: Call }>;
+export type TableFunction = Node<"tableFunction", TableModifiers & { call: Call; ordinality?: boolean }>;
 export type DerivedTable = Node<"derivedTable", TableModifiers & { query: Query }>;
 
 /** `FROM (EXPLAIN ...)`. */

@@ -1,10 +1,10 @@
 import { fail } from "../../common/errors.js";
-import type { Expression, Name } from "../ast.js";
+import type { Expression, Name, Query } from "../ast.js";
 import { call, elementsOf, numberLiteral, operator, withAlias } from "../build.js";
 import { NOT_BARE_ALIASES } from "../keywords.js";
 import { BINARY_OPERATORS, type BinaryOperator, Precedence } from "../operators.js";
 import type { Cursor } from "./cursor.js";
-import { parseNumber, parseOperand, parseSubquery } from "./operands.js";
+import { parseNumber, parseOperand } from "./operands.js";
 import { atQueryInParentheses } from "./queries.js";
 import { parseTypeName } from "./types.js";
 
@@ -110,17 +110,22 @@ function parseQuantified(c: Cursor, comparison: string, left: Expression, start:
   if ((key !== "ANY" && key !== "SOME" && key !== "ALL") || c.peek().key !== "(") return undefined;
   const quantifier = key === "ALL" ? "all" : "any";
   const isMembership = comparison === (quantifier === "any" ? "equals" : "notEquals");
-  // Around anything but a query or a plain array, `any(x)` is the aggregate function.
   const inside = c.peek(2);
-  const isArray = inside.type === "placeholder" || ["?", "[", "{", "ARRAY"].includes(inside.key);
+  // In ClickHouse, `any(x)` around anything but a query or a plain array is the aggregate function.
+  const isArray =
+    c.options.semantics !== "clickhouse" || inside.type === "placeholder" || ["?", "[", "{"].includes(inside.key);
   const isQuery = atQueryInParentheses(c, 1);
-  if (!isQuery && !(isArray && isMembership)) return undefined;
+  if (!isQuery && !isArray) return undefined;
   c.take();
-  const right = isQuery ? parseSubquery(c) : parseOperand(c);
+  const right = parseOperand(c);
   const span = c.spanFrom(start);
-  if (right.kind === "subquery" && !isMembership)
-    return { kind: "quantified", comparison, quantifier, left, right, span };
-  return operator(quantifier === "any" ? "in" : "notIn", [left, right], span);
+  if (isMembership) {
+    const membership = operator(quantifier === "any" ? "in" : "notIn", [left, right], span);
+    return isQuery ? membership : { ...membership, overArray: true };
+  }
+  const elements: Query = { kind: "select", columns: [call("unnest", [right], span)], span };
+  const rows = right.kind === "subquery" ? right : ({ kind: "subquery", query: elements, span } as const);
+  return { kind: "quantified", comparison, quantifier, left, right: rows, span };
 }
 
 function between(joiner: string, lowTest: string, highTest: string): Continuation {
