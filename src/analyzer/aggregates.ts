@@ -1,9 +1,10 @@
 /** Calls of aggregate functions, and what window functions share with them. */
-import { evaluateConstant } from "../expressions/fold.js";
+
 import { asGlasshouseError, fail } from "../common/errors.js";
 import { argumentOf } from "../expressions/binding.js";
 import { coerce, reference } from "../expressions/build.js";
 import { type Expression, expressionKey } from "../expressions/expression.js";
+import { evaluateConstant } from "../expressions/fold.js";
 import { resolveAggregate } from "../functions/aggregate/index.js";
 import type { AggregateSignature, AggregateSite } from "../functions/aggregate-call.js";
 import type * as ast from "../sql/ast.js";
@@ -43,7 +44,12 @@ export function withoutWithinGroup(syntax: ast.Call): ast.Call {
   if (withinGroup.length > 1) fail("BAD_ARGUMENTS", `WITHIN GROUP of ${syntax.name} takes one key`, { span });
   const [{ expression, descending }] = withinGroup;
   if (descending && name !== "quantile_cont") {
-    return { ...syntax, withinGroup: undefined, name, args: [expression, ...args.map((arg) => call("negate", [arg], span))] };
+    return {
+      ...syntax,
+      withinGroup: undefined,
+      name,
+      args: [expression, ...args.map((arg) => call("negate", [arg], span))],
+    };
   }
   const levels = descending ? args.map((level) => operator("minus", [numberLiteral("1", span), level], span)) : args;
   return { ...syntax, withinGroup: undefined, name, args: [expression, ...levels] };

@@ -1,12 +1,12 @@
-import type { QueryNode, QueryTree } from "./query-tree.js";
-import type { Settings } from "../common/settings.js";
-import type { Field } from "./namespace.js";
 import { asGlasshouseError, fail, type Span } from "../common/errors.js";
+import type { Settings } from "../common/settings.js";
 import type { Column, ColumnId, Constant } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import type { Environment } from "./environment.js";
+import type { Field } from "./namespace.js";
+import type { QueryNode, QueryTree } from "./query-tree.js";
 
 /** Thrown when the engine answers with a promise. The analysis starts again once the answer is there. */
 export class Suspension {

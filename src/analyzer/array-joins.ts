@@ -44,7 +44,9 @@ export function resolveUnnestCall(syntax: ast.Call, zipped: boolean, place: Plac
   const given = resolveExpression(syntax.args[0], place);
   checkReadsNoElement([given], `Function ${syntax.name}`, place, span);
   if (!zipped && given.type.kind !== "Array" && given.type.kind !== "Map") {
-    fail("ILLEGAL_TYPE_OF_ARGUMENT", `Function arrayJoin takes an array or a map, not ${typeName(given.type)}`, { span });
+    fail("ILLEGAL_TYPE_OF_ARGUMENT", `Function arrayJoin takes an array or a map, not ${typeName(given.type)}`, {
+      span,
+    });
   }
   const array = zipped ? padded(given, scope, span) : given;
   const alias = given.kind === "constant" ? (syntax.args[0].alias?.text ?? "") : "";
@@ -74,7 +76,8 @@ function joinedArrays(syntax: ast.Expression, place: Place): Joined[] {
     for (const parts of [syntax.parts, syntax.parts.slice(1)]) {
       const prefix = `${dotted(parts)}.`;
       const nested = scope.namespace.fields.withPrefix(prefix);
-      if (nested.length > 0) return nested.map((one) => ofField(one, `${alias?.text}.${one.name.slice(prefix.length)}`));
+      if (nested.length > 0)
+        return nested.map((one) => ofField(one, `${alias?.text}.${one.name.slice(prefix.length)}`));
     }
   }
   for (const child of syntaxChildren(syntax)) declareAliases(child, scope.aliases);

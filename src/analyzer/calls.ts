@@ -1,25 +1,34 @@
 /** Calls of scalar functions, and the forms that look like calls but are the analyzer's own. */
-import { scalarFunctions } from "../functions/scalar/index.js";
-import { isWindowFunction } from "../functions/window/index.js";
-import { resolveUnnestCall } from "./array-joins.js";
-import { resolveGroupingCall } from "./grouping.js";
-import { lambdaIn, namedLambda, resolveHigherOrder, resolveNamedCall } from "./lambdas.js";
-import { compareRows } from "./rows.js";
-import { resolveWindowCall } from "./windows.js";
+
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { bindingOf } from "../expressions/binding.js";
 import { call, cast } from "../expressions/build.js";
 import type { Call, Expression } from "../expressions/expression.js";
 import { foldNode } from "../expressions/fold.js";
 import { isAggregate } from "../functions/aggregate/index.js";
+import { scalarFunctions } from "../functions/scalar/index.js";
+import { isWindowFunction } from "../functions/window/index.js";
 import type * as ast from "../sql/ast.js";
 import { typeName, withNullable } from "../types/data-type.js";
 import { typeFromSyntax, typeFromText } from "../types/from-syntax.js";
 import { resolveAggregateCall, withoutWithinGroup } from "./aggregates.js";
-import { hasKnowableValues, resolveConstant, resolveExpression, resolveAlike, resolveList, suggestType, withKnownValues } from "./expressions.js";
+import { resolveUnnestCall } from "./array-joins.js";
+import {
+  hasKnowableValues,
+  resolveAlike,
+  resolveConstant,
+  resolveExpression,
+  resolveList,
+  suggestType,
+  withKnownValues,
+} from "./expressions.js";
+import { resolveGroupingCall } from "./grouping.js";
+import { lambdaIn, namedLambda, resolveHigherOrder, resolveNamedCall } from "./lambdas.js";
 import { resolveMembership } from "./membership.js";
+import { compareRows } from "./rows.js";
 import type { Place, Scope } from "./scope.js";
 import { resolveExists } from "./subqueries.js";
+import { resolveWindowCall } from "./windows.js";
 
 const TAKE_ALIKE = /^(coalesce|ifnull|nullif|if|greatest|least)$/i;
 
@@ -64,7 +73,12 @@ function resolveCast(syntax: ast.Call, place: Place): Expression {
       target.kind === "type"
         ? typeFromSyntax(target, conventions.semantics)
         : typeFromText(text, conventions.semantics);
-    if (!(settings.cast_keep_nullable ?? isStandard) && value.type.kind === "Nothing" && value.type.nullable && !type.nullable) {
+    if (
+      !(settings.cast_keep_nullable ?? isStandard) &&
+      value.type.kind === "Nothing" &&
+      value.type.nullable &&
+      !type.nullable
+    ) {
       fail("CANNOT_CONVERT_TYPE", `Cannot convert NULL to ${typeName(type)}, which does not allow it`, syntax);
     }
     const keepsNulls = value.type.nullable && (settings.cast_keep_nullable ?? isStandard);

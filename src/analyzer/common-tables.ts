@@ -43,7 +43,10 @@ function widened(before: DataType, after: DataType, scope: Scope, span: Span): D
 function resolveRecursive({ name, columnNames }: ast.CommonTable, union: ast.SetOperation, outer: Scope): QueryNode {
   const { span } = union;
   if (union.orderBy || union.limit) {
-    fail("NOT_IMPLEMENTED", "A recursive query cannot have ORDER BY or LIMIT", { span, hint: "put them where it is used" });
+    fail("NOT_IMPLEMENTED", "A recursive query cannot have ORDER BY or LIMIT", {
+      span,
+      hint: "put them where it is used",
+    });
   }
   const { scope } = enterQuery(union, outer);
   const { analysis, conventions } = scope;

@@ -1,4 +1,3 @@
-import type { QueryNode, QueryTree } from "./query-tree.js";
 import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
@@ -6,6 +5,7 @@ import type { Constant } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
+import type { QueryNode, QueryTree } from "./query-tree.js";
 
 /** An expression from the catalog, and the `semantics` and zone under which it was made. */
 export type StoredExpression = Readonly<{ syntax: ast.Expression; settings?: Partial<Settings> }>;

@@ -22,7 +22,10 @@ import { tableInput } from "./tables.js";
 export type Input = Readonly<{ source: Source; namespace: Namespace }>;
 
 export function renamed<T extends Readonly<{ name: string }>>(
- fields: readonly T[], names: readonly string[] | undefined, span: Span): readonly T[] {
+  fields: readonly T[],
+  names: readonly string[] | undefined,
+  span: Span,
+): readonly T[] {
   if (!names) return fields;
   if (names.length > fields.length) {
     fail("BAD_ARGUMENTS", `${names.length} column names are given for a table that has ${fields.length}`, { span });

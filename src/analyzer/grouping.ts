@@ -198,5 +198,9 @@ export function groupByAll({ items }: ast.GroupBy, outputs: readonly Output[], s
   for (const { expression, name } of outputs) visit(expression, name);
   const units = list.items.map((_, position) => [position]);
   const [subtotals] = items;
-  return new Groups(scope, list, subtotals && (subtotals.kind === "cube" ? cube(units, subtotals.span) : rollup(units)));
+  return new Groups(
+    scope,
+    list,
+    subtotals && (subtotals.kind === "cube" ? cube(units, subtotals.span) : rollup(units)),
+  );
 }

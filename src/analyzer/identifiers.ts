@@ -1,17 +1,18 @@
 /** Decides what a name means: a column of this query or of one around it, an alias, or a part of a tuple. */
-import { call } from "../sql/build.js";
-import { checkReadsNoElement } from "./lambdas.js";
-import { subcolumn } from "./subcolumns.js";
+
 import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import { cast, constant, reference } from "../expressions/build.js";
 import { columnsOf, type Expression, someNode } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
+import { call } from "../sql/build.js";
 import { types } from "../types/data-type.js";
 import { resolveAlias } from "./aliases.js";
 import { applyFunction, resolveCall } from "./calls.js";
+import { checkReadsNoElement } from "./lambdas.js";
 import { byName, type Field, type Fields, findAliasedTables, findTables, type NamedTable } from "./namespace.js";
 import { type Place, placeIn, type Scope } from "./scope.js";
+import { subcolumn } from "./subcolumns.js";
 
 type Parts = readonly ast.Name[];
 

@@ -6,13 +6,13 @@ import { commonType } from "../types/common-type.js";
 import { withNullable } from "../types/data-type.js";
 import { defaultValue } from "../types/value.js";
 import { declareAliases } from "./aliases.js";
+import { isUnnest, resolveUnnest } from "./array-joins.js";
 import { applyFunction } from "./calls.js";
 import { resolveCondition } from "./expressions.js";
 import { type Input, resolveInput, seeing } from "./from.js";
-import { combine } from "./rows.js";
-import { isUnnest, resolveUnnest } from "./array-joins.js";
 import { byName, type Field, joinedNamespace, type Namespace, nullableNamespace } from "./namespace.js";
 import type { Computed, JoinSource } from "./query-tree.js";
+import { combine } from "./rows.js";
 import { placeIn, type Scope } from "./scope.js";
 
 type Pair = Readonly<{ left: Field; right: Field; span: Span }>;

@@ -1,18 +1,19 @@
 /** `x IN (...)`: a set lookup if the list is constant, else a chain of comparisons. */
-import { elementsOf as elementsWritten } from "../sql/build.js";
+
 import { fail, GlasshouseError, type Span } from "../common/errors.js";
 import { cast, constant } from "../expressions/build.js";
-import { type Constant, type Expression } from "../expressions/expression.js";
+import type { Constant, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
+import { elementsOf as elementsWritten } from "../sql/build.js";
 import { commonType } from "../types/common-type.js";
 import { type DataType, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import { applyFunction, checkArgumentCount } from "./calls.js";
 import { resolveExpression, resolveList, suggestType, typeBeside, withKnownValues } from "./expressions.js";
 import { tryIdentifier } from "./identifiers.js";
-import type { Place, Scope } from "./scope.js";
-import { combine, compared, elementsOf, isWritten, resolveRow } from "./rows.js";
 import { readsElement } from "./lambdas.js";
+import { combine, compared, elementsOf, isWritten, resolveRow } from "./rows.js";
+import type { Place, Scope } from "./scope.js";
 import { evaluateRows, resolveAny } from "./subqueries.js";
 
 /** With more parameters than this in a list, a set of their values is worth planning for on each run. */
@@ -75,7 +76,8 @@ function tableAsSubquery(syntax: ast.Expression, place: Place): ast.Query | unde
 const asOne = (row: readonly Expression[], scope: Scope, span: Span): Expression =>
   row.length === 1 ? row[0] : applyFunction("tuple", row, scope, span);
 
-const holdsNull = (type: DataType): boolean => type.nullable || (type.kind === "Tuple" && type.elements.some(holdsNull));
+const holdsNull = (type: DataType): boolean =>
+  type.nullable || (type.kind === "Tuple" && type.elements.some(holdsNull));
 
 /** One lookup in a set, if the rows are constant and NULL needs no comparison value by value. */
 function lookUpInSet(

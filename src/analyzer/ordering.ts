@@ -1,14 +1,15 @@
 /** ORDER BY, LIMIT and LIMIT BY. */
-import { constant } from "../expressions/build.js";
-import { applyFunction } from "./calls.js";
-import { resolveFill } from "./fill.js";
+
 import { fail } from "../common/errors.js";
+import { constant } from "../expressions/build.js";
 import { type Expression, expressionKey, sameExpression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { scaleOf, types } from "../types/data-type.js";
 import { powerOfTen } from "../types/layout.js";
 import type { Output } from "./asterisks.js";
+import { applyFunction } from "./calls.js";
 import { knownValue, resolveExpression, resolveList, suggestType } from "./expressions.js";
+import { resolveFill } from "./fill.js";
 import { NameIndex } from "./namespace.js";
 import { itemAt } from "./projection.js";
 import type { Ordering, RowLimit } from "./query-tree.js";
@@ -20,9 +21,13 @@ export const orderingKey = ({ expression, descending, nullsFirst }: Ordering): s
 function ordering(key: Expression, item: ast.OrderItem, scope: Scope): Ordering {
   const { descending, nulls, collation, span } = item;
   const isBinary = collation === undefined || ["c", "posix", "binary"].includes(collation.toLowerCase());
-  const expression = isBinary ? key : applyFunction("collationKey", [key, constant(types.String, collation)], scope, span);
+  const expression = isBinary
+    ? key
+    : applyFunction("collationKey", [key, constant(types.String, collation)], scope, span);
   const nullsFirst = nulls === "first";
-  return item.fill ? { expression, descending, nullsFirst, fill: resolveFill(item, key, scope) } : { expression, descending, nullsFirst };
+  return item.fill
+    ? { expression, descending, nullsFirst, fill: resolveFill(item, key, scope) }
+    : { expression, descending, nullsFirst };
 }
 
 /** The ORDER BY of a window or of an aggregate, where a number is only a number. */

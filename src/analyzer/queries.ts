@@ -1,15 +1,16 @@
 /** What every kind of query shares: its SETTINGS and WITH clauses, and a scope of its own. */
-import { reference } from "../expressions/build.js";
-import { resolveSetOperation, withClosingClauses } from "./set-operations.js";
-import { resolveValues } from "./values.js";
+
 import { asGlasshouseError, fail } from "../common/errors.js";
 import { withSettings } from "../common/settings.js";
+import { reference } from "../expressions/build.js";
 import type * as ast from "../sql/ast.js";
 import { declareAliases } from "./aliases.js";
 import type { Computed, QueryNode, SelectNode } from "./query-tree.js";
 import type { Scope } from "./scope.js";
 import { resolveSelect } from "./select.js";
+import { resolveSetOperation, withClosingClauses } from "./set-operations.js";
 import { resolveSettings } from "./settings-clause.js";
+import { resolveValues } from "./values.js";
 
 const QUERY_STACK_WEIGHT = 4;
 

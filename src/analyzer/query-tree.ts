@@ -4,12 +4,13 @@
  * Its expressions are ordinary scalar expressions. Whatever is not scalar (an aggregate, a window function, a
  * subquery) is a derived column of its SELECT, to which expressions refer by id.
  */
-import type { TableRelation, ViewRelation } from "./environment.js";
+
 import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Conventions, Settings } from "../common/settings.js";
 import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
 import type { Value } from "../types/value.js";
+import type { TableRelation, ViewRelation } from "./environment.js";
 
 type Node<Kind extends string, Fields> = Readonly<{ kind: Kind; span: Span | undefined } & Fields>;
 

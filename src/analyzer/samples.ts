@@ -20,7 +20,8 @@ function ratioOf(syntax: ast.Expression): Ratio {
     if (b.over > 0n) return { over: a.over * b.under, under: a.under * b.over };
   }
   const written = syntax.kind === "number" ? /^(\d*)\.?(\d*)(?:e([-+]?\d{1,3}))?$/i.exec(syntax.text) : null;
-  if (!written) fail("BAD_ARGUMENTS", "SAMPLE takes a number or a fraction that is not negative", { span: syntax.span });
+  if (!written)
+    fail("BAD_ARGUMENTS", "SAMPLE takes a number or a fraction that is not negative", { span: syntax.span });
   const [, whole, fraction, exponent = 0] = written;
   const shift = BigInt(Number(exponent) - fraction.length);
   const digits = BigInt(whole + fraction);
@@ -38,7 +39,9 @@ export function sampleCondition(
   const value = key ?? applyFunction("rand", [], scope, span);
   const { type } = value;
   if (type.kind !== "Int" || type.signed) {
-    fail("ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER", `A sample key must be an unsigned integer, not ${typeName(type)}`, { span });
+    fail("ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER", `A sample key must be an unsigned integer, not ${typeName(type)}`, {
+      span,
+    });
   }
   let { over, under } = ratioOf(sample.ratio);
   if (over > under) {
@@ -50,7 +53,8 @@ export function sampleCondition(
   }
   if (over === 0n && !scope.isStandard) over = under;
   const offset = sample.offset ? ratioOf(sample.offset) : { over: 0n, under: 1n };
-  if (offset.over > offset.under) fail("ARGUMENT_OUT_OF_BOUND", "The OFFSET of SAMPLE is a share from 0 to 1", { span });
+  if (offset.over > offset.under)
+    fail("ARGUMENT_OUT_OF_BOUND", "The OFFSET of SAMPLE is a share from 0 to 1", { span });
   const size = rangeOf(type).max + 1n;
   const roundedUp = (a: bigint, b: bigint): bigint => (size * a + b - 1n) / b;
   const lower = roundedUp(offset.over, offset.under);

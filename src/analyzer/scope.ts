@@ -1,9 +1,9 @@
-import type { NamedType } from "../types/data-type.js";
-import type { Groups } from "./grouping.js";
 import { type Conventions, conventionsOf, type Settings } from "../common/settings.js";
 import type { Column, ColumnId, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
+import type { NamedType } from "../types/data-type.js";
 import type { Analysis } from "./analysis.js";
+import type { Groups } from "./grouping.js";
 import { emptyNamespace, NameIndex, type Namespace } from "./namespace.js";
 import type { CommonTableUse, Derived } from "./query-tree.js";
 

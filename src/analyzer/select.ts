@@ -1,17 +1,18 @@
 /** One SELECT, clause by clause in the order in which they take effect. */
-import type { Output } from "./asterisks.js";
+
 import { fail, GlasshouseError } from "../common/errors.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { checkAliasesAreUnique, declareAliases } from "./aliases.js";
+import type { Output } from "./asterisks.js";
 import { resolveCondition, resolveList } from "./expressions.js";
+import { resolveInterpolate } from "./fill.js";
 import { resolveFrom } from "./from.js";
 import { Groups, groupByAll, resolveGroupBy } from "./grouping.js";
-import { combine } from "./rows.js";
-import { resolveInterpolate } from "./fill.js";
 import { ResultKeys, resolveLimit, rowCount } from "./ordering.js";
 import { expandSelectList, resolveOutput, resultColumns } from "./projection.js";
 import type { SelectNode } from "./query-tree.js";
+import { combine } from "./rows.js";
 import { type Place, placeIn, placeWithin, type Scope } from "./scope.js";
 
 function declareSelectAliases(select: ast.Select, scope: Scope): void {

@@ -35,7 +35,10 @@ export function convertedTo(columns: readonly NamedType[], query: QueryNode, sco
   if (query.columns.every(({ type }, i) => sameBareType(type, columns[i].type))) return query;
   const items = query.columns.map((column, i) => {
     const expression = coerce(reference(column, query.span), columns[i].type, scope.conventions);
-    return { column: expression.kind === "column" ? column : scope.analysis.column(column.name, expression.type), expression };
+    return {
+      column: expression.kind === "column" ? column : scope.analysis.column(column.name, expression.type),
+      expression,
+    };
   });
   return selectOver(query, items, scope);
 }

@@ -64,7 +64,9 @@ function run(query: QueryNode, count: number, asker: { span: Span }, scope: Scop
   const { analysis, settings } = scope;
   analysis.reusable = false;
   const limited = { ...selectOver(query, undefined, scope), limit: { count, offset: 0, withTies: false } };
-  return analysis.ask(asker, () => analysis.environment.evaluate(analysis.tree(limited, settings), analysis.parameterValues));
+  return analysis.ask(asker, () =>
+    analysis.environment.evaluate(analysis.tree(limited, settings), analysis.parameterValues),
+  );
 }
 
 /** The rows of a subquery as constants, for a place where no join can stand. */
@@ -79,7 +81,12 @@ export function evaluateRows(syntax: ast.Query, asker: ast.Expression, place: Pl
   return rows.map((row) => row.map((value, i) => constant(query.columns[i].type, value, span)));
 }
 
-function evaluateScalar(query: QueryNode, type: DataType, { query: asker, span }: ast.Subquery, scope: Scope): Constant {
+function evaluateScalar(
+  query: QueryNode,
+  type: DataType,
+  { query: asker, span }: ast.Subquery,
+  scope: Scope,
+): Constant {
   const rows = run(query, 2, asker, scope);
   if (rows.length > 1 || (rows.length === 0 && !type.nullable && type.kind === "Tuple")) {
     const message = `This subquery must give one row, but gives ${rows.length > 1 ? "more" : "none"}`;

@@ -106,7 +106,12 @@ class TableUse {
 }
 
 /** `args` are those of a table function. */
-export function tableInput(relation: TableRelation, item: ast.TableItem, scope: Scope, args?: readonly Constant[]): Input {
+export function tableInput(
+  relation: TableRelation,
+  item: ast.TableItem,
+  scope: Scope,
+  args?: readonly Constant[],
+): Input {
   const { name, database, sampleKey } = relation;
   const { sample, span } = item;
   const alias = item.alias?.text;

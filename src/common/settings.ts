@@ -1,7 +1,7 @@
-import { isTuningSetting } from "./tuning-settings.js";
 import { availableParallelism } from "node:os";
 import { fail } from "./errors.js";
 import { didYouMean } from "./suggest.js";
+import { isTuningSetting } from "./tuning-settings.js";
 
 type Setting<T> = Readonly<{ initial: T; summary: string; expects: string; parse(text: string): T | undefined }>;
 

@@ -56,4 +56,8 @@ export function isTuningSetting(name: string): boolean {
 }
 
 /** These fit a pattern above, but an answer or an error depends on them. */
-const CHANGE_RESULTS = new Set(["optimize_on_insert", "optimize_throw_if_noop", "optimize_trivial_approximate_count_query"]);
+const CHANGE_RESULTS = new Set([
+  "optimize_on_insert",
+  "optimize_throw_if_noop",
+  "optimize_trivial_approximate_count_query",
+]);

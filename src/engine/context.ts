@@ -1,9 +1,13 @@
-import type { QueryNode, QueryTree } from "../analyzer/query-tree.js";
-import type { Value } from "../types/value.js";
-import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { performance } from "node:perf_hooks";
 import { settingChanges } from "../analyzer/analyze.js";
-import type { Environment, ParameterValue, Relation, StoredExpression, TableFunctionCall } from "../analyzer/environment.js";
+import type {
+  Environment,
+  ParameterValue,
+  Relation,
+  StoredExpression,
+  TableFunctionCall,
+} from "../analyzer/environment.js";
+import type { QueryNode, QueryTree } from "../analyzer/query-tree.js";
 import type { Catalog, Snapshot } from "../catalog/catalog.js";
 import { Region } from "../columns/region.js";
 import { asGlasshouseError, fail, type Span } from "../common/errors.js";
@@ -12,7 +16,9 @@ import { bindParameter } from "../formats/javascript/incoming.js";
 import { Execution } from "../pipeline/execution.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType } from "../types/data-type.js";
+import type { Value } from "../types/value.js";
 import type { CallOptions, Params, Progress, Stats } from "./api.js";
+import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { FileTables } from "./file-table.js";
 import { findRelation } from "./names.js";
 import { givenParameter, parameterLabel } from "./parameters.js";

@@ -87,6 +87,8 @@ export type AggregateCall = Readonly<{
   args: readonly Expression[];
   distinct: boolean;
   filter?: Expression;
+  /** The order in which it must see its rows. */
+  orderBy?: readonly SortKey[];
   conventions: Conventions;
   column: Column;
   span?: Span;

@@ -24,7 +24,7 @@ function isWorthKeeping(root: QueryNode): boolean {
   return worth;
 }
 
-type Kept = Readonly<{ use: CommonTableUse; plan: Plan}>;
+type Kept = Readonly<{ use: CommonTableUse; plan: Plan }>;
 
 /** The common tables that are computed once, however often they are read. The others are inlined at each use. */
 export class SharedTables {
@@ -66,7 +66,13 @@ export class SharedTables {
 
   around(root: Plan): Plan {
     return [...this.kept.values()].reduceRight(
-      (rest, { use: { id, name, materialized }, plan }): Plan => ({ kind: "cte", inputs: [plan, rest], id, name, materialized }),
+      (rest, { use: { id, name, materialized }, plan }): Plan => ({
+        kind: "cte",
+        inputs: [plan, rest],
+        id,
+        name,
+        materialized,
+      }),
       root,
     );
   }

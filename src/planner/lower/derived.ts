@@ -42,7 +42,9 @@ export function derivedIn(expressions: readonly Expression[], { derived }: Level
 
 /** What must be at hand to compute a derived column. */
 export const needsOf = (node: Derived): readonly Expression[] =>
-  node.kind === "subquery" ? [...operandsOf(node), ...node.correlated.map((column) => reference(column))] : operandsOf(node);
+  node.kind === "subquery"
+    ? [...operandsOf(node), ...node.correlated.map((column) => reference(column))]
+    : operandsOf(node);
 
 function withElements(plan: Plan, nodes: readonly UnnestNode[], level: Level): Plan {
   const input = withDerived(plan, nodes.flatMap(needsOf), level);
@@ -77,11 +79,13 @@ function frameBound({ side, offset }: WindowBound): FrameBound {
 }
 
 function windowStep(input: Plan, nodes: readonly WindowNode[], { conventions }: Level): Plan {
-  const calls = nodes.map(({ name, parameters, args, distinct, filter, column, ignoreNulls, window, span }): WindowCall => {
-    const { unit, start, end, exclude } = window.frame;
-    const frame = { unit, start: frameBound(start), end: frameBound(end), exclude };
-    return { name, parameters, args, distinct, filter, conventions, column, span, frame, ignoreNulls };
-  });
+  const calls = nodes.map(
+    ({ name, parameters, args, distinct, filter, column, ignoreNulls, window, span }): WindowCall => {
+      const { unit, start, end, exclude } = window.frame;
+      const frame = { unit, start: frameBound(start), end: frameBound(end), exclude };
+      return { name, parameters, args, distinct, filter, conventions, column, span, frame, ignoreNulls };
+    },
+  );
   const [{ window, span }] = nodes;
   return { kind: "window", inputs: [input], partitionBy: window.partitionBy, orderBy: window.orderBy, calls, span };
 }

@@ -1,8 +1,9 @@
 /** Turns a query tree into the first logical plan: correct as it stands, and in no way optimized. */
-import { SharedTables } from "./common-tables.js";
+
 import type { QueryTree } from "../../analyzer/query-tree.js";
 import { IdAllocator } from "../columns.js";
 import type { Plan } from "../plan.js";
+import { SharedTables } from "./common-tables.js";
 import { lowerNode } from "./queries.js";
 
 /** The plan gives exactly `tree.root.columns`. `ids` hands out ids that it does not use. */

@@ -63,7 +63,15 @@ function lowerPaste(join: JoinSource, sides: Sides, { lowering, conventions }: L
   const numbers = sides.map(() => lowering.ids.column("row_number()", types.UInt64));
   const [left, right] = sides.map((input, i): Plan => {
     const column = numbers[i];
-    const count: WindowCall = { name: "row_number", parameters: [], args: [], distinct: false, conventions, column, frame };
+    const count: WindowCall = {
+      name: "row_number",
+      parameters: [],
+      args: [],
+      distinct: false,
+      conventions,
+      column,
+      frame,
+    };
     return { kind: "window", inputs: [input], partitionBy: [], orderBy: [], calls: [count] };
   });
   const keys = numbers.map((column) => reference(column));

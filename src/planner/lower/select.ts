@@ -1,9 +1,15 @@
+import type { Grouping, SelectNode } from "../../analyzer/query-tree.js";
 import { operandsOf } from "../../analyzer/walk.js";
 import type { Span } from "../../common/errors.js";
-import type { Grouping, SelectNode } from "../../analyzer/query-tree.js";
 import { isDeterministic } from "../../expressions/binding.js";
 import { reference } from "../../expressions/build.js";
-import { type Column, columnsOf, type Expression, expressionKey, sameExpression } from "../../expressions/expression.js";
+import {
+  type Column,
+  columnsOf,
+  type Expression,
+  expressionKey,
+  sameExpression,
+} from "../../expressions/expression.js";
 import { isPassThrough, outputColumns, passThrough } from "../columns.js";
 import type { AggregateCall, Computed, Plan, SortKey } from "../plan.js";
 import { withColumn, withDerived, withWindows } from "./derived.js";
@@ -78,7 +84,11 @@ function lowerFilled(input: Plan, items: readonly Computed[], select: SelectNode
   if (select.distinct) plan = { kind: "distinct", inputs: [plan], span };
   plan = { kind: "sort", inputs: [plan], keys: sortKeys, span };
   if (limitBy) plan = { kind: "limitBy", inputs: [plan], ...limitBy, keys: limitKeys, span };
-  const keys = sortKeys.map(({ expression, ...order }, i) => ({ column: expression.id, ...order, fill: orderBy[i].fill }));
+  const keys = sortKeys.map(({ expression, ...order }, i) => ({
+    column: expression.id,
+    ...order,
+    fill: orderBy[i].fill,
+  }));
   const interpolated = interpolate.map(({ column, expression }) => ({ column: column.id, expression }));
   plan = { kind: "fill", inputs: [plan], keys, interpolate: interpolated, span };
   return { kind: "project", inputs: [lowerLimit(plan, select, sortKeys)], items: select.columns.map(passThrough) };

@@ -9,11 +9,7 @@ import { lowerJoin } from "./joins.js";
 import { idsOf, type Level, lowerNode } from "./queries.js";
 
 /** Filters by the conjuncts without subqueries first, so that subqueries run for fewer rows. */
-export function lowerFilter(
-  plan: Plan,
-  condition: Expression | undefined,
-  level: Level,
-): Plan {
+export function lowerFilter(plan: Plan, condition: Expression | undefined, level: Level): Plan {
   if (!condition) return plan;
   const filter = (input: Plan, by: Expression): Plan => ({
     kind: "filter",
@@ -40,7 +36,10 @@ function lowerTable({ table, alias, columns, computed, sample, derived, span }: 
   const scan: Plan = { kind: "scan", inputs: [], table, alias, columns, filters: [], span };
   if (computed.length === 0 && !sample) return scan;
   const level = { ...outer, derived };
-  const whole = computed.reduce<Plan>((plan, item) => extend(withDerived(plan, [item.expression], level), [item]), scan);
+  const whole = computed.reduce<Plan>(
+    (plan, item) => extend(withDerived(plan, [item.expression], level), [item]),
+    scan,
+  );
   return lowerFilter(whole, sample, level);
 }
 
