@@ -12,6 +12,8 @@ export type ColumnStatistics = Readonly<{
   nulls?: number;
   /** An estimate, always. NULL does not count. */
   distinct?: number;
+  /** Certain, unlike `distinct`: no value repeats, and none is NULL. */
+  unique?: boolean;
   /** Uncompressed bytes to a value. */
   averageBytes?: number;
   /** `min`, `max` and `nulls` are those of exactly the table's rows, so they may answer a query. */
@@ -83,6 +85,8 @@ export interface Table {
   readonly hiddenColumns?: readonly NamedType[];
   /** The order of the rows within each part, not across the table. */
   readonly sortOrder?: readonly SortColumn[];
+  /** Those that are enforced. A key that holds a NULL may repeat. */
+  readonly uniqueKeys?: readonly (readonly string[])[];
   statistics(): TableStatistics;
   /** Has no side effects, so EXPLAIN and the optimizer may call it too. */
   scan(request: ScanRequest): ScanPlan;

@@ -4,6 +4,7 @@ import type { Conventions } from "../common/settings.js";
 import { bindingOf } from "../expressions/binding.js";
 import { allOf } from "../expressions/build.js";
 import {
+  type Call,
   type ColumnId,
   type ColumnReference,
   type Constant,
@@ -108,6 +109,10 @@ export function asComparison(condition: Expression): Comparison | undefined {
   if (columnsRead(b).length === 0) return { name: condition.name, subject: a, bound: b };
   return columnsRead(a).length === 0 ? { name: MIRRORED[condition.name], subject: b, bound: a } : undefined;
 }
+
+/** `a = b` or `a IS NOT DISTINCT FROM b`. */
+export const isEquality = (condition: Expression): condition is Call =>
+  isCall(condition, "equals") || isCall(condition, "isNotDistinctFrom");
 
 export const isColumn = (expression: Expression): expression is ColumnReference => expression.kind === "column";
 export const isConstant = (expression: Expression): expression is Constant => expression.kind === "constant";

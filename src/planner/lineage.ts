@@ -1,7 +1,7 @@
 /** Follows columns down a plan, to where their values come from. */
 import { type ColumnId, type ColumnReference, type Expression, isCall } from "../expressions/expression.js";
 import { rangeOf } from "../types/common-type.js";
-import { sameBareType } from "../types/data-type.js";
+import { type DataType, sameBareType } from "../types/data-type.js";
 import { rangeContains } from "../types/layout.js";
 import { conjuncts, isColumn } from "./conditions.js";
 import type { Computed, JoinStep } from "./plan.js";
@@ -17,6 +17,12 @@ export function unwidened(value: Expression): Expression {
   if (!isCall(value, "CAST") || value.type.kind !== "Int" || value.args[0].type.kind !== "Int") return value;
   return rangeContains(rangeOf(value.type), rangeOf(value.args[0].type)) ? unwidened(value.args[0]) : value;
 }
+
+const isExactNumber = ({ kind }: DataType): boolean => kind === "Int" || kind === "Decimal";
+
+/** Whether the values of one type that equal a value of the other are all in one group. Not so of integers and floats. */
+export const comparesExactly = (a: DataType, b: DataType): boolean =>
+  sameBareType(a, b) || (isExactNumber(a) && isExactNumber(b));
 
 export type EqualColumns = readonly [ColumnReference, ColumnReference];
 

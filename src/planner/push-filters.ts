@@ -60,6 +60,9 @@ export function commutesWithFilter({ type, any, asof }: JoinStep): Sides {
 export const isPlainInnerJoin = (plan: Plan): plan is JoinStep =>
   plan.kind === "join" && plan.type === "inner" && !plan.any && !plan.asof;
 
+/** The inputs of a tree of inner joins. */
+export const relationsOf = (plan: Plan): Plan[] => (isPlainInnerJoin(plan) ? plan.inputs.flatMap(relationsOf) : [plan]);
+
 class FilterPusher {
   constructor(
     private readonly context: RuleContext,

@@ -1,5 +1,5 @@
 /** The one way to walk and rewrite plans. Getting the same object back means that nothing changed. */
-import type { Expression } from "../expressions/expression.js";
+import type { Column, Expression } from "../expressions/expression.js";
 import type { AggregateCall, FrameBound, Plan, WindowCall } from "./plan.js";
 
 type Rewrite<T> = (value: T) => T;
@@ -130,4 +130,33 @@ export function expressionsOf(plan: Plan): Expression[] {
     return expression;
   });
   return found;
+}
+
+/** Changes each column that the step itself defines. */
+export function mapColumns(plan: Plan, change: Rewrite<Column>): Plan {
+  const one = <T extends { column: Column }>(item: T): T => {
+    const column = change(item.column);
+    return column === item.column ? item : { ...item, column };
+  };
+  switch (plan.kind) {
+    case "project":
+      return update(plan, { items: mapSame(plan.items, one) });
+    case "aggregate": {
+      const { keys, calls, grouping } = plan;
+      return update(plan, {
+        keys: mapSame(keys, one),
+        calls: mapSame(calls, one),
+        grouping: grouping && one(grouping),
+      });
+    }
+    case "window":
+      return update(plan, { calls: mapSame(plan.calls, one) });
+    case "arrayJoin":
+      return update(plan, { arrays: mapSame(plan.arrays, one) });
+    case "join":
+    case "dependentJoin":
+      return update(plan, { mark: plan.mark && one(plan.mark) });
+    default:
+      return "columns" in plan ? update(plan, { columns: mapSame(plan.columns, (column) => change(column)) }) : plan;
+  }
 }

@@ -4,12 +4,9 @@ import { allOf, anyOf } from "../../expressions/build.js";
 import { type ColumnId, conjunctsOf, type Expression, isCall } from "../../expressions/expression.js";
 import { outputIds } from "../columns.js";
 import { conjuncts, disjuncts, readsOnly, withoutRepeats } from "../conditions.js";
-import type { Plan } from "../plan.js";
-import { dropsUnmatched, isPlainInnerJoin, pushFilters } from "../push-filters.js";
+import { dropsUnmatched, pushFilters, relationsOf } from "../push-filters.js";
 import { defineStepRule } from "../rule.js";
 import { mapInputs } from "../traverse.js";
-
-const relationsOf = (plan: Plan): Plan[] => (isPlainInnerJoin(plan) ? plan.inputs.flatMap(relationsOf) : [plan]);
 
 /** What the OR requires of these columns alone, if every branch requires something. */
 function implied(or: Expression, ids: ReadonlySet<ColumnId>, conventions: Conventions): Expression[] {

@@ -11,11 +11,14 @@ import { equalitiesToIn } from "./equalities-to-in.js";
 import { factorDisjunctions } from "./factor-disjunctions.js";
 import { factorSums } from "./factor-sums.js";
 import { fetchLate } from "./fetch-late.js";
+import { filterCommonTables } from "./filter-common-tables.js";
 import { findJoinKeys } from "./find-join-keys.js";
 import { foldConstants } from "./fold-constants.js";
 import { fuseTopN } from "./fuse-top-n.js";
+import { inlineCommonTables } from "./inline-common-tables.js";
 import { limitGroups } from "./limit-groups.js";
 import { lowerSetOperations } from "./lower-set-operations.js";
+import { marksToSemiJoins } from "./marks-to-semi-joins.js";
 import { mergeProjections } from "./merge-projections.js";
 import { omitUsedUpColumns } from "./omit-used-up-columns.js";
 import { orderFilters } from "./order-filters.js";
@@ -29,22 +32,27 @@ import { reorderJoins } from "./reorder-joins.js";
 import { reuseExpressions } from "./reuse-expressions.js";
 import { shareAggregates } from "./share-aggregates.js";
 import { simplifyConditions } from "./simplify-conditions.js";
+import { simplifyJoins } from "./simplify-joins.js";
 
 /** In the order in which they run. A rule may appear twice. */
 export const rules: readonly Rule[] = [
   // Simplify what was written.
   lowerSetOperations,
-  decorrelate,
-  pruneColumns,
   foldConstants,
-  removeProjections,
   simplifyConditions,
   factorDisjunctions,
   equalitiesToIn,
+  marksToSemiJoins,
+  decorrelate,
+  inlineCommonTables,
+  pruneColumns,
+  removeProjections,
+  simplifyJoins,
   // Remove rows early.
   pushDownFilters,
   deriveFiltersFromOr,
   carryFiltersAcrossJoins,
+  filterCommonTables,
   removeEmptySteps,
   mergeProjections,
   // Do less for each row.

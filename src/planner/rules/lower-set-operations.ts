@@ -1,9 +1,10 @@
 import { constant, reference } from "../../expressions/build.js";
-import type { Column, Expression } from "../../expressions/expression.js";
+import type { Expression } from "../../expressions/expression.js";
 import { types } from "../../types/data-type.js";
 import { outputColumns, passThrough } from "../columns.js";
-import type { Plan, SetOperationStep, WindowCall } from "../plan.js";
+import type { Plan, SetOperationStep } from "../plan.js";
 import { defineStepRule, type RuleContext } from "../rule.js";
+import { numbered } from "../steps.js";
 
 function distinct(input: Plan, { ids }: RuleContext): Plan {
   const columns = [...new Map(outputColumns(input).map((column) => [column.id, column])).values()];
@@ -13,29 +14,14 @@ function distinct(input: Plan, { ids }: RuleContext): Plan {
   return { kind: "aggregate", inputs: [input], keys, calls: [], span: input.span };
 }
 
-/** Numbers the copies of each row, so that the n-th copy on one side matches only the n-th on the other. */
-function numbered(input: Plan, row: readonly Expression[], { ids, conventions }: RuleContext): [Plan, Column] {
-  const column = ids.column("copy", types.UInt64);
-  const frame = { unit: "rows", start: { kind: "unboundedPreceding" }, end: { kind: "currentRow" } } as const;
-  const count: WindowCall = {
-    name: "row_number",
-    parameters: [],
-    args: [],
-    distinct: false,
-    conventions,
-    column,
-    frame,
-  };
-  return [{ kind: "window", inputs: [input], partitionBy: row, orderBy: [], calls: [count] }, column];
-}
-
 function setOperation(step: SetOperationStep, context: RuleContext): Plan {
   const [left, right] = step.inputs.map((input, side) => {
     const columns = new Map(outputColumns(input).map((column) => [column.id, column]));
     const row = step.sources[side].map((id, i): Expression => reference(columns.get(id) ?? step.columns[i]));
     if (!step.all) return { plan: input, row };
-    const [plan, copy] = numbered(input, row, context);
-    return { plan, row: [...row, reference(copy)] };
+    // The n-th copy of a row on one side matches only the n-th on the other.
+    const plan = numbered(input, "row_number", row, [], context);
+    return { plan, row: [...row, reference(plan.calls[0].column)] };
   });
   const keys = left.row.map((value, i) => ({ left: value, right: right.row[i], nullSafe: true }));
   const type = step.operator === "intersect" ? "semi" : "anti";
