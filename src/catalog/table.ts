@@ -58,6 +58,10 @@ export type ScanPlan<Descriptor extends ReaderDescriptor = ReaderDescriptor> = R
   parts?: Selected;
   granules?: Selected;
   indexes?: readonly IndexReport[];
+  /** The conjuncts that no index could use, and why. */
+  unused?: readonly Readonly<{ condition: Expression; reason: string }>[];
+  /** For each granule, 0 if it is read, else 1 + the position of the index that dropped it. It reads no file. */
+  ranges?(): readonly Readonly<{ part: string; granules: number; verdicts: Uint8Array }>[];
   /**
    * The pieces of work that lanes take, each once, from a shared cursor: one number for each run of pieces that one
    * lane had best read together, such as a part. Pieces are numbered from 0 across the runs. The last may be Infinity.

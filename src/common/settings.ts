@@ -88,6 +88,11 @@ export const settingDefinitions = {
   merge_tree_min_bytes_for_concurrent_read: count(2_097_152, "The uncompressed bytes that earn a scan one lane."),
 
   // Profiles and logs
+  explain_style: choice(["clickhouse", "postgres"], "The layout of a plain EXPLAIN and of EXPLAIN ANALYZE."),
+  log_queries: flag(true, "Statements are kept in system.query_log, with their plans and profiles."),
+  log_processors_profiles: flag(false, "A query's processors are listed in system.processors_profile_log."),
+  log_comment: text("", "Any text, to find a query by in system.query_log."),
+  query_log_max_bytes: count(33_554_432, "The size at which the logs drop their oldest entries. Set on opening."),
   profile_expressions: flag(false, "Costly functions run unfused, so that a profile has the time of each."),
 
   // Storage

@@ -23,6 +23,7 @@ import type {
 import type { Request, StatementContext } from "./context.js";
 import { insertData } from "./insert-data.js";
 import { Instance } from "./instance.js";
+import { QueryLog } from "./log/query-log.js";
 import { drain, formatResult } from "./output.js";
 import { Session } from "./session.js";
 
@@ -30,7 +31,8 @@ export async function openInstance(path: string | undefined, options: OpenOption
   const { readOnly = false } = options;
   const settings = withSettings(defaultSettings, options.settings ?? {});
   if (settings.max_server_memory_usage) setBudget(settings.max_server_memory_usage);
-  return new Instance(await Catalog.open(path, { readOnly }), settings, readOnly);
+  const log = new QueryLog(path, readOnly, settings.query_log_max_bytes);
+  return new Instance(await Catalog.open(path, { readOnly }), settings, readOnly, log);
 }
 
 /** Under the names that the rows have. */

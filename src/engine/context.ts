@@ -10,7 +10,7 @@ import type {
 import type { QueryNode, QueryTree } from "../analyzer/query-tree.js";
 import type { Catalog, Snapshot } from "../catalog/catalog.js";
 import { Region } from "../columns/region.js";
-import { asGlasshouseError, fail, type Span } from "../common/errors.js";
+import { asGlasshouseError, fail, type GlasshouseError, type Span } from "../common/errors.js";
 import { type Conventions, conventionsOf, type Settings, withSettings } from "../common/settings.js";
 import { bindParameter } from "../formats/javascript/incoming.js";
 import { Execution } from "../pipeline/execution.js";
@@ -20,6 +20,7 @@ import type { Value } from "../types/value.js";
 import type { CallOptions, Params, Progress, Stats } from "./api.js";
 import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { FileTables } from "./file-table.js";
+import { recordOf } from "./log/record.js";
 import { findRelation } from "./names.js";
 import { givenParameter, parameterLabel } from "./parameters.js";
 import type { PlanSlot } from "./plan-cache.js";
@@ -44,6 +45,9 @@ export class StatementContext implements Environment {
   rowsWritten = 0;
   /** Where this statement's plan is kept between runs, if it is. */
   planSlot: PlanSlot | undefined;
+  /** For the query log: what it runs, and the error that it failed with outside a pipeline. */
+  statement: ast.Statement | undefined;
+  failure: GlasshouseError | undefined;
   private readonly startedAt = performance.now();
   private readonly progressTimer: NodeJS.Timeout | undefined;
   private started: Execution | undefined;
@@ -78,6 +82,15 @@ export class StatementContext implements Environment {
     this.throwIfClosed();
     this.started ??= new Execution(this.settings, this.request.signal);
     return this.started;
+  }
+
+  get startedExecution(): Execution | undefined {
+    return this.started;
+  }
+
+  /** In milliseconds since 1970. */
+  get startedAtInstant(): number {
+    return performance.timeOrigin + this.startedAt;
   }
 
   get files(): FileTables {
@@ -210,6 +223,8 @@ export class StatementContext implements Environment {
     clearInterval(this.progressTimer);
     await this.started?.close();
     this.endedAt = performance.now();
+    const isLogged = this.settings.log_queries && (this.statement ?? this.failure ?? this.started);
+    if (isLogged) this.session.instance.log.add(recordOf(this, this.statement));
     this.snapshot.release();
     this.session.instance.running.delete(this);
     this.onEnd?.();

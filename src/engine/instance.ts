@@ -1,6 +1,7 @@
 import type { Catalog } from "../catalog/catalog.js";
 import type { Settings } from "../common/settings.js";
 import type { StatementContext } from "./context.js";
+import type { QueryLog } from "./log/query-log.js";
 
 /** One open database: what its sessions share. */
 export class Instance {
@@ -12,6 +13,7 @@ export class Instance {
     /** Those that each new session starts with. */
     readonly settings: Settings,
     readonly readOnly: boolean,
+    readonly log: QueryLog,
   ) {}
 
   get isClosed(): boolean {
@@ -19,9 +21,9 @@ export class Instance {
   }
 
   close(): Promise<void> {
-    this.closing ??= Promise.all([...this.running].map((context) => context.windDown())).then(() =>
-      this.catalog.close(),
-    );
+    this.closing ??= Promise.all([...this.running].map((context) => context.windDown()))
+      .then(() => this.log.close())
+      .then(() => this.catalog.close());
     return this.closing;
   }
 }

@@ -38,13 +38,15 @@ export class Session {
         const parsed = this.parse(context, previous);
         if (!parsed) return;
         const { statement } = parsed;
+        context.statement = statement;
         if (parsed.isLast) checkAllUsed(request.params, parsed.positions);
         context.throwIfCancelled();
         yield { statement, context, result: await runStatement(statement, context) };
         if (parsed.isLast) return;
         previous = parsed;
       } catch (error) {
-        throw asGlasshouseError(error);
+        context.failure = asGlasshouseError(error);
+        throw context.failure;
       } finally {
         await context.close();
       }

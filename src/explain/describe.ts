@@ -1,212 +1,267 @@
-/** The one description of a plan. Each style of EXPLAIN only lays it out. */
-import type { IndexReport, ScanPlan } from "../catalog/table.js";
-import type { Settings } from "../common/settings.js";
-import type { Column, ColumnId } from "../expressions/expression.js";
-import { isPassThrough, outputColumns } from "../planner/columns.js";
-import type { Computed, DependentJoinStep, JoinKey, JoinStep, Plan, ScanStep, SortKey } from "../planner/plan.js";
+/** Makes the description of a plan, or of a run. It reads no table's files, so it can be put off until it is wanted. */
+import type { ScanPlan } from "../catalog/table.js";
+import type { GlasshouseError, Span } from "../common/errors.js";
+import type { ExpressionCost } from "../common/meter.js";
+import { defaultSettings, type Settings, threadLimit } from "../common/settings.js";
+import { childrenOf, columnsOf, type Expression } from "../expressions/expression.js";
+import type { Pipeline } from "../pipeline/graph.js";
+import type { StageReport } from "../pipeline/runtime/coordinator.js";
+import { outputColumns } from "../planner/columns.js";
+import type { Plan, ScanStep } from "../planner/plan.js";
+import { expressionsOf } from "../planner/traverse.js";
 import { typeName } from "../types/data-type.js";
+import type {
+  Description,
+  ExpressionFigures,
+  ReadDescription,
+  RunDescription,
+  StepDescription,
+  StepFigures,
+} from "./description.js";
 import { ExpressionWriter } from "./expression-text.js";
+import { FactFinder, STEP_NAMES } from "./facts.js";
+import { sumOf, toMicroseconds } from "./figures.js";
+import { type Entry, Profile } from "./profile.js";
 
-/** Everything that is said of a step, as text. A style gives each its own label. */
-export type Facts = Readonly<{
-  table?: string;
-  alias?: string;
-  columns?: readonly string[];
-  /** The condition of a filter or a scan, or what a join tests besides its keys. */
-  filter?: string;
-  expressions?: readonly string[];
-  groupKeys?: readonly string[];
-  groupingSets?: readonly string[];
-  functions?: readonly string[];
-  joinType?: string;
-  algorithm?: string;
-  joinKeys?: string;
-  mark?: string;
-  /** Those that a join builds, or that a scan applies. */
-  runtimeFilters?: readonly string[];
-  threshold?: string;
-  partitionKeys?: readonly string[];
-  sortKeys?: readonly string[];
-  limit?: number;
-  offset?: number;
-  rows?: number;
-  cte?: string;
+export type Write = Readonly<{ operation: string; table: string }>;
+
+export type Subject = Readonly<{
+  sql: string;
+  /** Where `sql` stands in the text that the plan's spans point into. Without it, the description has no spans. */
+  span: Span | undefined;
+  settings: Settings;
+  /** Each gives its plan too. */
+  pipelines: readonly Pipeline[];
+  /** In place of pipelines, a plan that cannot be built. */
+  plan?: Plan;
+  write?: Write;
 }>;
 
-export type IndexDescription = IndexReport & Readonly<{ condition: string }>;
+export type Run = Omit<RunDescription, "planningMs" | "executionMs" | "threads" | "error" | "lanes"> &
+  Readonly<{
+    /** Milliseconds since 1970. */
+    startedAt: number;
+    runningSince: number;
+    elapsedMs: number;
+    error: GlasshouseError | undefined;
+    reports: readonly StageReport[];
+  }>;
 
-export type StepDescription = Readonly<{
-  step: Plan;
-  /** Counts the steps from 0, each before its inputs. */
-  id: number;
-  /** ClickHouse's name for such a step. */
-  name: string;
-  header: readonly Readonly<{ name: string; type: string }>[];
-  facts: Facts;
-  /** For a scan, how its table will serve it. */
-  read?: ScanPlan;
-  indexes: readonly IndexDescription[];
-  inputs: readonly StepDescription[];
-}>;
+const MOST_MAPPED_GRANULES = 200_000;
 
-const STEP_NAMES: Record<Plan["kind"], string> = {
-  scan: "ReadFromStorage",
-  values: "ReadFromValues",
-  filter: "Filter",
-  project: "Expression",
-  aggregate: "Aggregating",
-  join: "Join",
-  dependentJoin: "DependentJoin",
-  sort: "Sorting",
-  topN: "Sorting",
-  limit: "Limit",
-  limitBy: "LimitBy",
-  window: "Window",
-  arrayJoin: "ArrayJoin",
-  fill: "Filling",
-  unionAll: "Union",
-  distinct: "Distinct",
-  setOperation: "IntersectOrExcept",
-  cte: "MaterializingCTE",
-  recursiveCte: "RecursiveCTE",
-  cteScan: "ReadFromCTE",
-  fetch: "LazilyRead",
-};
+/** Moves a span into the subject's own text. */
+type Place = (span: Span | undefined) => Span | undefined;
 
-class Describer {
-  readonly #write: ExpressionWriter;
-  /** Ids are shared with columns, so filters are numbered afresh for the reader. */
-  readonly #filterNumbers = new Map<number, number>();
+const placeIn =
+  ({ span: whole }: Subject): Place =>
+  (span) =>
+    span && whole && span.start >= whole.start && span.end <= whole.end
+      ? { start: span.start - whole.start, end: span.end - whole.start }
+      : undefined;
+
+const finite = (amount: number): number | undefined => (Number.isFinite(amount) ? Math.round(amount) : undefined);
+
+const nodesUnder = (expression: Expression): Expression[] => [
+  expression,
+  ...childrenOf(expression).flatMap(nodesUnder),
+];
+
+function describeRead(
+  { table, columns, filters }: ScanStep,
+  read: ScanPlan,
+  write: ExpressionWriter,
+  place: Place,
+): ReadDescription {
+  const { rows, bytes, parts, granules, indexes = [] } = read;
+  const conditions = filters.map((filter) => {
+    const ids = columnsOf(filter);
+    return {
+      text: write.text(filter),
+      span: place(filter.span),
+      columns: columns.filter(({ id }) => ids.has(id)).map(({ name }) => name),
+      indexes: indexes.flatMap((index, i) => (index.conditions.includes(filter) ? [i] : [])),
+      whyUnused: read.unused?.find(({ condition }) => condition === filter)?.reason,
+    };
+  });
+  const ranges = (granules?.total ?? 0) <= MOST_MAPPED_GRANULES ? read.ranges?.() : undefined;
+  return {
+    rows: finite(rows),
+    bytes: finite(bytes),
+    parts,
+    granules,
+    sortKey: table.sortOrder?.map(({ text, descending }) => (descending ? `${text} DESC` : text)) ?? [],
+    conditions,
+    indexes: indexes.map(({ conditions: used, ...index }) => ({ condition: write.conjunction(used), ...index })),
+    map: ranges?.map(({ part, verdicts }) => ({ part, granules: verdicts.map((n) => Math.min(n, 9)).join("") })),
+  };
+}
+
+/** Adds up the lanes' costs, and finds each call's text among the step's expressions. */
+function describeCosts(
+  step: Plan,
+  costs: readonly ExpressionCost[],
+  write: ExpressionWriter,
+  place: Place,
+): ExpressionFigures[] {
+  if (costs.length === 0) return [];
+  const keyOf = ({ name, span }: Pick<ExpressionCost, "name" | "span">): string =>
+    `${name} ${span?.start} ${span?.end}`;
+  const calls = expressionsOf(step)
+    .flatMap(nodesUnder)
+    .filter((node) => node.kind === "call");
+  const byKey = new Map(calls.map((call) => [keyOf(call), call]));
+  const sums = new Map<string, ExpressionFigures>();
+  for (const cost of costs) {
+    const key = keyOf(cost);
+    const call = byKey.get(key);
+    const { text = call ? write.text(call) : `${cost.name}(…)`, ms = 0, rows = 0 } = sums.get(key) ?? {};
+    sums.set(key, {
+      name: cost.name,
+      text,
+      span: place(cost.span),
+      ms: toMicroseconds(ms + cost.ms),
+      rows: rows + cost.rows,
+    });
+  }
+  return [...sums.values()].sort((a, b) => b.ms - a.ms);
+}
+
+function figuresOf(own: readonly Entry[], last: readonly Entry[], expressions: ExpressionFigures[]): StepFigures {
+  const output = sumOf(last.flatMap(({ lanes }) => lanes));
+  const lanes = last.reduce((sum, entry) => sum + entry.lanes.length, 0);
+  return { ...sumOf(own.flatMap((entry) => entry.lanes)), rows: output.rows, bytes: output.bytes, lanes, expressions };
+}
+
+class StepDescriber {
+  /** The id of each step, and of the write that each pipeline ends in. */
+  readonly ids = new Map<Plan | Pipeline, number>();
+  readonly #entries: ReturnType<Profile["byStep"]>;
   #nextId = 0;
 
   constructor(
-    root: Plan,
-    private readonly settings: Settings,
+    private readonly subject: Subject,
+    private readonly profile: Profile,
+    private readonly hasRun: boolean,
   ) {
-    this.#write = new ExpressionWriter(root);
+    this.#entries = profile.byStep();
   }
 
-  describe(step: Plan): StepDescription {
-    const write = this.#write;
-    const read = step.kind === "scan" ? this.#read(step) : undefined;
+  plans(): StepDescription[] {
+    const { plan, pipelines, write } = this.subject;
+    if (plan) return [write ? this.#write(write, plan, undefined) : this.#plan(plan)];
+    if (write && pipelines.length === 0) return [this.#write(write, undefined, undefined)];
+    return pipelines.flatMap((pipeline) => {
+      if (write) return this.#write(write, pipeline.root, pipeline);
+      return pipeline.root ? this.#plan(pipeline.root) : [];
+    });
+  }
+
+  #write({ operation, table }: Write, plan: Plan | undefined, pipeline: Pipeline | undefined): StepDescription {
+    const id = this.#nextId++;
+    if (pipeline) this.ids.set(pipeline, id);
+    const inputs = plan ? [this.#plan(plan)] : [];
+    const own = this.profile.entries.filter((entry) => entry.pipeline === pipeline && !entry.node.step);
     return {
-      step,
-      id: this.#nextId++,
+      id,
+      kind: "write",
+      name: "WriteToStorage",
+      spans: [],
+      header: [],
+      facts: { operation, table },
+      estimate: inputs[0]?.estimate,
+      lanes: inputs[0]?.lanes ?? 1,
+      actual: this.hasRun ? { ...figuresOf(own, own, []), lanes: inputs[0]?.actual?.lanes ?? 1 } : undefined,
+      inputs,
+    };
+  }
+
+  #plan(root: Plan): StepDescription {
+    const write = new ExpressionWriter(root);
+    return this.#step(root, write, new FactFinder(write));
+  }
+
+  #step(step: Plan, write: ExpressionWriter, facts: FactFinder): StepDescription {
+    const id = this.#nextId++;
+    this.ids.set(step, id);
+    const [own = [], last = []] = [this.#entries.own.get(step), this.#entries.last.get(step)];
+    const read = step.kind === "scan" ? this.#read(step, own) : undefined;
+    const costs = own.flatMap(({ expressions }) => expressions);
+    const { estimate } = step;
+    const place = placeIn(this.subject);
+    return {
+      id,
+      kind: step.kind,
       name: read?.step ?? STEP_NAMES[step.kind],
+      spans: [step, ...expressionsOf(step)].flatMap(({ span }) => place(span) ?? []),
       header: outputColumns(step).map((column) => ({ name: write.column(column), type: typeName(column.type) })),
-      facts: this.#facts(step),
-      read,
-      indexes: (read?.indexes ?? []).map((index) => ({ ...index, condition: write.conjunction(index.conditions) })),
-      inputs: step.inputs.map((input) => this.describe(input)),
+      facts: facts.of(step),
+      estimate: estimate && {
+        rows: estimate.rows,
+        width: estimate.width,
+        startupCost: estimate.startupCost,
+        totalCost: estimate.totalCost,
+      },
+      read: read && describeRead(step as ScanStep, read, write, place),
+      lanes: last.reduce((sum, { node }) => sum + node.lanes, 0) || 1,
+      actual: this.hasRun ? figuresOf(own, last, describeCosts(step, costs, write, place)) : undefined,
+      inputs: step.inputs.map((input) => this.#step(input, write, facts)),
     };
   }
 
-  #read({ table, columns, filters, limit }: ScanStep): ScanPlan {
-    return table.scan({ columns, filters, limit, settings: this.settings });
-  }
-
-  #filterName(id: number): string {
-    const number = this.#filterNumbers.get(id) ?? this.#filterNumbers.size + 1;
-    this.#filterNumbers.set(id, number);
-    return `RF${number}`;
-  }
-
-  #sortKeys(keys: readonly SortKey[]): string[] {
-    return keys.map((key) => this.#write.sortKey(key));
-  }
-
-  #names(columns: readonly Column[]): string[] {
-    return columns.map((column) => this.#write.column(column));
-  }
-
-  #facts(step: Plan): Facts {
-    const write = this.#write;
-    switch (step.kind) {
-      case "scan":
-        return this.#scan(step);
-      case "values":
-        return { rows: step.rows.length };
-      case "filter":
-        return { filter: write.text(step.condition) };
-      case "project":
-        return { expressions: step.items.filter((item) => !isPassThrough(item)).map((item) => this.#computed(item)) };
-      case "aggregate": {
-        const groupKeys = step.keys.map(({ expression }) => write.text(expression));
-        const groupingSets = step.grouping?.sets.map((set) => `(${set.map((i) => groupKeys[i]).join(", ")})`);
-        const functions = step.calls.map((call) => write.aggregate(call));
-        return { groupKeys, groupingSets, functions, limit: step.groupLimit };
-      }
-      case "join":
-      case "dependentJoin":
-        return this.#join(step);
-      case "sort":
-        return { sortKeys: this.#sortKeys(step.keys) };
-      case "topN":
-        return { sortKeys: this.#sortKeys(step.keys), limit: step.count };
-      case "limit":
-        return { limit: step.count, offset: step.offset, sortKeys: step.ties && this.#sortKeys(step.ties) };
-      case "limitBy":
-        return { limit: step.count, offset: step.offset, groupKeys: step.keys.map((key) => write.text(key)) };
-      case "window":
-        return {
-          partitionKeys: step.partitionBy.map((key) => write.text(key)),
-          sortKeys: this.#sortKeys(step.orderBy),
-          functions: step.calls.map((call) => write.aggregate(call)),
-        };
-      case "arrayJoin":
-        return { expressions: step.arrays.map((item) => this.#computed(item)) };
-      case "fetch":
-        return { table: step.table.name, columns: this.#names(step.columns) };
-      case "cte":
-      case "recursiveCte":
-      case "cteScan":
-        return { cte: step.name };
-      default:
-        return {};
-    }
-  }
-
-  #computed({ column, expression }: Computed): string {
-    const text = this.#write.text(expression);
-    // A column without an alias is named after its expression already.
-    return column.name === text || !/^[\p{L}_][\p{L}\p{N}_]*$/u.test(column.name) ? text : `${text} AS ${column.name}`;
-  }
-
-  #scan({ table, alias, columns, filters, runtimeFilters, threshold, limit }: ScanStep): Facts {
-    const nameOf = (id: ColumnId): string => this.#names(columns.filter((column) => column.id === id)).join();
-    return {
-      table: table.name,
-      alias,
-      columns: columns.map(({ name }) => name),
-      filter: this.#write.conjunction(filters) || undefined,
-      runtimeFilters: runtimeFilters?.map(({ id, column }) => `${this.#filterName(id)} on ${nameOf(column)}`),
-      threshold: threshold && `${nameOf(threshold.column)} ${threshold.descending ? "DESC" : "ASC"}`,
-      limit,
-    };
-  }
-
-  #join(step: JoinStep | DependentJoinStep): Facts {
-    const write = this.#write;
-    const { keys, condition, mark } = step;
-    const { any, asof, runtimeFilters }: Partial<JoinStep> = step.kind === "join" ? step : {};
-    const equalities = (all: readonly JoinKey[]): string[] =>
-      all.map(({ left, right, nullSafe }) => write.comparison(left, nullSafe ? "IS NOT DISTINCT FROM" : "=", right));
-    const isHashed = keys.length > 0 || mark?.testKeys !== undefined;
-    const isCross = step.type === "inner" && !isHashed && !condition && !asof;
-    const type = isCross ? "CROSS" : step.type.replace(/[A-Z]/, " $&").toUpperCase();
-    const closest = asof ? [write.comparison(asof.left, asof.operator, asof.right)] : [];
-    return {
-      joinType: `${any ? "ANY " : ""}${asof ? "ASOF " : ""}${type}`,
-      algorithm: isHashed ? "HashJoin" : "NestedLoopJoin",
-      joinKeys: [...equalities(keys), ...closest].join(" AND ") || undefined,
-      filter: condition && write.text(condition),
-      mark: mark?.test ? write.text(mark.test) : mark?.testKeys && equalities(mark.testKeys).join(" AND "),
-      runtimeFilters: runtimeFilters?.map(
-        ({ id, key }) => `${this.#filterName(id)} from ${write.text(keys[key].right)}`,
-      ),
-    };
+  #read({ table, columns, filters, limit }: ScanStep, own: readonly Entry[]): ScanPlan | undefined {
+    const built = own.find(({ node }) => node.read)?.node.read;
+    return (
+      built ?? (this.hasRun ? undefined : table.scan({ columns, filters, limit, settings: this.subject.settings }))
+    );
   }
 }
 
-export const describePlan = (plan: Plan, settings: Settings): StepDescription =>
-  new Describer(plan, settings).describe(plan);
+export function changedSettings(settings: Settings): Record<string, string> {
+  const changed = Object.entries(settings).filter(([name, value]) => value !== defaultSettings[name as keyof Settings]);
+  return Object.fromEntries(
+    changed.map(([name, value]) => [name, String(typeof value === "boolean" ? +value : value)]),
+  );
+}
+
+function describeRun(run: Run, profile: Profile, subject: Subject): RunDescription {
+  const { queryId, rowsRead, bytesRead, granulesRead, granulesTotal, rowsWritten, peakMemoryBytes, spilledBytes } = run;
+  const planningMs = Math.min(run.elapsedMs, Math.max(0, run.runningSince - run.startedAt));
+  return {
+    queryId,
+    planningMs: toMicroseconds(planningMs),
+    executionMs: toMicroseconds(run.elapsedMs - planningMs),
+    threads: threadLimit(subject.settings),
+    rowsRead,
+    bytesRead,
+    granulesRead,
+    granulesTotal,
+    rowsWritten,
+    peakMemoryBytes,
+    spilledBytes,
+    error: run.error && {
+      codeName: run.error.codeName,
+      message: run.error.message,
+      span: placeIn(subject)(run.error.span),
+    },
+    lanes: profile.lanes,
+  };
+}
+
+export function describe(subject: Subject, run?: Run): Description {
+  const { sql, settings, pipelines } = subject;
+  const profile = new Profile(pipelines);
+  if (run) for (const report of run.reports) profile.record(report, run.startedAt, run.runningSince);
+  const steps = new StepDescriber(subject, profile, run !== undefined);
+  const plans = steps.plans();
+  const processors = profile.processors(({ node, pipeline }) => {
+    const owner = node.step ?? pipeline;
+    return owner && steps.ids.get(owner);
+  });
+  return {
+    sql,
+    settings: changedSettings(settings),
+    plans,
+    processors,
+    run: run && describeRun(run, profile, subject),
+  };
+}

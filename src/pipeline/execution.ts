@@ -30,7 +30,8 @@ export type ExecutionStats = QueryCounters & { peakMemoryBytes: number };
  */
 export class Execution {
   readonly owner: Owner;
-  readonly startedAt = wallClock();
+  /** When its first pipeline started, in milliseconds since 1970. */
+  runningSince: number | undefined;
   /** Each pipeline that it has started. */
   readonly pipelines: Pipeline[] = [];
   /** Each stage that has ended, with the counters of its lanes. */
@@ -68,6 +69,10 @@ export class Execution {
     this.error = asGlasshouseError(error);
     if (!this.finalStats) stopLanes(this.state);
   };
+
+  get failure(): GlasshouseError | undefined {
+    return this.error;
+  }
 
   /** So far, or in all once it is closed. */
   get stats(): ExecutionStats {
@@ -120,6 +125,7 @@ export class Execution {
   private start(pipeline: Pipeline, wanted: Deferred<unknown>): { coordinator: Coordinator; ended: Promise<void> } {
     this.throwIfFailed();
     this.pipelines.push(pipeline);
+    this.runningSince ??= wallClock();
     const { owner, state, settings, abort } = this;
     const record = (report: StageReport): void => void this.reports.push(report);
     const coordinator = new Coordinator(pipeline, { owner, state, settings, abort, record }, wanted);

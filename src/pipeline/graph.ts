@@ -40,6 +40,8 @@ export type ProcessorNode = Readonly<{
   /** As EXPLAIN shows it. */
   name: string;
   step: Plan | undefined;
+  /** The steps whose rows it gives. Besides its own, those above it that need no processor. */
+  ends: Plan[];
   lanes: number;
   /** Set on a node that moves blocks between lanes, and shows as `inputs → outputs`. */
   ports?: Readonly<{ inputs: number; outputs: number }>;

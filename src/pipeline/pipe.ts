@@ -63,6 +63,7 @@ export class PipelineBuilder {
     this.step = step;
     const pipe = this.buildStep(step, this);
     this.step = outer;
+    for (const { ends } of pipe.branches.map(lastNode)) if (!ends.includes(step)) ends.push(step);
     return pipe;
   }
 
@@ -130,6 +131,7 @@ export class PipelineBuilder {
       kind: kind.name,
       name,
       step: this.step,
+      ends: [],
       lanes,
       laneReason,
       read,

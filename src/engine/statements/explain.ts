@@ -1,42 +1,64 @@
+import { performance } from "node:perf_hooks";
 import { settingChanges } from "../../analyzer/analyze.js";
 import { fail } from "../../common/errors.js";
-import { explainOptimizer, explainPipeline, explainPlan } from "../../explain/index.js";
+import { optimizerLines } from "../../explain/optimizer.js";
 import { type GivenOptions, readFlags } from "../../explain/options.js";
 import { explainQueryTree } from "../../explain/query-tree.js";
+import { layoutFor } from "../../explain/styles.js";
+import { optimize } from "../../planner/optimize.js";
 import type * as ast from "../../sql/ast.js";
 import { astLines } from "../../sql/ast-text.js";
 import { clickhouseDialect, printQuery } from "../../sql/printer.js";
 import type { StatementContext } from "../context.js";
+import { estimate } from "../explain/estimate.js";
+import { describePlanned, describeRun, lowerStatement, queryOf } from "../explain/subject.js";
 import { lower } from "../planning.js";
-import { type Handler, resultOf, textColumns } from "../result.js";
+import { type Handler, type Result, resultOf, textColumns } from "../result.js";
 
-const PLAN_FORMS = { plan: explainPlan, pipeline: explainPipeline, optimizer: explainOptimizer };
+/** Gives lines of text, or a table. */
+type Form = (explain: ast.Explain, options: GivenOptions, context: StatementContext) => Promise<string[] | Result>;
 
-async function linesOf(explain: ast.Explain, options: GivenOptions, context: StatementContext): Promise<string[]> {
-  const { form = "plan", style = "clickhouse", statement, span } = explain;
-  if (form === "ast") {
+const planForm =
+  (form: "plan" | "pipeline" | "mapping"): Form =>
+  async ({ statement, style }, options, context) => {
+    const layout = layoutFor(form, style ?? context.settings.explain_style, options);
+    if (layout.analyze) return layout.lines(await describeRun(statement, context));
+    const start = performance.now();
+    const description = await describePlanned(statement, context, layout.optimize);
+    return layout.lines(description, performance.now() - start);
+  };
+
+const unsupported: Form = ({ form, span }) => fail("NOT_IMPLEMENTED", `EXPLAIN ${form} is not supported`, { span });
+
+const forms: Record<ast.ExplainForm, Form> = {
+  async ast({ statement }, options, context) {
     readFlags("AST", {}, options);
     return astLines(statement, context.request.sql);
-  }
-  const unsupported = (what: string): never => fail("NOT_IMPLEMENTED", `${what} is not supported`, { span });
-  if (style !== "clickhouse" || "analyze" in options) unsupported("This form of EXPLAIN");
-  if (statement.kind !== "query") return unsupported("EXPLAIN of anything but a query");
-  if (form === "syntax") {
+  },
+  async syntax({ statement }, options) {
     const { oneline } = readFlags("SYNTAX", { oneline: false }, options);
-    return printQuery(statement.query, { dialect: clickhouseDialect, multiline: !oneline }).split("\n");
-  }
-  const { tree, plan, ids } = await lower(statement.query, context);
-  if (form === "queryTree") return explainQueryTree(tree, options);
-  if (form !== "plan" && form !== "pipeline" && form !== "optimizer")
-    return unsupported(`EXPLAIN ${form.toUpperCase()}`);
-  return PLAN_FORMS[form]({ plan, ids, settings: context.settings }, options);
-}
+    return printQuery(queryOf(statement, "SYNTAX"), { dialect: clickhouseDialect, multiline: !oneline }).split("\n");
+  },
+  async queryTree({ statement }, options, context) {
+    return explainQueryTree((await lower(queryOf(statement, "QUERY TREE"), context)).tree, options);
+  },
+  async optimizer({ statement }, options, context) {
+    readFlags("OPTIMIZER", {}, options);
+    const { plan, ids } = await lowerStatement(statement, context);
+    return optimizerLines(plan, optimize(plan, { ids, settings: context.settings }).trace);
+  },
+  plan: planForm("plan"),
+  pipeline: planForm("pipeline"),
+  mapping: planForm("mapping"),
+  estimate,
+  diagnose: unsupported,
+  whatif: unsupported,
+  verify: unsupported,
+};
 
 export const explain: Handler<"explain"> = async (statement, context) => {
-  const lines = await linesOf(statement, settingChanges(statement.options, context), context);
-  return resultOf(
-    textColumns("explain"),
-    lines.map((line) => [line]),
-    context,
-  );
+  const shown = await forms[statement.form ?? "plan"](statement, settingChanges(statement.options, context), context);
+  if (!Array.isArray(shown)) return shown;
+  const rows = shown.map((line) => [line]);
+  return resultOf(textColumns("explain"), rows, context);
 };

@@ -4,6 +4,7 @@ import type { Table } from "../../catalog/table.js";
 import { types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 import { functionsTable } from "./functions.js";
+import { processorsLogTable, queryLogTable } from "./logs.js";
 import { settingsTable } from "./settings.js";
 
 export const SYSTEM_DATABASE = "system";
@@ -20,5 +21,7 @@ export const systemTables = new Map<string, (context: StatementContext) => Table
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
   functionsTable,
+  processorsLogTable,
+  queryLogTable,
   settingsTable,
 ]);

@@ -1,6 +1,9 @@
 /** EXPLAIN PLAN in ClickHouse's layout. */
 import type { Selected } from "../../catalog/table.js";
-import type { Facts, IndexDescription, StepDescription } from "../describe.js";
+import { type Description, type IndexDescription, type StepDescription, totalWorkMs } from "../description.js";
+import type { Facts } from "../facts.js";
+import { type Fact, joined, spelledOut, statedFacts } from "../words.js";
+import { runLines, stepRunLines } from "./analyze.js";
 
 export const planOptionDefaults = {
   optimize: true,
@@ -10,6 +13,9 @@ export const planOptionDefaults = {
   indexes: false,
   /** Not in ClickHouse: the rows and cost that the optimizer expects of each step. */
   estimates: false,
+  /** Not in ClickHouse: runs the query, and adds what each step did. */
+  analyze: false,
+  sorting: false,
   json: false,
   compact: false,
   pretty: false,
@@ -17,9 +23,11 @@ export const planOptionDefaults = {
 
 export type PlanOptions = Readonly<typeof planOptionDefaults>;
 
-const LABELS: Record<keyof Facts, string | undefined> = {
-  table: undefined,
-  cte: undefined,
+/** These stand in a step's summary. */
+const UNLABELLED: readonly (keyof Facts)[] = ["operation", "table", "cte"];
+
+/** In the order in which they are shown. */
+const LABELS: Partial<Record<keyof Facts, string>> = {
   alias: "Alias",
   columns: "Columns",
   joinType: "Type",
@@ -44,18 +52,18 @@ const LABELS: Record<keyof Facts, string | undefined> = {
 const SCAN_WORK: readonly (keyof Facts)[] = ["filter", "runtimeFilters", "threshold", "limit"];
 const LONGEST_SUMMARY = 160;
 
-const joined = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" ");
 const listed = (label: string, items: readonly string[] = []): string =>
   items.length > 0 ? label + items.join(", ") : "";
 
-function summaryOf({ step, facts, id }: StepDescription): string {
+export function summaryOf({ kind, facts, id }: StepDescription): string {
   const limit = joined(
-    facts.limit !== undefined && facts.limit !== Infinity && `LIMIT ${facts.limit}`,
+    Number.isFinite(facts.limit) && `LIMIT ${facts.limit}`,
     Boolean(facts.offset) && `OFFSET ${facts.offset}`,
   );
-  switch (step.kind) {
+  switch (kind) {
     case "scan":
-      return step.table.name;
+    case "write":
+      return joined(facts.operation, facts.table);
     case "fetch":
       return listed("", facts.columns);
     case "values":
@@ -88,21 +96,25 @@ function summaryOf({ step, facts, id }: StepDescription): string {
         limit,
       );
     default:
-      return facts.filter ?? facts.cte ?? "";
+      return facts.filter ?? facts.cte ?? listed("", facts.expressions);
   }
 }
 
-type Detail = [label: string, value: string | number | readonly string[]];
+const ORDER = Object.keys(LABELS);
+const placeOf = (name: string): number => (ORDER.includes(name) ? ORDER.indexOf(name) : ORDER.length);
 
-function detailsOf({ step, facts }: StepDescription, options: PlanOptions): Detail[] {
-  const always = step.kind === "scan" && options.description ? SCAN_WORK : [];
-  const shown = options.actions ? (Object.keys(LABELS) as (keyof Facts)[]) : always;
-  return shown.flatMap((name): Detail[] => {
-    const label = name === "functions" && step.kind === "window" ? "Functions" : LABELS[name];
-    const value = facts[name];
-    const isEmpty = value === undefined || value === Infinity || (typeof value === "object" && value.length === 0);
-    return label && !isEmpty ? [[label, value]] : [];
-  });
+function detailsOf({ kind, facts }: StepDescription, options: PlanOptions): [label: string, value: Fact][] {
+  const isShown = (name: keyof Facts): boolean =>
+    options.actions
+      ? !UNLABELLED.includes(name)
+      : (kind === "scan" && options.description && SCAN_WORK.includes(name)) ||
+        (options.sorting && name === "sortKeys");
+  const labelOf = (name: keyof Facts): string =>
+    name === "functions" && kind === "window" ? "Functions" : (LABELS[name] ?? spelledOut(name));
+  return statedFacts(facts)
+    .filter(([name]) => isShown(name))
+    .sort(([a], [b]) => placeOf(a) - placeOf(b))
+    .map(([name, value]) => [labelOf(name), value]);
 }
 
 const fraction = ({ selected, total }: Selected): string => `${selected}/${total}`;
@@ -120,8 +132,9 @@ function indexLines({ type, name, keys, condition, parts, granules, search, reas
   return [`  ${type}`, ...lines.filter(Boolean).map((line) => `    ${line}`)];
 }
 
-function linesUnder(description: StepDescription, options: PlanOptions): string[] {
-  const { header, indexes, step } = description;
+function linesUnder(description: StepDescription, options: PlanOptions, workMs: number): string[] {
+  const { header, estimate } = description;
+  const indexes = description.read?.indexes ?? [];
   const lines: string[] = [];
   if (options.header) {
     lines.push(...header.map(({ name, type }, i) => `${i === 0 ? "Header:" : "       "} ${name} ${type}`));
@@ -130,8 +143,9 @@ function linesUnder(description: StepDescription, options: PlanOptions): string[
   for (const [label, value] of detailsOf(description, options)) {
     lines.push(`${label}: ${typeof value === "object" ? value.join(", ") : value}`);
   }
-  if (options.estimates && step.estimate) {
-    const { rows, width, totalCost } = step.estimate;
+  lines.push(...stepRunLines(description, workMs));
+  if (options.estimates && estimate) {
+    const { rows, width, totalCost } = estimate;
     lines.push(`Estimate: rows=${rows} width=${width} cost=${Math.round(totalCost)}`);
   }
   if (options.indexes && indexes.length > 0) lines.push("Indexes:", ...indexes.flatMap(indexLines));
@@ -140,19 +154,19 @@ function linesUnder(description: StepDescription, options: PlanOptions): string[
 
 /** `compact` leaves out the Expression steps. */
 function shown(description: StepDescription, options: PlanOptions): StepDescription {
-  return options.compact && description.step.kind === "project" ? shown(description.inputs[0], options) : description;
+  return options.compact && description.kind === "project" ? shown(description.inputs[0], options) : description;
 }
 
-function textOf(description: StepDescription, options: PlanOptions): string[] {
+function textOf(description: StepDescription, options: PlanOptions, workMs: number): string[] {
   const whole = options.description ? summaryOf(description) : "";
   const summary = whole.length > LONGEST_SUMMARY ? `${whole.slice(0, LONGEST_SUMMARY)}…` : whole;
-  const inputs = description.inputs.map((input) => textOf(shown(input, options), options));
+  const inputs = description.inputs.map((input) => textOf(shown(input, options), options, workMs));
   const margin = options.pretty ? (inputs.length > 0 ? "│  " : "   ") : "";
   const indented = inputs.flatMap((lines, i) => {
     const [first, rest] = !options.pretty ? ["  ", "  "] : i === inputs.length - 1 ? ["└──", "   "] : ["├──", "│  "];
     return lines.map((line, j) => (j === 0 ? first : rest) + line);
   });
-  const details = linesUnder(description, options).map((line) => margin + line);
+  const details = linesUnder(description, options, workMs).map((line) => margin + line);
   return [joined(description.name, summary && `(${summary})`), ...details, ...indented];
 }
 
@@ -172,8 +186,9 @@ function indexJson({ type, name, keys, condition, parts, granules, search, reaso
 }
 
 function jsonOf(description: StepDescription, options: PlanOptions): object {
-  const { name, id, header, indexes, inputs, step } = description;
-  const estimate = options.estimates ? step.estimate : undefined;
+  const { name, id, header, inputs, actual } = description;
+  const indexes = description.read?.indexes ?? [];
+  const estimate = options.estimates ? description.estimate : undefined;
   return {
     "Node Type": name,
     "Node Id": `${name}_${id}`,
@@ -181,13 +196,22 @@ function jsonOf(description: StepDescription, options: PlanOptions): object {
     Header: options.header ? header.map((column) => ({ Name: column.name, Type: column.type })) : undefined,
     ...Object.fromEntries(detailsOf(description, options)),
     Estimate: estimate && { Rows: estimate.rows, Width: estimate.width, Cost: Math.round(estimate.totalCost) },
+    Actual: actual && { Rows: actual.rows, Lanes: actual.lanes, "Work Time": actual.workMs },
     Indexes: options.indexes && indexes.length > 0 ? indexes.map(indexJson) : undefined,
     Plans: inputs.length > 0 ? inputs.map((input) => jsonOf(shown(input, options), options)) : undefined,
   };
 }
 
 /** The rows of the result. JSON is one row. */
-export function planLines(description: StepDescription, options: PlanOptions): string[] {
-  const root = shown(description, options);
-  return options.json ? [JSON.stringify([{ Plan: jsonOf(root, options) }], null, 2)] : textOf(root, options);
+export function planLines(description: Description, options: PlanOptions): string[] {
+  const roots = description.plans.map((plan) => shown(plan, options));
+  if (options.json)
+    return [
+      JSON.stringify(
+        roots.map((root) => ({ Plan: jsonOf(root, options) })),
+        null,
+        2,
+      ),
+    ];
+  return [...roots.flatMap((root) => textOf(root, options, totalWorkMs(description))), ...runLines(description.run)];
 }

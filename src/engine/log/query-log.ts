@@ -1,0 +1,118 @@
+import { resolve } from "node:path";
+import { fail } from "../../common/errors.js";
+import type { Description } from "../../explain/description.js";
+import { breathe } from "../../pipeline/runtime/scheduler.js";
+import { describeRecord, type LoggedRun, loggedRunOf, type RunRecord } from "./record.js";
+import { linesInFiles, linesInMemory, type RotatingLines } from "./rotating-lines.js";
+
+/** In the files' names. A later format leaves these files alone or converts them. */
+const FORMAT_VERSION = 1;
+const FLUSH_INTERVAL_MS = 5000;
+const RECORDS_PER_WRITE = 32;
+/** Describing a run costs more than a tiny query does. So in a flood of those, only the latest keep their profiles. */
+const MOST_QUICK_PROFILES = 256;
+const QUICK_MS = 10;
+const MOST_PENDING = 10_000;
+
+const isExpendable = ({ stats, error, settings }: RunRecord): boolean =>
+  stats.elapsedMs < QUICK_MS && !error && !settings.log_processors_profiles;
+
+function parsed<T>(line: string): T[] {
+  try {
+    return [JSON.parse(line)];
+  } catch {
+    return [];
+  }
+}
+
+/** A profile's line starts with this, so that it is found without parsing the others. */
+const prefixOf = (queryId: string): string => `[${JSON.stringify(queryId)},`;
+
+type Pending = { readonly record: RunRecord; run?: undefined } | { readonly run: LoggedRun; record?: undefined };
+
+/** The statements that have ended, with their plans and profiles. Reading it always includes the latest. */
+export class QueryLog {
+  private pending: Pending[] = [];
+  private timer: NodeJS.Timeout | undefined;
+  private readonly runLines: RotatingLines;
+  private readonly profileLines: RotatingLines;
+  private readonly isDurable: boolean;
+
+  /** A reader of a database keeps its own statements in memory, after those that the writer has stored. */
+  constructor(path: string | undefined, readOnly: boolean, mostBytes: number) {
+    this.isDurable = path !== undefined && !readOnly;
+    const open = (name: string, generationBytes: number): RotatingLines => {
+      const files =
+        path === undefined
+          ? undefined
+          : linesInFiles(generationBytes, resolve(path, "log", `${name}-${FORMAT_VERSION}`));
+      return files && !readOnly ? files : linesInMemory(generationBytes, files);
+    };
+    this.runLines = open("queries", mostBytes / 8);
+    this.profileLines = open("profiles", (3 * mostBytes) / 8);
+  }
+
+  add(record: RunRecord): void {
+    const { pending } = this;
+    const aged = pending.push({ record }) - 1 - MOST_QUICK_PROFILES;
+    const old = pending[aged]?.record;
+    if (old && isExpendable(old)) pending[aged] = { run: loggedRunOf(old) };
+    if (pending.length === 2 * MOST_PENDING) this.pending = pending.slice(MOST_PENDING);
+    this.timer ??= setTimeout(() => this.flushQuietly(), FLUSH_INTERVAL_MS).unref();
+  }
+
+  async flush(): Promise<void> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    for (let left = this.pending.length; left > 0 && this.pending.length > 0; left -= RECORDS_PER_WRITE) {
+      this.write(this.pending.splice(0, RECORDS_PER_WRITE));
+      await breathe();
+    }
+  }
+
+  /** Oldest first. */
+  runs(): LoggedRun[] {
+    const stored = this.runLines.read().flatMap((line) => (line ? parsed<LoggedRun>(line) : []));
+    return [...stored, ...this.pending.map(({ run, record }) => run ?? loggedRunOf(record))];
+  }
+
+  /** The descriptions of those of the runs that still have one. Of two runs with one id, the later counts. */
+  descriptions(queryIds: ReadonlySet<string>): Map<string, Description> {
+    const found = new Map<string, Description>();
+    if (queryIds.size === 0) return found;
+    const prefixes = new Set([...queryIds].map(prefixOf));
+    for (const line of this.profileLines.read()) {
+      if (!prefixes.has(line.slice(0, line.indexOf(',{"sql":') + 1))) continue;
+      for (const [queryId, description] of parsed<[string, Description]>(line)) found.set(queryId, description);
+    }
+    for (const { record } of this.pending) {
+      if (record && queryIds.has(record.stats.queryId)) found.set(record.stats.queryId, describeRecord(record));
+    }
+    return found;
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.timer);
+    if (this.isDurable) await this.flushQuietly();
+  }
+
+  /** A full disk must not fail anything for the sake of the log. */
+  private flushQuietly(): Promise<void> {
+    return this.flush().catch(() => undefined);
+  }
+
+  private write(batch: readonly Pending[]): void {
+    const runs = batch.map(({ run, record }) => JSON.stringify(run ?? loggedRunOf(record)));
+    const profiles = batch.flatMap(({ record }) =>
+      record && (record.pipelines.length > 0 || record.error)
+        ? JSON.stringify([record.stats.queryId, describeRecord(record)])
+        : [],
+    );
+    try {
+      this.runLines.append(runs);
+      if (profiles.length > 0) this.profileLines.append(profiles);
+    } catch (cause) {
+      fail("CANNOT_WRITE_TO_FILE_DESCRIPTOR", `Cannot write the query log: ${(cause as Error).message}`, { cause });
+    }
+  }
+}

@@ -1,0 +1,123 @@
+/** What is kept of a statement when it ends. Making it must cost next to nothing, so it only holds references. */
+import type { GlasshouseError, Span } from "../../common/errors.js";
+import type { Settings } from "../../common/settings.js";
+import { changedSettings, describe, type Write } from "../../explain/describe.js";
+import type { Description } from "../../explain/description.js";
+import type { Pipeline } from "../../pipeline/graph.js";
+import type { StageReport } from "../../pipeline/runtime/coordinator.js";
+import { forEachStep } from "../../planner/traverse.js";
+import type * as ast from "../../sql/ast.js";
+import type { Stats } from "../api.js";
+import type { StatementContext } from "../context.js";
+
+const LONGEST_SQL = 100_000;
+/** An insert from a stream runs a pipeline for each batch. */
+const MOST_PIPELINES = 10;
+
+export type RunRecord = Readonly<{
+  sql: string;
+  /** Where `sql` stands in the request's text. Absent if it is not the same as there. */
+  span: Span | undefined;
+  kind: string;
+  user: string;
+  database: string;
+  settings: Settings;
+  stats: Stats;
+  error: GlasshouseError | undefined;
+  write: Write | undefined;
+  /** Milliseconds since 1970. */
+  startedAt: number;
+  runningSince: number | undefined;
+  pipelines: readonly Pipeline[];
+  reports: readonly StageReport[];
+}>;
+
+/** A row of system.query_log, as it is stored. */
+export type LoggedRun = Stats &
+  Pick<RunRecord, "sql" | "kind" | "user" | "database" | "startedAt"> &
+  Readonly<{
+    hasStarted: boolean;
+    tables: readonly string[];
+    resultRows: number;
+    settings: Readonly<Record<string, string>>;
+    errorCode?: number;
+    error?: string;
+  }>;
+
+function writeOf(statement: ast.Statement, database: string): Write | undefined {
+  const into = (operation: string, table: ast.TableName | ast.Call): Write => ({
+    operation,
+    table: table.kind === "call" ? table.name : `${table.database?.text ?? database}.${table.name.text}`,
+  });
+  switch (statement.kind) {
+    case "insert":
+      return into("INSERT", statement.target);
+    case "createTable":
+      return statement.query && into("INSERT", statement.table);
+    case "update":
+    case "delete":
+      return into(statement.kind.toUpperCase(), statement.table);
+    case "explain":
+      return writeOf(statement.statement, database);
+    default:
+      return undefined;
+  }
+}
+
+/** With no statement, the text did not parse. */
+export function recordOf(context: StatementContext, statement: ast.Statement | undefined): RunRecord {
+  const { request, session, settings, stats, startedExecution: execution } = context;
+  const whole = statement ? request.sql.slice(statement.span.start, statement.span.end) : request.sql;
+  // A slice would keep all of a long text alive.
+  const sql = request.sql.length > LONGEST_SQL ? Buffer.from(whole.slice(0, LONGEST_SQL)).toString() : whole;
+  return {
+    sql,
+    span: sql.length === whole.length ? statement?.span : undefined,
+    kind: statement?.kind ?? "",
+    user: "default",
+    database: session.database,
+    settings,
+    stats,
+    error: context.failure ?? execution?.failure,
+    write: statement && writeOf(statement, session.database),
+    startedAt: context.startedAtInstant,
+    runningSince: execution?.runningSince,
+    pipelines: execution?.pipelines.slice(0, MOST_PIPELINES) ?? [],
+    reports: execution?.reports ?? [],
+  };
+}
+
+export function describeRecord(record: RunRecord): Description {
+  const { stats, startedAt, runningSince = startedAt + stats.elapsedMs, error, reports } = record;
+  return describe(record, { ...stats, startedAt, runningSince, error, reports });
+}
+
+function tablesOf({ pipelines, write }: RunRecord): string[] {
+  const names = new Set(write ? [write.table] : []);
+  for (const { root } of pipelines)
+    if (root) forEachStep(root, (step) => step.kind === "scan" && names.add(step.table.name));
+  return [...names];
+}
+
+function resultRowsOf({ reports }: RunRecord): number {
+  const results = reports.filter(({ stage }) => stage.nodes.at(-1)?.hidden && !stage.nodes.at(-1)?.step);
+  return results.flatMap(({ lanes }) => lanes).reduce((sum, { counters }) => sum + (counters.at(-2)?.rows ?? 0), 0);
+}
+
+export function loggedRunOf(record: RunRecord): LoggedRun {
+  const { sql, kind, user, database, startedAt, error } = record;
+  return {
+    sql,
+    kind,
+    user,
+    database,
+    startedAt,
+    hasStarted: record.runningSince !== undefined,
+    tables: tablesOf(record),
+    resultRows: resultRowsOf(record),
+    settings: changedSettings(record.settings),
+    errorCode: error?.code,
+    error: error && `${error.codeName}: ${error.message}`,
+    ...record.stats,
+  };
+}

@@ -1,0 +1,15 @@
+/** EXPLAIN OPTIMIZER: each rule that changed the plan or declined to, and the alternatives that lost. */
+import type { TraceEntry } from "../planner/optimize.js";
+import type { Plan } from "../planner/plan.js";
+import { ExpressionWriter } from "./expression-text.js";
+
+function entryText(entry: TraceEntry, write: ExpressionWriter): string {
+  if (entry.outcome === "fired") return `${entry.rule}: fired`;
+  return `${entry.rule}: declined${entry.expression ? ` for ${write.text(entry.expression)}` : ""}: ${entry.reason}`;
+}
+
+/** `plan` is the one that the optimizer was given. */
+export function optimizerLines(plan: Plan, trace: readonly TraceEntry[]): string[] {
+  const write = new ExpressionWriter(plan);
+  return [...new Set(trace.map((entry) => entryText(entry, write)))].flatMap((text) => text.split("\n"));
+}

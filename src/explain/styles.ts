@@ -1,0 +1,53 @@
+/** Picks the layout that an EXPLAIN statement's spelling asks for. */
+import type * as ast from "../sql/ast.js";
+import { pipelineLines, pipelineOptionDefaults } from "./clickhouse/pipeline.js";
+import { planLines, planOptionDefaults } from "./clickhouse/plan.js";
+import type { Description } from "./description.js";
+import { igniteOptionDefaults, ignitePlanLines, mappingLines } from "./ignite.js";
+import { type GivenOptions, readFlags } from "./options.js";
+import { jsonText, xmlText, yamlText } from "./postgres/documents.js";
+import { postgresOptionDefaults, reportOf } from "./postgres/report.js";
+import { textLines } from "./postgres/text.js";
+
+export type Layout = Readonly<{
+  /** The statement must run. */
+  analyze: boolean;
+  optimize: boolean;
+  /** The rows of the result. A document is one row. */
+  lines(description: Description, planningMs?: number): string[] | Promise<string[]>;
+}>;
+
+function postgresLayout(given: GivenOptions): Layout {
+  const read = readFlags("in PostgreSQL's style", postgresOptionDefaults, given);
+  const options = "summary" in given ? read : { ...read, summary: read.analyze };
+  const lines = async (description: Description, planningMs?: number): Promise<string[]> => {
+    if (options.format === "description") return [JSON.stringify(description)];
+    const report = reportOf(description, options, planningMs);
+    if (options.format === "text") return textLines(report);
+    return [await { json: jsonText, yaml: yamlText, xml: xmlText }[options.format](report)];
+  };
+  return { analyze: options.analyze, optimize: true, lines };
+}
+
+export function layoutFor(
+  form: "plan" | "pipeline" | "mapping",
+  style: ast.Explain["style"],
+  given: GivenOptions,
+): Layout {
+  if (style === "postgres") return postgresLayout(given);
+  if (style === "ignite") {
+    const options = readFlags(`${form.toUpperCase()} FOR`, igniteOptionDefaults, given);
+    const lines = form === "mapping" ? mappingLines : ignitePlanLines;
+    return { analyze: false, optimize: true, lines: (description) => lines(description, options) };
+  }
+  if (form === "pipeline") {
+    const options = readFlags("PIPELINE", pipelineOptionDefaults, given);
+    return { analyze: options.analyze, optimize: true, lines: (description) => pipelineLines(description, options) };
+  }
+  const options = readFlags("PLAN", planOptionDefaults, given);
+  return {
+    analyze: options.analyze,
+    optimize: options.optimize,
+    lines: (description) => planLines(description, options),
+  };
+}
