@@ -17,6 +17,11 @@ function count(initial: number, summary: string): Setting<number> {
   return { initial, summary, expects: "a whole number, such as 1000 or '256MiB'", parse };
 }
 
+function seconds(summary: string): Setting<number> {
+  const parse = (text: string): number | undefined => (/^\d+(\.\d+)?$/.test(text) ? Number(text) : undefined);
+  return { initial: 0, summary, expects: "a number of seconds", parse };
+}
+
 const FLAGS = new Map(Object.entries({ 1: true, true: true, on: true, 0: false, false: false, off: false }));
 
 /** With `undefined` as its first value, a flag follows `semantics` until it is set. */
@@ -94,6 +99,14 @@ export const settingDefinitions = {
   log_comment: text("", "Any text, to find a query by in system.query_log."),
   query_log_max_bytes: count(33_554_432, "The size at which the logs drop their oldest entries. Set on opening."),
   profile_expressions: flag(false, "Costly functions run unfused, so that a profile has the time of each."),
+
+  // Limits
+  readonly: count(0, "1 allows only reading. 2 also allows changing settings, other than this one."),
+  max_execution_time: seconds("A statement fails once it has run for this many seconds. 0 means no limit."),
+  max_rows_to_read: count(0, "A statement fails once it has read more rows than this. 0 means no limit."),
+  max_bytes_to_read: count(0, "A statement fails once it has read more uncompressed bytes. 0 means no limit."),
+  max_result_rows: count(0, "A statement fails once its result has more rows than this. 0 means no limit."),
+  max_result_bytes: count(0, "A statement fails once its result has more bytes than this. 0 means no limit."),
 
   // Storage
   max_server_memory_usage: count(0, "The most bytes for all queries and the cache of the process. Set on opening."),

@@ -1,4 +1,7 @@
 import { performance } from "node:perf_hooks";
+import { pathInside } from "../access/file-folder.js";
+import type { Rights } from "../access/rights.js";
+import { withoutSecrets } from "../access/secrets.js";
 import { settingChanges } from "../analyzer/analyze.js";
 import type {
   Environment,
@@ -10,18 +13,19 @@ import type {
 import type { QueryNode, QueryTree } from "../analyzer/query-tree.js";
 import type { Catalog, Snapshot } from "../catalog/catalog.js";
 import { Region } from "../columns/region.js";
-import { asGlasshouseError, fail, type GlasshouseError, type Span } from "../common/errors.js";
+import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { type Conventions, conventionsOf, type Settings, withSettings } from "../common/settings.js";
 import { bindParameter } from "../formats/javascript/incoming.js";
 import { Execution } from "../pipeline/execution.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
+import { checkColumns, findReadable } from "./access/reads.js";
 import type { CallOptions, Params, Progress, Stats } from "./api.js";
 import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { FileTables } from "./file-table.js";
+import { Interruption } from "./interruption.js";
 import { recordOf } from "./log/record.js";
-import { findRelation } from "./names.js";
 import { givenParameter, parameterLabel } from "./parameters.js";
 import type { PlanSlot } from "./plan-cache.js";
 import type { Session } from "./session.js";
@@ -34,6 +38,8 @@ export type Request = CallOptions &
   Readonly<{
     sql: string;
     params?: Params;
+    /** Refuses changes, whatever the settings say. */
+    readOnly?: boolean;
     /** The data of an `INSERT ... FORMAT` that has none in its text. */
     input?: () => Promise<Uint8Array>;
   }>;
@@ -43,30 +49,72 @@ export class StatementContext implements Environment {
   readonly queryId: string;
   readonly snapshot: Snapshot;
   rowsWritten = 0;
+  resultRows = 0;
+  resultBytes = 0;
+  /** What the statement failed with, if it has. */
+  failure: GlasshouseError | undefined;
   /** Where this statement's plan is kept between runs, if it is. */
   planSlot: PlanSlot | undefined;
-  /** For the query log: what it runs, and the error that it failed with outside a pipeline. */
+  /** Once it is parsed. */
   statement: ast.Statement | undefined;
-  failure: GlasshouseError | undefined;
   private readonly startedAt = performance.now();
   private readonly progressTimer: NodeJS.Timeout | undefined;
   private started: Execution | undefined;
   private openedFiles: FileTables | undefined;
   private writes = false;
   private endedAt: number | undefined;
-  private onEnd: (() => void) | undefined;
+  private readonly closeListeners: (() => void)[] = [];
+  private readonly interruption: Interruption;
   private closing: Promise<void> | undefined;
 
   /** A statement's own SETTINGS clause replaces `settings` before anything runs. */
   constructor(
     readonly session: Session,
     readonly request: Request,
-    public settings: Settings,
+    private currentSettings: Settings,
+    readonly access: Rights,
   ) {
     this.queryId = request.queryId ?? crypto.randomUUID();
     this.snapshot = this.catalog.snapshot();
+    this.interruption = new Interruption(request.signal, this.startedAt, (error) => void this.cancel(error));
+    this.interruption.limitTime(currentSettings.max_execution_time);
     session.instance.running.add(this);
     if (request.onProgress) this.progressTimer = setInterval(() => this.reportProgress(), PROGRESS_INTERVAL_MS).unref();
+  }
+
+  get settings(): Settings {
+    return this.currentSettings;
+  }
+
+  /** Fails if the user may not make this change. */
+  set settings(settings: Settings) {
+    if (settings === this.currentSettings) return;
+    this.session.checkSettings(this.currentSettings, settings);
+    this.currentSettings = settings;
+    this.interruption.limitTime(settings.max_execution_time);
+  }
+
+  /** For whatever waits: it fires, with the error as its reason, when the statement is cancelled or ends. */
+  get signal(): AbortSignal {
+    return this.interruption.signal;
+  }
+
+  get isCancelled(): boolean {
+    return this.interruption.error !== undefined;
+  }
+
+  /** The request's text, without passwords. */
+  get loggedSql(): string {
+    return withoutSecrets(this.request.sql);
+  }
+
+  /** Every path that a user names comes through here. On a server it must lie in the folder for files. */
+  filePath(path: string): string {
+    this.access.require("FILE");
+    const protocol = this.session.client?.protocol;
+    if (!protocol) return path;
+    if (protocol.filesFolder !== undefined) return pathInside(protocol.filesFolder, path);
+    return fail("PATH_ACCESS_DENIED", "This server has no folder for files", { hint: "start it with --files-path" });
   }
 
   get catalog(): Catalog {
@@ -79,7 +127,8 @@ export class StatementContext implements Environment {
 
   /** Made on first use, with the settings as they are then. */
   get execution(): Execution {
-    this.throwIfClosed();
+    if (this.started) this.throwIfClosed();
+    else this.throwIfCancelled();
     this.started ??= new Execution(this.settings, this.request.signal);
     return this.started;
   }
@@ -123,19 +172,22 @@ export class StatementContext implements Environment {
   /** Every statement that changes the database calls this first. */
   beginWrite(): void {
     if (this.session.instance.readOnly) fail("READONLY", "The database was opened read-only");
+    if (this.settings.readonly > 0) fail("READONLY", "This statement cannot run in read-only mode");
     this.throwIfClosed();
     this.writes = true;
   }
 
   table(name: ast.TableName, viewDatabase: string | undefined): Relation {
-    return findRelation(name, viewDatabase, this);
+    return this.session.client?.protocol.table?.(name, this) ?? findReadable(name, viewDatabase, this);
   }
 
   tableFunction(call: TableFunctionCall): Relation | Promise<Relation> {
     return callTableFunction(call, this);
   }
 
-  admit(_root: QueryNode): void {}
+  admit(root: QueryNode): void {
+    checkColumns(root, this);
+  }
 
   userFunction(_name: string): StoredExpression | undefined {
     return undefined;
@@ -193,25 +245,44 @@ export class StatementContext implements Environment {
 
   /** Its blocks are gone once it is closed, so whoever waited while holding one must call this. */
   throwIfClosed(): void {
-    if (this.closing) fail("QUERY_WAS_CANCELLED", "The query was cancelled because its connection was closed");
+    if (!this.closing) return;
+    throw (
+      this.interruption.error ??
+      new GlasshouseError("QUERY_WAS_CANCELLED", "The query was cancelled because its connection was closed")
+    );
   }
 
   throwIfCancelled(): void {
     this.throwIfClosed();
-    const { signal } = this.request;
-    if (signal?.aborted) fail("QUERY_WAS_CANCELLED", "The query was cancelled", { cause: signal.reason });
+    const { error } = this.interruption;
+    if (error) throw error;
+  }
+
+  /** Fails the statement, unless its commit has begun. Settles once it has ended. */
+  cancel(reason: unknown): Promise<void> {
+    const error = asGlasshouseError(reason);
+    this.interruption.raise(error);
+    this.started?.abort(error);
+    if (!this.writes) this.noteFailure(error);
+    return this.windDown();
+  }
+
+  /** Gives the error as users see it. */
+  noteFailure(thrown: unknown): GlasshouseError {
+    const error = asGlasshouseError(thrown);
+    this.failure ??= error;
+    return error;
+  }
+
+  /** Called when the statement has ended and its figures are final. It must not throw. */
+  onClose(listener: () => void): void {
+    this.closeListeners.push(listener);
   }
 
   /** Lets a write finish, and stops anything else. */
   windDown(): Promise<void> {
     if (!this.writes || this.closing) return this.close();
-    const earlier = this.onEnd;
-    return new Promise((resolve) => {
-      this.onEnd = () => {
-        earlier?.();
-        resolve();
-      };
-    });
+    return new Promise((resolve) => this.onClose(resolve));
   }
 
   close(): Promise<void> {
@@ -221,13 +292,14 @@ export class StatementContext implements Environment {
 
   private async release(): Promise<void> {
     clearInterval(this.progressTimer);
+    this.interruption.end();
     await this.started?.close();
     this.endedAt = performance.now();
     const isLogged = this.settings.log_queries && (this.statement ?? this.failure ?? this.started);
     if (isLogged) this.session.instance.log.add(recordOf(this, this.statement));
     this.snapshot.release();
     this.session.instance.running.delete(this);
-    this.onEnd?.();
+    for (const listener of this.closeListeners) listener();
     this.request.onProgress?.(this.progress);
   }
 

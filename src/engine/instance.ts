@@ -1,11 +1,13 @@
 import type { Catalog } from "../catalog/catalog.js";
 import type { Settings } from "../common/settings.js";
+import { AccessControl } from "./access/control.js";
 import type { StatementContext } from "./context.js";
 import type { QueryLog } from "./log/query-log.js";
 
 /** One open database: what its sessions share. */
 export class Instance {
   readonly running = new Set<StatementContext>();
+  readonly access: AccessControl;
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -14,7 +16,9 @@ export class Instance {
     readonly settings: Settings,
     readonly readOnly: boolean,
     readonly log: QueryLog,
-  ) {}
+  ) {
+    this.access = new AccessControl(catalog);
+  }
 
   get isClosed(): boolean {
     return this.closing !== undefined;

@@ -6,7 +6,12 @@ import type { Value } from "../types/value.js";
 import type { StatementContext } from "./context.js";
 
 /** The rows of a statement, which runs as they are taken. Each block is valid until the next is asked for. */
-export type Result = Readonly<{ columns: readonly NamedType[]; blocks: AsyncIterable<Block> | Iterable<Block> }>;
+export type Result = Readonly<{
+  columns: readonly NamedType[];
+  blocks: AsyncIterable<Block> | Iterable<Block>;
+  /** It waits for changes between its parts, each of which ends with an empty block and must be passed on at once. */
+  isLive?: boolean;
+}>;
 
 export type StatementOf<Kind extends ast.Statement["kind"]> = ast.Statement extends infer One
   ? One extends { kind: infer Kinds }

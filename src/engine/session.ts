@@ -1,14 +1,20 @@
+import { DEFAULT_USER } from "../access/entities.js";
+import type { Account } from "../access/quotas.js";
+import type { Rights } from "../access/rights.js";
+import { checkReadOnlyChange } from "../access/setting-limits.js";
 import { DEFAULT_DATABASE } from "../catalog/state.js";
-import { asGlasshouseError, fail, type Span } from "../common/errors.js";
-import { type Settings, withSettings } from "../common/settings.js";
+import { fail, type Span } from "../common/errors.js";
+import type { Settings } from "../common/settings.js";
 import type * as ast from "../sql/ast.js";
 import { type ParsedStatement, type ParseOptions, parseNext } from "../sql/parser.js";
-import type { SettingValues } from "./api.js";
+import { metered, startMetering } from "./access/metering.js";
+import type { Client } from "./client.js";
 import { type Request, StatementContext } from "./context.js";
 import type { Instance } from "./instance.js";
 import { checkAllUsed, givenParameter } from "./parameters.js";
-import { PlanCache, type PlanSlot } from "./plan-cache.js";
+import type { PlanSlot } from "./plan-cache.js";
 import type { Result } from "./result.js";
+import { SessionCache } from "./session-cache.js";
 import { runStatement } from "./statements/index.js";
 
 /** A statement that has started. It ends, and its context closes, when the next is asked for. */
@@ -17,15 +23,53 @@ export type Started = Readonly<{ statement: ast.Statement; context: StatementCon
 /** One client's state, under the library, the command and the servers alike. */
 export class Session {
   settings: Settings;
-  database = DEFAULT_DATABASE;
-  /** Set by a protocol whose clients quote in one way, whatever `semantics` says. */
-  backslashEscapes: boolean | undefined;
-  private readonly plans = new PlanCache();
-  private lastOverride: Readonly<{ base: Settings; key: string; settings: Settings }> | undefined;
+  readonly initialSettings: Settings;
+  database: string;
+  /** As SET ROLE chose them. The user's default roles, if absent. */
+  private roles: readonly string[] | undefined;
   private closed = false;
 
-  constructor(readonly instance: Instance) {
-    this.settings = instance.settings;
+  /** With no `client` it is the user `default`, in the process that opened the database. */
+  constructor(
+    readonly instance: Instance,
+    readonly client?: Client,
+  ) {
+    const { access } = this;
+    this.initialSettings = this.cacheFor(access).initialSettings;
+    this.settings = this.initialSettings;
+    this.database = access.user.defaultDatabase ?? DEFAULT_DATABASE;
+  }
+
+  get access(): Rights {
+    return this.instance.access.rightsOf(this.client?.userId ?? DEFAULT_USER, this.roles);
+  }
+
+  get user(): string {
+    return this.access.user.name;
+  }
+
+  chooseRoles(names: readonly string[] | undefined): void {
+    const { user } = this.access;
+    const stray = names?.find((name) => !user.roles.some((role) => role.name === name));
+    if (stray !== undefined) fail("SET_NON_GRANTED_ROLE", `Role ${stray} is not granted to ${user.name}`);
+    this.roles = names;
+  }
+
+  changeSettings(settings: Settings): void {
+    this.checkSettings(this.settings, settings);
+    this.settings = settings;
+  }
+
+  checkSettings(before: Settings, after: Settings): void {
+    if (before.readonly > 0) checkReadOnlyChange(before, after);
+    if (this.client) this.access.settings.checkChange(before, after);
+  }
+
+  quotaAccounts(): Account[] {
+    const { client, access } = this;
+    if (!client || access.quotas.length === 0) return [];
+    const keys = { user_name: access.user.name, ip_address: client.address, client_key: client.quotaKey };
+    return this.instance.access.ledger.accounts(access.quotas, keys);
   }
 
   /** Starts the statements of a request in turn. Each is parsed only when the one before it has ended. */
@@ -37,16 +81,17 @@ export class Session {
       try {
         const parsed = this.parse(context, previous);
         if (!parsed) return;
-        const { statement } = parsed;
+        const statement = this.client?.protocol.adapt?.(parsed.statement, context) ?? parsed.statement;
         context.statement = statement;
         if (parsed.isLast) checkAllUsed(request.params, parsed.positions);
         context.throwIfCancelled();
-        yield { statement, context, result: await runStatement(statement, context) };
+        const accounts = startMetering(statement, context);
+        const result = await runStatement(statement, context);
+        yield { statement, context, result: result && metered(result, accounts, context) };
         if (parsed.isLast) return;
         previous = parsed;
       } catch (error) {
-        context.failure = asGlasshouseError(error);
-        throw context.failure;
+        throw context.noteFailure(error);
       } finally {
         await context.close();
       }
@@ -56,7 +101,15 @@ export class Session {
   /** For work that has no SQL text. The caller closes it. */
   openContext(request: Request): StatementContext {
     if (this.closed || this.instance.isClosed) fail("ABORTED", "The connection is closed");
-    return new StatementContext(this, request, request.settings ? this.overridden(request.settings) : this.settings);
+    const { access } = this;
+    let { settings } = this;
+    if (request.settings) {
+      settings = this.cacheFor(access).overridden(settings, request.settings);
+      this.checkSettings(this.settings, settings);
+    }
+    if (request.readOnly && settings.readonly === 0)
+      settings = this.cacheFor(access).overridden(settings, { readonly: 2 });
+    return new StatementContext(this, request, settings, access);
   }
 
   async close(): Promise<void> {
@@ -65,19 +118,15 @@ export class Session {
     await Promise.all(own.map((context) => context.windDown()));
   }
 
-  /** Gives the same object for the same changes, by which a kept plan knows its settings. */
-  private overridden(changes: SettingValues): Settings {
-    const key = JSON.stringify(Object.entries(changes).flat().map(String));
-    if (this.lastOverride?.base !== this.settings || this.lastOverride.key !== key) {
-      this.lastOverride = { base: this.settings, key, settings: withSettings(this.settings, changes) };
-    }
-    return this.lastOverride.settings;
+  private cacheFor(access: Rights): SessionCache {
+    return SessionCache.of(access, this.client?.protocol, this.instance.settings);
   }
 
   private parse(context: StatementContext, previous: ParsedStatement | undefined): ParsedStatement | undefined {
     const { sql, params } = context.request;
     const { semantics } = context.settings;
-    const kept = previous ? undefined : this.plans.get(sql);
+    const { plans } = this.cacheFor(context.access);
+    const kept = previous ? undefined : plans.get(sql);
     if (kept?.parsedUnder === semantics) {
       context.planSlot = kept;
       return kept.parsed;
@@ -87,11 +136,15 @@ export class Session {
       dependsOnParameters = true;
       return String(givenParameter(params, name, span));
     };
-    const options: ParseOptions = { semantics, backslashEscapes: this.backslashEscapes, identifierParameter };
+    const options: ParseOptions = {
+      semantics,
+      backslashEscapes: this.client?.protocol.backslashEscapes,
+      identifierParameter,
+    };
     const parsed = parseNext(sql, options, previous);
     if (parsed?.isLast && !previous && !dependsOnParameters) {
       const slot: PlanSlot = { parsed, parsedUnder: semantics };
-      this.plans.set(sql, slot);
+      plans.set(sql, slot);
       context.planSlot = slot;
     }
     return parsed;

@@ -1,3 +1,5 @@
+import { policedReader } from "../access/policed-reader.js";
+import type { PolicedScan } from "../access/policed-table.js";
 import { blocksReader } from "../catalog/block-table.js";
 import { FileReader, type FileScan } from "../catalog/file-reader.js";
 import { MergeTreeReader, type MergeTreeScan } from "../catalog/merge-tree-reader.js";
@@ -12,6 +14,7 @@ const readers: Readonly<Record<string, (descriptor: never, context: ReaderContex
   file: (scan: FileScan, context) => new FileReader(scan, context),
   mergeTree: (scan: MergeTreeScan, context) => new MergeTreeReader(scan, context),
   numbers: numbersReader,
+  policed: (scan: PolicedScan, context) => policedReader(scan, context, openReader),
 };
 
 export function openReader(descriptor: ReaderDescriptor, context: ReaderContext): TableReader {

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { Rights } from "../../access/rights.js";
 import { fail } from "../../common/errors.js";
 import type { Description } from "../../explain/description.js";
 import { breathe } from "../../pipeline/runtime/scheduler.js";
@@ -70,14 +71,19 @@ export class QueryLog {
     }
   }
 
-  /** Oldest first. */
-  runs(): LoggedRun[] {
+  /** Those that this user may see, oldest first. */
+  runs(viewer: Rights): LoggedRun[] {
+    return this.allRuns().filter(({ user }) => viewer.canSeeQueriesOf(user));
+  }
+
+  private allRuns(): LoggedRun[] {
     const stored = this.runLines.read().flatMap((line) => (line ? parsed<LoggedRun>(line) : []));
     return [...stored, ...this.pending.map(({ run, record }) => run ?? loggedRunOf(record))];
   }
 
   /** The descriptions of those of the runs that still have one. Of two runs with one id, the later counts. */
-  descriptions(queryIds: ReadonlySet<string>): Map<string, Description> {
+  descriptions(wanted: ReadonlySet<string>, viewer: Rights): Map<string, Description> {
+    const queryIds = viewer.allows("SHOW QUERIES") ? wanted : this.ownedBy(viewer.user.name, wanted);
     const found = new Map<string, Description>();
     if (queryIds.size === 0) return found;
     const prefixes = new Set([...queryIds].map(prefixOf));
@@ -89,6 +95,14 @@ export class QueryLog {
       if (record && queryIds.has(record.stats.queryId)) found.set(record.stats.queryId, describeRecord(record));
     }
     return found;
+  }
+
+  /** Clients choose their ids, so one that another user has used too is left out. */
+  private ownedBy(user: string, queryIds: ReadonlySet<string>): Set<string> {
+    const runs = this.allRuns().filter(({ queryId }) => queryIds.has(queryId));
+    const owned = new Set(runs.map(({ queryId }) => queryId));
+    for (const run of runs) if (run.user !== user) owned.delete(run.queryId);
+    return owned;
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,5 @@
 /** What is kept of a statement when it ends. Making it must cost next to nothing, so it only holds references. */
+import { withoutSecrets } from "../../access/secrets.js";
 import type { GlasshouseError, Span } from "../../common/errors.js";
 import type { Settings } from "../../common/settings.js";
 import { changedSettings, describe, type Write } from "../../explain/describe.js";
@@ -67,14 +68,15 @@ function writeOf(statement: ast.Statement, database: string): Write | undefined 
 /** With no statement, the text did not parse. */
 export function recordOf(context: StatementContext, statement: ast.Statement | undefined): RunRecord {
   const { request, session, settings, stats, startedExecution: execution } = context;
-  const whole = statement ? request.sql.slice(statement.span.start, statement.span.end) : request.sql;
+  const written = statement ? request.sql.slice(statement.span.start, statement.span.end) : request.sql;
+  const whole = withoutSecrets(written);
   // A slice would keep all of a long text alive.
   const sql = request.sql.length > LONGEST_SQL ? Buffer.from(whole.slice(0, LONGEST_SQL)).toString() : whole;
   return {
     sql,
-    span: sql.length === whole.length ? statement?.span : undefined,
+    span: sql === written ? statement?.span : undefined,
     kind: statement?.kind ?? "",
-    user: "default",
+    user: context.access.user.name,
     database: session.database,
     settings,
     stats,

@@ -1,6 +1,7 @@
 import type { Block } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
+import { authorize } from "../access/requirements.js";
 import type { StatementContext } from "../context.js";
 import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
@@ -24,6 +25,7 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
 
 export async function runStatement(statement: ast.Statement, context: StatementContext): Promise<Result | undefined> {
   const { kind, span, output, cluster } = statement;
+  authorize(statement, context);
   const handler = handlers[kind] as Handler<ast.Statement["kind"]> | undefined;
   if (!handler || cluster !== undefined) {
     const words = handler ? "ON CLUSTER" : kind.replace(/[A-Z]/g, " $&").toUpperCase();

@@ -69,7 +69,7 @@ async function fill(
     const { value: path } = analyzeConstant(source.path, context);
     if (typeof path !== "string") fail("BAD_ARGUMENTS", "INFILE takes a path", { span: source.span });
     return insertion.writeTable(
-      await context.files.open({ ...request, path, compression: source.compression }),
+      await context.files.open({ ...request, path: context.filePath(path), compression: source.compression }),
       targets,
     );
   }

@@ -3,7 +3,7 @@ import { type SettingName, withSettings } from "../../common/settings.js";
 import { findDatabase } from "../names.js";
 import type { Handler } from "../result.js";
 
-/** `= DEFAULT` goes back to the value that the database was opened with. */
+/** `= DEFAULT` goes back to the value that the session started with. */
 export const set: Handler<"set"> = ({ settings }, context) => {
   const { session } = context;
   let changed = session.settings;
@@ -11,10 +11,10 @@ export const set: Handler<"set"> = ({ settings }, context) => {
     const name = setting.name as SettingName;
     changed =
       !setting.value && Object.hasOwn(changed, name)
-        ? { ...changed, [name]: session.instance.settings[name] }
+        ? { ...changed, [name]: session.initialSettings[name] }
         : withSettings(changed, settingChanges([setting], context));
   }
-  session.settings = changed;
+  session.changeSettings(changed);
 };
 
 export const use: Handler<"use"> = ({ database }, context) => {

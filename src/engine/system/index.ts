@@ -3,6 +3,7 @@ import { NumbersTable } from "../../catalog/numbers-table.js";
 import type { Table } from "../../catalog/table.js";
 import { types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
+import { accessTables } from "./access.js";
 import { functionsTable } from "./functions.js";
 import { processorsLogTable, queryLogTable } from "./logs.js";
 import { settingsTable } from "./settings.js";
@@ -21,6 +22,7 @@ export const systemTables = new Map<string, (context: StatementContext) => Table
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
   functionsTable,
+  ...accessTables,
   processorsLogTable,
   queryLogTable,
   settingsTable,

@@ -71,8 +71,8 @@ export const queryLogTable = defineSystemTable(
     log_comment: types.String,
     Settings: types.Map(types.String, types.String),
   },
-  ({ session }) =>
-    session.instance.log.runs().map((run) => ({
+  ({ session, access }) =>
+    session.instance.log.runs(access).map((run) => ({
       type: !run.error ? "QueryFinish" : run.hasStarted ? "ExceptionWhileProcessing" : "ExceptionBeforeStart",
       query_start_time: toSecond(run.startedAt),
       query_start_time_microseconds: toMicrosecond(run.startedAt),
@@ -150,10 +150,10 @@ function processorRows(description: Description): Record<keyof typeof processorC
 export const processorsLogTable = defineSystemTable(
   "processors_profile_log",
   { ...runColumns, ...processorColumns },
-  ({ session: { instance } }) => {
-    const profiled = instance.log.runs().filter(({ settings }) => settings.log_processors_profiles === "1");
+  ({ session: { instance }, access }) => {
+    const profiled = instance.log.runs(access).filter(({ settings }) => settings.log_processors_profiles === "1");
     const latest = new Map(profiled.map((run) => [run.queryId, run]));
-    const descriptions = instance.log.descriptions(new Set(latest.keys()));
+    const descriptions = instance.log.descriptions(new Set(latest.keys()), access);
     return [...latest.values()].flatMap((run) => {
       const description = descriptions.get(run.queryId);
       const common = runValues(run);

@@ -1,3 +1,4 @@
+import type { Privilege } from "../../access/privileges.js";
 import type { Relation, TableFunctionCall } from "../../analyzer/environment.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
@@ -11,6 +12,8 @@ export type TableFunction = Readonly<{
   arity: readonly [number, number];
   /** The same arguments always give the same table, so a plan over it can be kept. */
   pure?: boolean;
+  /** What a user needs in order to call it, if it reaches outside the database. */
+  privilege: Privilege | undefined;
   /** Fold the arguments before the first `await`. */
   open(call: TableFunctionCall, context: StatementContext): Relation | Promise<Relation>;
 }>;

@@ -31,5 +31,6 @@ export function callTableFunction(call: TableFunctionCall, context: StatementCon
       { span },
     );
   }
+  if (definition.privilege) context.access.require(definition.privilege, [], span);
   return definition.open(call, context);
 }

@@ -27,6 +27,7 @@ function define(name: string, parallel: boolean, order: string): TableFunction {
     summary: `\`${name}([first,] length [, step])\`: a UInt64 column, \`number\`, ${order}. Endless with no arguments.`,
     arity: [0, 3],
     pure: true,
+    privilege: undefined,
     open: (call) => ({ kind: "table", name, table: new NumbersTable(name, sequenceOf(call), parallel) }),
   };
 }

@@ -8,7 +8,14 @@ import { type ErrorRecord, errorToRecord, fail } from "../../common/errors.js";
 import { meter, type Usage } from "../../common/meter.js";
 import type { Settings } from "../../common/settings.js";
 import { type Details, type LaneContext, type Processor, processorKind, type Terminal } from "../processor.js";
-import { addToCounter, isStopped, type QueryCounter, type QueryState, spillFileOf } from "./query-state.js";
+import {
+  addToCounter,
+  checkReadLimits,
+  isStopped,
+  type QueryCounter,
+  type QueryState,
+  spillFileOf,
+} from "./query-state.js";
 
 /** All that a thread needs to run one lane, as plain data. */
 export type LaneOrder = Readonly<{
@@ -126,6 +133,7 @@ export class Lane {
         count: (counter, amount) => {
           addToCounter(state, counter, amount);
           counters.counted[counter] = (counters.counted[counter] ?? 0) + amount;
+          checkReadLimits(state, settings);
         },
         throwIfCancelled: () => this.throwIfStopped(),
       };

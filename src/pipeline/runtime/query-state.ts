@@ -1,5 +1,7 @@
 import { allocate, type Owner } from "../../columns/allocator.js";
 import { type Address, arena } from "../../columns/arena.js";
+import { fail } from "../../common/errors.js";
+import type { Settings } from "../../common/settings.js";
 import { fillBytes } from "../../kernels/memory.js";
 import { signalProgress } from "./progress.js";
 import { SPILL_FILE_BYTES, type SpillFile } from "./spill-file.js";
@@ -32,6 +34,17 @@ export const isStopped = (state: QueryState): boolean => Atomics.load(arena.i32,
 
 export function addToCounter(state: QueryState, counter: QueryCounter, amount: number): void {
   if (Number.isFinite(amount)) Atomics.add(arena.i64, counterWord(state, counter), BigInt(Math.round(amount)));
+}
+
+export function checkReadLimits(state: QueryState, { max_rows_to_read, max_bytes_to_read }: Settings): void {
+  if (max_rows_to_read === 0 && max_bytes_to_read === 0) return;
+  const { rowsRead, bytesRead } = readCounters(state);
+  if (rowsRead > (max_rows_to_read || Infinity)) {
+    fail("TOO_MANY_ROWS", `The query reads more than max_rows_to_read, ${max_rows_to_read}`);
+  }
+  if (bytesRead > (max_bytes_to_read || Infinity)) {
+    fail("TOO_MANY_BYTES", `The query reads more than max_bytes_to_read, ${max_bytes_to_read}`);
+  }
 }
 
 export function readCounters(state: QueryState): QueryCounters {

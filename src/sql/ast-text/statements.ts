@@ -12,6 +12,7 @@ import {
 import { expressionNode, expressionNodes, optionalNode, orderNode } from "./expressions.js";
 import { type Child, list, nameNode, node, settingsNode, stringNode, type TextNode } from "./node.js";
 import { queryNode, tableNode } from "./queries.js";
+import { serverStatementNode } from "./server.js";
 
 const capitalized = (word: string): string => word[0].toUpperCase() + word.slice(1);
 const nameNodes = ({ database, name }: TableName): Child[] => [nameNode(database), nameNode(name)];
@@ -164,6 +165,6 @@ function bareNode(statement: Statement, sql: string): TextNode {
     case "system":
       return node("SYSTEM query", statement.target && nameNodes(statement.target));
     default:
-      return node(`${capitalized(statement.kind)}Query`);
+      return serverStatementNode(statement, sql) ?? node(`${capitalized(statement.kind)}Query`);
   }
 }

@@ -1,3 +1,4 @@
+import type { AccessStatement } from "./access.js";
 import type {
   AlterCommand,
   Assignment,
@@ -10,6 +11,7 @@ import type {
 } from "./definitions.js";
 import type { Call, Expression, Name, Node, Setting } from "./expressions.js";
 import type { FromItem, OrderItem, Query, TableItem, TableName } from "./queries.js";
+import type { ServerStatement } from "./server.js";
 
 /** What may follow any statement: `INTO OUTFILE 'a.csv' FORMAT CSV SETTINGS x = 1`. */
 export type OutputClauses = Readonly<{
@@ -18,7 +20,7 @@ export type OutputClauses = Readonly<{
   settings?: readonly Setting[];
 }>;
 
-type StatementNode<Kind extends string, Fields = unknown> = Node<
+export type StatementNode<Kind extends string, Fields = unknown> = Node<
   Kind,
   Fields & { output?: OutputClauses; cluster?: string }
 >;
@@ -245,4 +247,6 @@ export type Statement =
   | Inspect
   | Show
   | System
-  | Backup;
+  | Backup
+  | AccessStatement
+  | ServerStatement;

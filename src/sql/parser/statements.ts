@@ -1,4 +1,5 @@
 import type { OutputClauses, Statement } from "../ast.js";
+import { parseGrant, tryAccessStatement } from "./access.js";
 import { parseAlter } from "./alter.js";
 import {
   parseBackup,
@@ -21,6 +22,7 @@ import type { Cursor, Draft } from "./cursor.js";
 import { parseExplain } from "./explain.js";
 import { parseCopy, parseInsert } from "./insert.js";
 import { parseQuery } from "./queries.js";
+import { parseKill, parseWatch } from "./server.js";
 import { parseSettings } from "./settings.js";
 
 function parseQueryStatement(c: Cursor): Statement {
@@ -67,11 +69,15 @@ const parsers = new Map<string, (c: Cursor) => Statement>([
   ["SYSTEM", parseSystem],
   ["BACKUP", (c) => parseBackup(c, "backup")],
   ["RESTORE", (c) => parseBackup(c, "restore")],
+  ["GRANT", (c) => parseGrant(c, "grant")],
+  ["REVOKE", (c) => parseGrant(c, "revoke")],
+  ["KILL", parseKill],
+  ["WATCH", parseWatch],
 ]);
 
 /** A statement with no output clauses. */
 export function parseBareStatement(c: Cursor): Statement {
-  return (parsers.get(c.token.key) ?? c.expected("a statement", parsers.keys()))(c);
+  return tryAccessStatement(c) ?? (parsers.get(c.token.key) ?? c.expected("a statement", parsers.keys()))(c);
 }
 
 export function parseWholeStatement(c: Cursor): Statement {

@@ -1,0 +1,43 @@
+import type { RowPolicy } from "../../access/entities.js";
+import { PolicedTable, policedColumns } from "../../access/policed-table.js";
+import type { Restriction } from "../../access/rights.js";
+import { analyzeExpression } from "../../analyzer/analyze.js";
+import type { StoredSql } from "../../catalog/definitions.js";
+import type { Table } from "../../catalog/table.js";
+import { asGlasshouseError, fail } from "../../common/errors.js";
+import { call, constant } from "../../expressions/build.js";
+import type { Column, Expression } from "../../expressions/expression.js";
+import { operator } from "../../sql/build.js";
+import { parseExpression } from "../../sql/parser.js";
+import { types } from "../../types/data-type.js";
+import type { StatementContext } from "../context.js";
+
+/** Under the settings that the database was opened with, so that no setting of the user's changes its meaning. */
+export function analyzeCondition(stored: StoredSql, columns: readonly Column[], context: StatementContext): Expression {
+  const { semantics, timeZone } = stored.conventions;
+  const syntax = parseExpression(stored.sql, { semantics, backslashEscapes: false });
+  const environment = context.environmentWith({
+    ...context.session.instance.settings,
+    semantics,
+    session_timezone: timeZone,
+  });
+  const condition = analyzeExpression(syntax, columns, environment);
+  if (condition.type.kind === "Bool") return condition;
+  const truth = operator("and", [syntax, { kind: "boolean", value: true, span: syntax.span }], syntax.span);
+  return analyzeExpression(truth, columns, environment);
+}
+
+export function restrict(table: Table, { anyOf, allOf }: Restriction, context: StatementContext): Table {
+  const columns = policedColumns(table);
+  const analyze = ({ name, condition }: RowPolicy): Expression => {
+    try {
+      return analyzeCondition(condition, columns, context);
+    } catch (error) {
+      return fail(asGlasshouseError(error).codeName, `Row policy ${name} does not fit the columns of ${table.name}`);
+    }
+  };
+  const combine = (name: "and" | "or", parts: readonly Expression[]): Expression =>
+    parts.length > 1 ? call(name, parts, context.conventions) : (parts[0] ?? constant(types.Bool, 0));
+  const permitted = anyOf ? [combine("or", anyOf.map(analyze))] : [];
+  return new PolicedTable(table, columns, combine("and", [...permitted, ...allOf.map(analyze)]));
+}

@@ -1,0 +1,69 @@
+import { performance } from "node:perf_hooks";
+import { GlasshouseError } from "../common/errors.js";
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Why a statement has to stop, once it has: its caller's signal, its time limit, KILL QUERY or a quota. */
+export class Interruption {
+  private reason: GlasshouseError | undefined;
+  private controller: AbortController | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private limitSeconds = 0;
+  private hasEnded = false;
+
+  constructor(
+    private readonly callerSignal: AbortSignal | undefined,
+    private readonly startedAt: number,
+    private readonly onTimeout: (error: GlasshouseError) => void,
+  ) {}
+
+  get error(): GlasshouseError | undefined {
+    if (!this.reason && this.callerSignal?.aborted) this.followCaller();
+    return this.reason;
+  }
+
+  /** Made on first use, as most statements wait for nothing but their own lanes. */
+  get signal(): AbortSignal {
+    if (!this.controller) {
+      const { error } = this;
+      this.controller = new AbortController();
+      if (error) this.controller.abort(error);
+      else if (this.hasEnded) this.end();
+      else this.callerSignal?.addEventListener("abort", this.followCaller);
+    }
+    return this.controller.signal;
+  }
+
+  private readonly followCaller = (): void =>
+    this.raise(
+      new GlasshouseError("QUERY_WAS_CANCELLED", "The query was cancelled", { cause: this.callerSignal?.reason }),
+    );
+
+  raise(error: GlasshouseError): void {
+    this.reason ??= error;
+    this.controller?.abort(this.reason);
+  }
+
+  /** Counted from the statement's start. 0 is no limit. */
+  limitTime(seconds: number): void {
+    if (seconds === this.limitSeconds) return;
+    this.limitSeconds = seconds;
+    clearTimeout(this.timer);
+    if (seconds === 0) return;
+    const expire = (): void =>
+      this.onTimeout(
+        new GlasshouseError("TIMEOUT_EXCEEDED", `The statement ran for more than max_execution_time, ${seconds} s`),
+      );
+    const left = Math.round(1000 * seconds - (performance.now() - this.startedAt));
+    this.timer = setTimeout(expire, Math.min(Math.max(left, 1), LONGEST_TIMER_MS)).unref();
+  }
+
+  /** The statement has ended, so whatever still waits on the signal gives up. */
+  end(): void {
+    this.limitTime(0);
+    this.hasEnded = true;
+    if (!this.controller) return;
+    this.callerSignal?.removeEventListener("abort", this.followCaller);
+    if (!this.reason) this.controller.abort(new GlasshouseError("QUERY_WAS_CANCELLED", "The query was cancelled"));
+  }
+}
