@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { buffer, text } from "node:stream/consumers";
+import { text } from "node:stream/consumers";
 import { isatty } from "node:tty";
 import { fail } from "../common/errors.js";
 import type { Stats } from "../engine/api.js";
@@ -23,11 +23,7 @@ async function runScripts(
   options: LocalOptions,
 ): Promise<boolean> {
   const interruption = new AbortController();
-  let data: Promise<Buffer> | undefined;
-  const readInput = (): Promise<Buffer> => {
-    data ??= buffer(process.stdin);
-    return data;
-  };
+  const readInput = (): AsyncIterable<Uint8Array> => process.stdin;
   const request = { params: options.params, signal: interruption.signal, input: isatty(STDIN) ? undefined : readInput };
   process.once("SIGINT", () => interruption.abort());
   for (const sql of scripts) {

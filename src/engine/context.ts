@@ -41,7 +41,7 @@ export type Request = CallOptions &
     /** Refuses changes, whatever the settings say. */
     readOnly?: boolean;
     /** The data of an `INSERT ... FORMAT` that has none in its text. */
-    input?: () => Promise<Uint8Array>;
+    input?: () => AsyncIterable<Uint8Array>;
   }>;
 
 /** All that one statement runs with. It answers the analyzer's questions from one snapshot. */

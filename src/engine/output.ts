@@ -12,19 +12,27 @@ export async function drain(result: Result | undefined): Promise<void> {
   if (result) for await (const _ of result.blocks);
 }
 
-async function writeResult(result: Result, format: string, context: StatementContext, sink: ByteSink): Promise<void> {
+export async function writeResult(
+  result: Result,
+  format: string,
+  context: StatementContext,
+  sink: ByteSink,
+): Promise<void> {
   const { settings } = context;
-  const writer = outputFormats.get(format).open({ columns: result.columns, settings, scratch: context.openRegion() });
+  const writer = await outputFormats
+    .get(format)
+    .open({ columns: result.columns, settings, openRegion: () => context.openRegion() });
+  const send = async (chunk: Buffer): Promise<void> => {
+    if (chunk.length > 0) await sink(chunk);
+    await breathe();
+    context.throwIfCancelled();
+  };
   for await (const block of result.blocks) {
     context.throwIfCancelled();
-    for (const chunk of writer.write(block)) {
-      await sink(chunk);
-      await breathe();
-      context.throwIfCancelled();
-    }
+    for (const chunk of writer.write(block)) await send(chunk);
   }
   context.throwIfClosed();
-  await sink(await writer.finish(context.stats));
+  for await (const chunk of writer.finish(context.stats)) await send(chunk);
 }
 
 /** Writes a statement's rows, if it has any, in the format that it names or else in `defaultFormat`. */

@@ -110,10 +110,10 @@ const dateTime: Maker = (syntax, semantics) => {
 };
 
 const wrapper =
-  (wrap: (inner: DataType) => DataType): Maker =>
+  (wrap: (inner: DataType, semantics: Semantics) => DataType): Maker =>
   (syntax, semantics) => {
     checkCount(syntax, 1);
-    return wrap(nested(syntax.args[0], semantics));
+    return wrap(nested(syntax.args[0], semantics), semantics);
   };
 
 const cannotWrap = (outer: string, inner: DataType): never =>
@@ -236,8 +236,11 @@ const ownNames = new Map<string, Maker>([
     DateTime: dateTime,
     DateTime32: dateTime,
     DateTime64: dateTime64(3),
-    Nullable: wrapper((inner) =>
-      inner.nullable || inner.lowCardinality || ["Array", "Map", "AggregateFunction"].includes(inner.kind)
+    Nullable: wrapper((inner, semantics) =>
+      inner.nullable ||
+      inner.lowCardinality ||
+      inner.kind === "AggregateFunction" ||
+      (semantics === "clickhouse" && (inner.kind === "Array" || inner.kind === "Map"))
         ? cannotWrap("Nullable", inner)
         : nullable(inner),
     ),
@@ -349,7 +352,7 @@ function withoutSpan<T>(read: () => T): T {
   }
 }
 
-/** Reads `Nullable(Int32)`. It is the inverse of `typeName` under either semantics. */
+/** Reads `Nullable(Int32)`. Under the standard semantics it is the inverse of `typeName`. */
 export function typeFromText(text: string, semantics: Semantics): DataType {
   return withoutSpan(() => typeFromSyntax(parseType(text), semantics));
 }

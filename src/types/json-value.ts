@@ -45,6 +45,9 @@ export type JsonStyle = TextStyle &
   Readonly<{
     quotesWideIntegers?: boolean;
     quotesDecimals?: boolean;
+    quotesWideFloats?: boolean;
+    /** Infinities and NaN are strings, not null. */
+    quotesDenormals?: boolean;
     escapesSlashes?: boolean;
     tuplesAsArrays?: boolean;
   }>;
@@ -56,11 +59,14 @@ export function jsonString(text: string, { escapesSlashes }: JsonStyle): string 
 /** Whether a type that is not nested is written in quotes. */
 export function isJsonString(type: DataType, style: JsonStyle): boolean {
   if (type.kind === "Int" && type.bits >= 64) return Boolean(style.quotesWideIntegers);
+  if (type.kind === "Float" && type.bits === 64) return Boolean(style.quotesWideFloats);
   return type.kind === "Decimal" ? Boolean(style.quotesDecimals) : isQuoted(type) && !isJson(type);
 }
 
 export function formatJson(value: Value, type: DataType, style: JsonStyle): string {
-  if (value === null || (type.kind === "Float" && !Number.isFinite(value))) return "null";
+  if (value === null) return "null";
+  if (type.kind === "Float" && !Number.isFinite(value))
+    return style.quotesDenormals ? `"${formatValue(value, type)}"` : "null";
   const items = value as readonly Value[];
   const member = (key: string, item: Value, of: DataType): string =>
     `${jsonString(key, style)}:${formatJson(item, of, style)}`;

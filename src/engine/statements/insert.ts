@@ -1,3 +1,4 @@
+import { buffer } from "node:stream/consumers";
 import { analyzeConstant } from "../../analyzer/analyze.js";
 import type { ColumnDefinition, TableDefinition } from "../../catalog/definitions.js";
 import { fail } from "../../common/errors.js";
@@ -73,7 +74,10 @@ async function fill(
       targets,
     );
   }
-  const data = source.data.trim() === "" ? await context.request.input?.() : Buffer.from(source.data);
+  const data =
+    source.data.trim() === ""
+      ? context.request.input && (await buffer(context.request.input()))
+      : Buffer.from(source.data);
   if (!data) fail("BAD_ARGUMENTS", "No data follows the INSERT", { span: source.format.span });
   return insertion.writeTable(await context.files.open({ ...request, data }), targets);
 }

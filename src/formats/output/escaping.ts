@@ -30,7 +30,12 @@ function defineEscaping(name: string, marks: string, replace: (text: string) => 
 export const escapings = {
   backslash: defineEscaping("backslash", "\\'", escapeText),
   csv: defineEscaping("csv", '"', (text) => text.replaceAll('"', '""')),
-  json: defineEscaping("json", '"\\/', (text) => JSON.stringify(text).slice(1, -1).replaceAll("/", "\\/")),
+  json: defineEscaping("json", '"\\', (text) => JSON.stringify(text).slice(1, -1)),
+  jsonAndSlashes: defineEscaping("slashes", '"\\/', (text) => JSON.stringify(text).slice(1, -1).replaceAll("/", "\\/")),
+  doubledQuotes: defineEscaping("doubled", "\\'", (text) => text.split("'").map(escapeText).join("''")),
+  markdown: defineEscaping("markdown", "\\`*_[]<>|&~", (text) =>
+    text.replace(/[\\`*_[\]<>|&~]/g, "\\$&").replace(/[\n\r]/g, (end) => (end === "\n" ? "<br>" : "")),
+  ),
 } as const;
 
 /** At least the bytes that escaping adds; 0 if it changes nothing. */

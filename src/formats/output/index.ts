@@ -1,34 +1,70 @@
 import { FormatTable, withHeaders } from "../names.js";
-import { csvWriter, tsvWriter } from "./delimited.js";
-import { jsonCompactEachRowWriter, jsonDocumentWriter, jsonEachRowWriter } from "./json.js";
+import { csvWriter, markdownWriter, tskvWriter, tsvWriter, valuesWriter } from "./delimited.js";
+import {
+  jsonColumnsWriter,
+  jsonCompactEachRowWriter,
+  jsonDocumentWriter,
+  jsonEachRowWriter,
+  jsonEventWriter,
+  prettyJsonEachRowWriter,
+} from "./json.js";
 import { type PrettyStyle, PrettyWriter } from "./pretty.js";
-import { nullWriter, type WriterFactory } from "./writer.js";
+import { nullWriter, type WriterContext, type WriterFactory } from "./writer.js";
 
 export type { FormatWriter, ResultSummary, WriterContext } from "./writer.js";
 
-export type OutputFormat = Readonly<{ contentType: string; open: WriterFactory }>;
+export type OutputFormat = Readonly<{
+  contentType: string;
+  open: WriterFactory;
+  /** Nothing can be appended to it. */
+  isWhole?: boolean;
+}>;
 
 const text = (subtype: string, open: WriterFactory): OutputFormat => ({
   contentType: `${subtype}; charset=UTF-8`,
   open,
 });
 
-/** Tables have no colours and are drawn whole, so these variants are all alike. */
+const plain = (open: WriterFactory): OutputFormat => text("text/plain", open);
+const jsonLines = (open: WriterFactory): OutputFormat => text("application/x-ndjson", open);
+const document = (open: WriterFactory): OutputFormat => ({ ...text("application/json", open), isWhole: true });
+
+/** Tables are drawn whole, so MonoBlock changes nothing. */
 function pretty(name: string, style: PrettyStyle): Record<string, OutputFormat> {
-  const names = ["", "NoEscapes", "MonoBlock", "NoEscapesMonoBlock"].map((variant) => name + variant);
-  return { [names.join(" ")]: text("text/plain", (context) => new PrettyWriter(context, style)) };
+  const colourless = (context: WriterContext): WriterContext => ({
+    ...context,
+    settings: { ...context.settings, output_format_pretty_color: false },
+  });
+  return {
+    [`${name} ${name}MonoBlock`]: plain((context) => new PrettyWriter(context, style)),
+    [`${name}NoEscapes ${name}NoEscapesMonoBlock`]: plain((context) => new PrettyWriter(colourless(context), style)),
+  };
 }
 
 export const outputFormats = new FormatTable<OutputFormat>("output", {
   ...withHeaders("TabSeparated TSV", (rows) => text("text/tab-separated-values", tsvWriter(rows, false))),
-  ...withHeaders("TabSeparatedRaw TSVRaw Raw", (rows) => text("text/tab-separated-values", tsvWriter(rows, true))),
+  ...withHeaders("TabSeparatedRaw TSVRaw Raw LineAsString", (rows) =>
+    text("text/tab-separated-values", tsvWriter(rows, true)),
+  ),
   ...withHeaders("CSV", (rows) => text("text/csv", csvWriter(rows))),
-  ...withHeaders("JSONCompactEachRow", (rows) => text("application/x-ndjson", jsonCompactEachRowWriter(rows))),
-  "JSONEachRow JSONLines NDJSON JSONL": text("application/x-ndjson", jsonEachRowWriter),
-  JSON: text("application/json", jsonDocumentWriter(false)),
-  JSONCompact: text("application/json", jsonDocumentWriter(true)),
+  TSKV: plain(tskvWriter),
+  Values: plain(valuesWriter),
+  "Markdown MD": text("text/markdown", markdownWriter),
+  ...withHeaders("JSONCompactEachRow", (rows) => jsonLines(jsonCompactEachRowWriter(rows, "typed"))),
+  ...withHeaders("JSONCompactStringsEachRow", (rows) => jsonLines(jsonCompactEachRowWriter(rows, "strings"))),
+  "JSONEachRow JSONLines NDJSON JSONL": jsonLines(jsonEachRowWriter("typed")),
+  JSONStringsEachRow: jsonLines(jsonEachRowWriter("strings")),
+  "PrettyJSONEachRow PrettyJSONLines PrettyNDJSON": jsonLines(prettyJsonEachRowWriter),
+  JSONEachRowWithProgress: jsonLines(jsonEventWriter),
+  JSON: document(jsonDocumentWriter(false, "typed")),
+  JSONStrings: document(jsonDocumentWriter(false, "strings")),
+  JSONCompact: document(jsonDocumentWriter(true, "typed")),
+  JSONCompactStrings: document(jsonDocumentWriter(true, "strings")),
+  JSONColumns: document(jsonColumnsWriter(false)),
+  JSONCompactColumns: document(jsonColumnsWriter(true)),
   ...pretty("Pretty", "grid"),
   ...pretty("PrettyCompact", "compact"),
   ...pretty("PrettySpace", "space"),
-  Null: text("text/plain", nullWriter),
+  Vertical: plain((context) => new PrettyWriter(context, "vertical")),
+  Null: plain(nullWriter),
 });

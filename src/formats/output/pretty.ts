@@ -1,41 +1,114 @@
-import { rowsOf } from "../../columns/values.js";
-import { type Block, sliceBlock } from "../../columns/vector.js";
-import { isTemporal } from "../../types/common-type.js";
-import { type DataType, isNumber, isTime } from "../../types/data-type.js";
-import { formatValue } from "../../types/format-value.js";
-import { type FormatWriter, textStyleOf, type WriterContext } from "./writer.js";
+import type { Block } from "../../columns/vector.js";
+import type { Settings } from "../../common/settings.js";
+import type { NamedType } from "../../types/data-type.js";
+import {
+  alignsRight,
+  BOLD,
+  GREY,
+  numberTip,
+  painted,
+  printable,
+  shownName,
+  shownRows,
+  widthMeasure,
+  withDigitGroups,
+} from "./display.js";
+import type { FormatWriter, WriterContext } from "./writer.js";
 
-export type PrettyStyle = "grid" | "compact" | "space";
+export type PrettyStyle = "grid" | "compact" | "space" | "vertical";
 
-const NULL_TEXT = "ᴺᵁᴸᴸ";
-const ROWS_PER_STEP = 512;
 /** From this many rows on, the names are repeated under the table. */
 const ROWS_FOR_FOOTER = 50;
 
-/** Control characters become their pictures, so that a value cannot command the terminal. */
-export function printable(text: string): string {
-  const picture = (control: string): string =>
-    control < " " ? String.fromCharCode(0x2400 + control.charCodeAt(0)) : "\ufffd";
-  return text
-    .toWellFormed()
-    .replaceAll("\t", "    ")
-    .replace(/[^\P{Cc}\n]/gu, picture);
+type Rows = readonly (readonly string[])[];
+type Page = Readonly<{ columns: readonly NamedType[]; settings: Settings; widthOf(text: string): number }>;
+
+function cutValue(text: string, settings: Settings): string {
+  const most = settings.output_format_pretty_max_value_width;
+  return most > 0 && text.length > most ? `${text.slice(0, most)}⋯` : text;
 }
 
-/** Measures text in terminal cells. The tables for that take a while to load, and ASCII needs none. */
-export async function widthMeasure(texts: Iterable<string>): Promise<(text: string) => number> {
-  const isNarrow = (text: string): boolean => text === NULL_TEXT || !/[^\n -~]/.test(text);
-  if ([...texts].every(isNarrow)) return (text) => text.length;
-  const { default: stringWidth } = await import("string-width");
-  return (text) => (isNarrow(text) ? text.length : stringWidth(text));
+function drawTable(texts: Rows, style: PrettyStyle, { columns, settings, widthOf }: Page): string[] {
+  const isAlone = texts.length === 1 && columns.length === 1;
+  const rows = texts.map((row) => row.map((text) => printable(isAlone ? text : cutValue(text, settings)).split("\n")));
+  const widest = (width: number, lines: string[]): number =>
+    lines.reduce((most, line) => Math.max(most, widthOf(line)), width);
+  const rooms = columns.map((_, i) => rows.reduce((width, row) => widest(width, row[i]), 0));
+  const names = columns.map(({ name }, i) => shownName(name, rooms[i], settings));
+  const widths = names.map((name, i) => Math.max(rooms[i], widthOf(name)));
+  const margin = settings.output_format_pretty_row_numbers ? String(rows.length).length + 2 : 0;
+  const paint = (text: string, code: number): string =>
+    settings.output_format_pretty_color ? painted(text, code) : text;
+
+  const aligned = (i: number, text: string, shown: string, fill: string): string => {
+    const padding = fill.repeat(widths[i] - widthOf(text));
+    return alignsRight(columns[i].type) ? padding + shown : shown + padding;
+  };
+  const join = ([left, between, right]: string, cells: string[]): string =>
+    style === "space" ? cells.join(" ") : left + cells.join(between) + right;
+  const rule = (corners: string, fill: string): string =>
+    " ".repeat(margin) +
+    join(
+      corners,
+      widths.map((width) => fill.repeat(width + 2)),
+    );
+  const heading = (corners: string, fill: string): string =>
+    " ".repeat(margin) +
+    join(
+      corners,
+      names.map((name, i) => fill + aligned(i, name, paint(name, BOLD), fill) + fill),
+    );
+  const line = (row: string[][], depth: number): string => {
+    const cell = (lines: string[], i: number): string => {
+      const text = lines[depth] ?? "";
+      const [before, after] = [depth > 0 && depth < lines.length ? "↳" : " ", depth + 1 < lines.length ? "↴" : " "];
+      return before + aligned(i, text, withDigitGroups(text, columns[i].type, settings), " ") + after;
+    };
+    return join("│││", row.map(cell));
+  };
+
+  const gridHeading = (top: string, bottom: string): string[] => [
+    rule(top, "━"),
+    heading("┃┃┃", " "),
+    rule(bottom, "━"),
+  ];
+  const lines =
+    style === "grid"
+      ? gridHeading("┏┳┓", "┡╇┩")
+      : style === "space"
+        ? [heading("", " ").trimEnd(), ""]
+        : [heading("┌┬┐", "─")];
+  const last = columns.length - 1;
+  rows.forEach((row, index) => {
+    if (style === "grid" && index > 0) lines.push(rule("├┼┤", "─"));
+    const label = margin ? paint(`${index + 1}. `.padStart(margin), GREY) : "";
+    lines.push(label + line(row, 0) + numberTip(row[last][0], columns[last].type, settings));
+    for (let depth = 1; row.some((cell) => depth < cell.length); depth++)
+      lines.push(" ".repeat(margin) + line(row, depth));
+  });
+  if (rows.length < ROWS_FOR_FOOTER || !settings.output_format_pretty_display_footer_column_names) {
+    return style === "space" ? lines : [...lines, rule("└┴┘", "─")];
+  }
+  if (style === "grid") return [...lines, ...gridHeading("┣╋┫", "┗┻┛")];
+  return style === "space" ? [...lines, "", lines[0]] : [...lines, heading("└┴┘", "─")];
 }
 
-const alignsRight = (type: DataType): boolean =>
-  isNumber(type) || isTemporal(type) || isTime(type) || type.kind === "Interval";
+function drawRecord(title: string, row: readonly string[], { columns, settings, widthOf }: Page): string[] {
+  const labels = columns.map(({ name }) => `${shownName(name, 0, settings)}:`);
+  const width = Math.max(...labels.map(widthOf));
+  const line = (text: string, i: number): string => {
+    const { type } = columns[i];
+    const label = settings.output_format_pretty_color ? painted(labels[i], BOLD) : labels[i];
+    const value = withDigitGroups(text.split("\t").map(printable).join("\t"), type, settings);
+    return label + " ".repeat(width - widthOf(labels[i]) + 1) + value + numberTip(text, type, settings);
+  };
+  return [title, "─".repeat(title.length), ...row.map(line)];
+}
 
 /** A table for people. It holds the first rows back until the end, so that all of them share their column widths. */
 export class PrettyWriter implements FormatWriter {
   private readonly shown: string[][] = [];
+  private totalsRows: string[][] = [];
   private rows = 0;
 
   constructor(
@@ -44,66 +117,37 @@ export class PrettyWriter implements FormatWriter {
   ) {}
 
   *write(block: Block): Iterable<Buffer> {
-    const { columns, settings } = this.context;
-    const style = textStyleOf(settings);
+    const { settings } = this.context;
     const wanted = Math.min(block.rows, settings.output_format_pretty_max_rows - this.shown.length);
     this.rows += block.rows;
-    for (let first = 0; first < wanted; first += ROWS_PER_STEP) {
-      for (const row of rowsOf(sliceBlock(block, first, Math.min(ROWS_PER_STEP, wanted - first)))) {
-        this.shown.push(
-          row.map((value, i) => (value === null ? NULL_TEXT : printable(formatValue(value, columns[i].type, style)))),
-        );
-      }
+    for (const rows of shownRows(block, wanted, settings)) {
+      this.shown.push(...rows);
       yield Buffer.alloc(0);
     }
   }
 
-  async finish(): Promise<Buffer> {
-    if (this.rows === 0) return Buffer.alloc(0);
-    const names = this.context.columns.map(({ name }) => printable(name).replaceAll("\n", " "));
-    const lines = this.draw(names, await widthMeasure([...names, ...this.shown.flat()]));
-    if (this.rows > this.shown.length) lines.push(`Showed ${this.shown.length} out of ${this.rows} rows.`);
-    return Buffer.from(`${lines.join("\n")}\n`);
+  totals(block: Block): Iterable<Buffer> {
+    [this.totalsRows] = shownRows(block, 1, this.context.settings);
+    return [];
   }
 
-  private draw(names: readonly string[], widthOf: (text: string) => number): string[] {
-    const { shown, style } = this;
+  async *finish(): AsyncIterable<Buffer> {
+    const { shown, totalsRows, style } = this;
     const { columns, settings } = this.context;
-    const rows = shown.map((row) => row.map((text) => text.split("\n")));
-    const widest = (width: number, lines: string[]): number =>
-      lines.reduce((most, line) => Math.max(most, widthOf(line)), width);
-    const widths = names.map((name, i) => rows.reduce((width, row) => widest(width, row[i]), widthOf(name)));
-    const cells = (texts: readonly string[], fill: string): string[] =>
-      texts.map((text, i) => {
-        const padding = fill.repeat(widths[i] - widthOf(text));
-        return fill + (alignsRight(columns[i].type) ? padding + text : text + padding) + fill;
-      });
-    const margin = settings.output_format_pretty_row_numbers ? String(shown.length).length + 2 : 0;
-    const line = ([left, fill, between, right]: string, texts = names.map(() => ""), label = ""): string =>
-      (margin ? label.padStart(margin) : "") +
-      (style === "space" ? cells(texts, " ").join(" ") : left + cells(texts, fill).join(between) + right);
-
-    const heading = [...names];
-    const top = {
-      grid: [line("┏━┳┓"), line("┃ ┃┃", heading), line("┡━╇┩")],
-      compact: [line("┌─┬┐", heading)],
-      space: [line("    ", heading), ""],
-    };
-    const lines = top[style];
-    rows.forEach((row, index) => {
-      if (style === "grid" && index > 0) lines.push(line("├─┼┤"));
-      for (let depth = 0; row.some((cell) => depth < cell.length); depth++) {
-        lines.push(
-          line(
-            "│ ││",
-            row.map((cell) => cell[depth] ?? ""),
-            depth === 0 ? `${index + 1}. ` : "",
-          ),
-        );
-      }
-    });
-    if (style !== "space")
-      lines.push(line("└─┴┘", style === "compact" && rows.length >= ROWS_FOR_FOOTER ? heading : undefined));
-    return lines;
+    const texts = [columns.map(({ name }) => name), ...shown, ...totalsRows].flat();
+    const page = { columns, settings, widthOf: await widthMeasure(texts) };
+    const isVertical = style === "vertical";
+    const records = (): string[] => shown.flatMap((row, i) => ["", ...drawRecord(`Row ${i + 1}:`, row, page)]).slice(1);
+    const lines = isVertical ? records() : shown.length > 0 ? drawTable(shown, style, page) : [];
+    if (this.rows > shown.length) lines.push(`Showed ${shown.length} out of ${this.rows} rows.`);
+    if (totalsRows.length > 0) {
+      lines.push(
+        "",
+        ...(isVertical
+          ? ["", ...drawRecord("Totals:", totalsRows[0], page)]
+          : ["Totals:", ...drawTable(totalsRows, style, page)]),
+      );
+    }
+    yield Buffer.from(lines.map((line) => `${line}\n`).join(""));
   }
 }

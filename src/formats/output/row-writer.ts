@@ -1,7 +1,8 @@
 import { type Address, arena, bytesAt } from "../../columns/arena.js";
+import type { Region } from "../../columns/region.js";
 import { valuesOf, vectorOf } from "../../columns/values.js";
 import { type Block, sliceBlock, type Vector } from "../../columns/vector.js";
-import { encodeText } from "../../common/utf8.js";
+import { decodeText, encodeText } from "../../common/utf8.js";
 import { enumNames } from "../../kernels/enums.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { F64, type I32 } from "../../kernels/numbers.js";
@@ -35,6 +36,10 @@ export type RowLayout = Readonly<{
   finiteOnly?: boolean;
   afterRow: string;
   betweenRows?: string;
+  /** What follows the last row. */
+  afterRows?: string;
+  /** Spells the row of WITH TOTALS, given its text as an ordinary row. */
+  totals?(row: string): string;
   footer?(rows: number, summary: ResultSummary): string;
   /** The last change to each chunk. */
   repair?(chunk: Buffer): Buffer;
@@ -46,13 +51,16 @@ const TEXT_BYTES = 8;
 /** Prints a column at a time into a grid of strings, and then joins the grid row by row. */
 export class RowWriter implements FormatWriter {
   private rows = 0;
+  private totalsText = "";
+  private readonly scratch: Region;
   private readonly style: TextStyle;
   private readonly styleKey: string;
 
   constructor(
-    private readonly context: WriterContext,
+    context: WriterContext,
     private readonly layout: RowLayout,
   ) {
+    this.scratch = context.openRegion();
     this.style = textStyleOf(context.settings);
     this.styleKey = `${Object.values(this.style)} ${layout.finiteOnly}`;
   }
@@ -68,9 +76,15 @@ export class RowWriter implements FormatWriter {
     }
   }
 
-  async finish(summary: ResultSummary): Promise<Buffer> {
-    const { header, footer } = this.layout;
-    return this.repaired(encodeText((this.rows === 0 ? header : "") + (footer?.(this.rows, summary) ?? "")));
+  totals(block: Block): Iterable<Buffer> {
+    this.totalsText = this.layout.totals?.(decodeText(this.print(block))) ?? "";
+    return [];
+  }
+
+  finish(summary: ResultSummary): Iterable<Buffer> {
+    const { header, afterRows = "", footer } = this.layout;
+    const ending = afterRows + this.totalsText + (footer?.(this.rows, summary) ?? "");
+    return [this.repaired(encodeText(this.rows === 0 ? header + ending : ending))];
   }
 
   private repaired(chunk: Buffer): Buffer {
@@ -80,13 +94,13 @@ export class RowWriter implements FormatWriter {
   /** Text in the arena, packed as a kernel's `Text`. */
   private place(text: string): bigint {
     const bytes = encodeText(text);
-    const address = this.context.scratch.allocate(bytes.length);
+    const address = this.scratch.allocate(bytes.length);
     arena.u8.set(bytes, address);
     return (BigInt(bytes.length) << 32n) | BigInt(address);
   }
 
   private print({ rows, columns }: Block): Buffer {
-    const { scratch } = this.context;
+    const { scratch } = this;
     const { cells, afterRow, betweenRows = "" } = this.layout;
     scratch.reset();
     const width = columns.length + 1;
@@ -108,13 +122,13 @@ export class RowWriter implements FormatWriter {
   }
 
   private printable(column: Vector, rows: number, { toText }: CellLayout): Vector {
-    if (!toText) return column.type.kind === "Enum" ? enumNames(column, rows, this.context.scratch) : column;
+    if (!toText) return column.type.kind === "Enum" ? enumNames(column, rows, this.scratch) : column;
     const texts = valuesOf(column, rows).map((value) => (value === null ? null : toText(value)));
-    return vectorOf(nullable(types.String), texts, this.context.scratch);
+    return vectorOf(nullable(types.String), texts, this.scratch);
   }
 
   private printColumn(column: Vector, rows: number, cell: CellLayout, grid: Address, stride: number): void {
-    const { scratch } = this.context;
+    const { scratch } = this;
     const [before, nullCell] = [cell.before, cell.before + this.layout.nullText].map((text) => this.place(text));
     runKernel({
       key: `print-cells ${cell.quote} ${cell.escaping?.name} ${this.styleKey}`,

@@ -7,21 +7,31 @@ import type { TextStyle } from "../../types/format-value.js";
 export type WriterContext = Readonly<{
   columns: readonly NamedType[];
   settings: Settings;
-  /** For the writer alone, which resets it as it likes. The caller releases it. */
-  scratch: Region;
+  /** Memory for the writer alone, which resets it as it likes. The caller releases it. */
+  openRegion(): Region;
 }>;
 
-export type ResultSummary = Readonly<{ elapsedMs: number; rowsRead: number; bytesRead: number }>;
+export type ResultSummary = Readonly<{
+  elapsedMs: number;
+  rowsRead: number;
+  bytesRead: number;
+  /** The rows that reached the outermost LIMIT, if there is one. */
+  rowsBeforeLimit?: number;
+}>;
 
-/** Turns one result into bytes. The chunks are the caller's to keep. */
+/**
+ * Turns one result into bytes. The chunks are the caller's to keep. Each is a few milliseconds of work, so the caller
+ * can let others run between them.
+ */
 export interface FormatWriter {
-  /** Each chunk is a few milliseconds of work, so the caller can let others run between them. */
   write(block: Block): Iterable<Buffer>;
-  /** The last chunk. It holds the header too, if there were no rows. */
-  finish(summary: ResultSummary): Promise<Buffer>;
+  /** The row of WITH TOTALS, after the last `write`. A format that has no place for it lacks this. */
+  totals?(block: Block): Iterable<Buffer>;
+  /** It gives the header too, if there were no rows. */
+  finish(summary: ResultSummary): Iterable<Buffer> | AsyncIterable<Buffer>;
 }
 
-export type WriterFactory = (context: WriterContext) => FormatWriter;
+export type WriterFactory = (context: WriterContext) => FormatWriter | Promise<FormatWriter>;
 
 export function textStyleOf(settings: Settings): TextStyle {
   return {
@@ -31,4 +41,4 @@ export function textStyleOf(settings: Settings): TextStyle {
   };
 }
 
-export const nullWriter: WriterFactory = () => ({ write: () => [], finish: async () => Buffer.alloc(0) });
+export const nullWriter: WriterFactory = () => ({ write: () => [], finish: () => [] });
