@@ -192,6 +192,9 @@ export const threadLimit = (settings: Settings): number => Math.min(settings.max
 /** What a function's meaning may depend on, besides its arguments. Each call keeps those that it was written under. */
 export type Conventions = Readonly<{ semantics: Semantics; timeZone: string }>;
 
+/** For expressions that an operator makes for itself. They compare as sorting does: NaN comes after every number. */
+export const STANDARD: Conventions = { semantics: "standard", timeZone: "UTC" };
+
 export function conventionsOf(settings: Settings): Conventions {
   return { semantics: settings.semantics, timeZone: settings.session_timezone };
 }

@@ -4,8 +4,10 @@ import type { Plan } from "../planner/plan.js";
 import type { QueryPipeline } from "./execution.js";
 import { type Pipe, PipelineBuilder } from "./pipe.js";
 import { buildAggregate } from "./steps/aggregate.js";
+import { buildCte, buildCteScan } from "./steps/cte.js";
 import { buildFilter, buildProject } from "./steps/expression.js";
 import { buildFetch } from "./steps/fetch.js";
+import { buildRecursiveCte } from "./steps/recursive-cte.js";
 import { buildScan } from "./steps/scan.js";
 import "./steps/write.js";
 import { buildJoin } from "./steps/join.js";
@@ -20,6 +22,9 @@ type StepBuilders = {
 
 const stepBuilders: StepBuilders = {
   aggregate: buildAggregate,
+  cte: buildCte,
+  cteScan: buildCteScan,
+  recursiveCte: buildRecursiveCte,
   fetch: buildFetch,
   filter: buildFilter,
   join: buildJoin,

@@ -18,6 +18,7 @@ export interface Setup {
   readonly region: Region;
   /** The value must be among the `needs`, directly or through another. */
   get<T>(value: Deferred<T>): T;
+  throwIfCancelled(): void;
   /** Runs a further pipeline as part of this query, and gives one of its values, with the memory behind it. */
   run<T>(pipeline: Pipeline, value: Deferred<T>): Promise<T>;
 }

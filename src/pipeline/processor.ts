@@ -103,6 +103,15 @@ export abstract class Source extends Producer {
 
 export const EMPTY_BLOCK: Block = { rows: 0, columns: [] };
 
+/** Steps that compute no block, as a source gives them. */
+export function* breathing<Result>(steps: Iterator<unknown, Result>): Generator<Block, Result> {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    yield EMPTY_BLOCK;
+  }
+}
+
 /** A source that is written as a generator. */
 export class IteratorSource extends Source {
   constructor(private readonly blocks: Iterator<Block>) {

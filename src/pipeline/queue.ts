@@ -6,8 +6,9 @@ import type { Block } from "../columns/vector.js";
 import { allocateZeroed } from "../kernels/memory.js";
 import { packBlock, unpackBlock } from "../kernels/parcel.js";
 import type { DataType } from "../types/data-type.js";
+import type { Setup } from "./graph.js";
 import { defineProcessor, type LaneContext, Sink, Source, type Status } from "./processor.js";
-import { signalProgress } from "./runtime/progress.js";
+import { progressNow, progressSince, signalProgress } from "./runtime/progress.js";
 
 /** A bounded ring of parcels in the arena, between any lanes on any threads. Its bound is the back-pressure. */
 export type Queue = Address;
@@ -30,6 +31,24 @@ function tryAdd(queue: Queue, parcel: Address): boolean {
   unlock(queue);
   if (hasRoom) signalProgress();
   return hasRoom;
+}
+
+const isClosed = (queue: Queue): boolean => Atomics.load(u32, (queue >>> 2) + CLOSED) !== 0;
+
+/** For a writer that is no lane. Waits for room, and says whether the parcel is wanted. */
+export async function send(queue: Queue, parcel: Address, setup: Setup): Promise<boolean> {
+  for (;;) {
+    const seen = progressNow();
+    setup.throwIfCancelled();
+    if (isClosed(queue)) return false;
+    if (tryAdd(queue, parcel)) return true;
+    await progressSince(seen);
+  }
+}
+
+export function endWriting(queue: Queue): void {
+  Atomics.sub(u32, (queue >>> 2) + WRITERS, 1);
+  signalProgress();
 }
 
 /** Takes blocks from a queue. Each is valid until the next `take`. */
@@ -74,7 +93,7 @@ class QueueSink extends Sink<undefined> {
   }
 
   override prepare(): Status {
-    if (Atomics.load(u32, (this.queue >>> 2) + CLOSED)) this.input.closed = true;
+    if (isClosed(this.queue)) this.input.closed = true;
     else if (this.unsent && !tryAdd(this.queue, this.unsent)) return "Async";
     this.unsent = NONE;
     return super.prepare();
@@ -86,8 +105,7 @@ class QueueSink extends Sink<undefined> {
   }
 
   protected finish(): undefined {
-    Atomics.sub(u32, (this.queue >>> 2) + WRITERS, 1);
-    signalProgress();
+    endWriting(this.queue);
   }
 }
 

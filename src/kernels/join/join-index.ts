@@ -5,7 +5,8 @@ import type { KernelBuilder } from "../builder.js";
 import { type Received, runKernel } from "../kernel.js";
 import { fillBytes } from "../memory.js";
 import type { I32, I64 } from "../numbers.js";
-import { emitSameKeys, type KeyCoding } from "./key-coding.js";
+import { emitSameKeys } from "../sort/compare.js";
+import type { KeyCoding } from "./key-coding.js";
 
 /**
  * Finds build rows by their keys' word. Build rows count from 1, so that 0 means no match.
@@ -243,9 +244,7 @@ export function insertRows(
           const at = args.table.add(slot.get());
           const head = at.load("i32", SLOT_ROW);
           exit.jumpIf(head.isZero());
-          fn.when(at.load("i32").eq(word), () =>
-            exit.jumpIf(readers.length > 0 ? emitSameKeys(readers, row, readers, head) : fn.i32(1)),
-          );
+          fn.when(at.load("i32").eq(word), () => exit.jumpIf(emitSameKeys(readers, row, readers, head)));
           slot.set(nextSlot(args, slot.get()));
           // A search must always meet an empty slot. Only keys that were made to collide can fill a part.
           fn.failIf(nextSlot(args, slot.get()).eq(home), "TOO_MANY_ROWS", "Too many join keys have the same hash");

@@ -120,23 +120,3 @@ export function hashKeysOf(keys: readonly Vector[], rows: number, region: Region
   writeWords(coding, joinable, rows, words);
   return words;
 }
-
-function sameScalar({ scalar }: SqlValue, other: SqlValue): I32 {
-  if (scalar instanceof Text) return scalar.equals(other.text);
-  return scalar instanceof Integer ? scalar.eq(other.integer) : orderedBits(scalar).eq(orderedBits(other.float));
-}
-
-/** NULL equals NULL here: rows in which it must not have no word, and so are never compared. */
-export function emitSameKeys(
-  left: readonly VectorReader[],
-  leftRow: I32,
-  right: readonly VectorReader[],
-  rightRow: I32,
-): I32 {
-  return left
-    .map((reader, i) => {
-      const [a, b] = [reader.read(leftRow), right[i].read(rightRow)];
-      return a.isNull.or(b.isNull).select(a.isNull.and(b.isNull), sameScalar(a, b));
-    })
-    .reduce((all, same) => all.and(same));
-}

@@ -1,27 +1,42 @@
-import { type Address, arena } from "../../columns/arena.js";
-import { runKernel } from "../kernel.js";
+import { type Address, arena, NONE } from "../../columns/arena.js";
+import type { Vector } from "../../columns/vector.js";
+import { type Received, runKernel } from "../kernel.js";
+import type { I32 } from "../numbers.js";
 
 /** Pairs of a probe row and a build row, as two selections. */
 export type Pairs = Readonly<{ count: number; probeRows: Address; buildRows: Address }>;
+
+/** `next` links the build rows of each key. `stops` is NONE, or has for each probe row the build row that is too far. */
+export type Chains = Readonly<{ next: Address; stops: Address }>;
+
+/** Gives the way from a build row to the next for this probe row, or to 0. */
+function emitStepper(chains: Chains, args: Received<Chains>, probeRow: I32): (buildRow: I32) => I32 {
+  const stop = chains.stops ? args.stops.pointer("i32").get(probeRow) : undefined;
+  return (buildRow) => {
+    const next = args.next.pointer("i32").get(buildRow);
+    return stop ? next.ltU(stop).select(next, next.fn.i32(0)) : next;
+  };
+}
 
 /**
  * Follows each of `firsts` along its chain, until `out.count` pairs are written. Gives those, and what is left of
  * `firsts`, which it changes. `scratch` is one word.
  */
 export function expandChains(
-  next: Address,
+  chains: Chains,
   firsts: Pairs,
   out: Pairs,
   scratch: Address,
 ): { pairs: Pairs; rest: Pairs } {
   const count = runKernel({
-    key: "join-expand",
-    args: { next, scratch, ...firsts, room: out.count, probeOut: out.probeRows, buildOut: out.buildRows },
+    key: `join-expand ${chains.stops !== NONE}`,
+    args: { scratch, room: out.count, probeOut: out.probeRows, buildOut: out.buildRows, ...chains, ...firsts },
     emit(fn, args) {
       const written = fn.variable(fn.i32(0));
       fn.forEachRow(args.count, (i) => {
         const probeRow = args.probeRows.pointer("i32").get(i);
         const buildRow = fn.variable(args.buildRows.pointer("i32").get(i));
+        const step = emitStepper(chains, args, probeRow);
         fn.loop((exit) => {
           fn.when(written.get().eq(args.room), () => {
             args.buildRows.pointer("i32").set(i, buildRow.get());
@@ -31,7 +46,7 @@ export function expandChains(
           args.probeOut.pointer("i32").set(written.get(), probeRow);
           args.buildOut.pointer("i32").set(written.get(), buildRow.get());
           written.set(written.get().add(1));
-          buildRow.set(args.next.pointer("i32").get(buildRow.get()));
+          buildRow.set(step(buildRow.get()));
           exit.jumpIf(buildRow.get().isZero());
         });
       });
@@ -48,6 +63,74 @@ export function expandChains(
       buildRows: firsts.buildRows + 4 * done,
     },
   };
+}
+
+/** Writes up to `each` pairs for each of `searches`, and moves those on: to 0 where a chain ends. */
+export function advanceChains(chains: Chains, searches: Pairs, each: number, out: Pairs): Pairs {
+  const count = runKernel({
+    key: `join-advance ${chains.stops !== NONE}`,
+    args: { each, probeOut: out.probeRows, buildOut: out.buildRows, ...chains, ...searches },
+    emit(fn, args) {
+      const written = fn.variable(fn.i32(0));
+      fn.forEachRow(args.count, (i) => {
+        const probeRow = args.probeRows.pointer("i32").get(i);
+        const buildRow = fn.variable(args.buildRows.pointer("i32").get(i));
+        const step = emitStepper(chains, args, probeRow);
+        fn.forEachRow(args.each, (_, exit) => {
+          args.probeOut.pointer("i32").set(written.get(), probeRow);
+          args.buildOut.pointer("i32").set(written.get(), buildRow.get());
+          written.set(written.get().add(1));
+          buildRow.set(step(buildRow.get()));
+          exit.jumpIf(buildRow.get().isZero());
+        });
+        args.buildRows.pointer("i32").set(i, buildRow.get());
+      });
+      return written.get();
+    },
+  });
+  return { ...out, count };
+}
+
+/** Keeps, in place, the searches whose chain goes on and whose probe row still has 0 in `found`. */
+export function keepOpenSearches(searches: Pairs, found: Address): Pairs {
+  const count = runKernel({
+    key: "join-keep-open",
+    args: { found, ...searches },
+    emit(fn, args) {
+      const [probeRows, buildRows] = [args.probeRows.pointer("i32"), args.buildRows.pointer("i32")];
+      const kept = fn.variable(fn.i32(0));
+      fn.forEachRow(args.count, (i) => {
+        const [probeRow, buildRow] = [probeRows.get(i), buildRows.get(i)];
+        probeRows.set(kept.get(), probeRow);
+        buildRows.set(kept.get(), buildRow);
+        kept.set(kept.get().add(args.found.pointer("i32").get(probeRow).isZero().and(buildRow.ne(0))));
+      });
+      return kept.get();
+    },
+  });
+  return { ...searches, count };
+}
+
+/** Keeps, in place, the pairs that are the first in any lane to mark their build row. `marks` is aligned to 4. */
+export function claimRows(pairs: Pairs, marks: Address): Pairs {
+  const count = runKernel({
+    key: "join-claim",
+    args: { marks, ...pairs },
+    emit(fn, args) {
+      const [probeRows, buildRows] = [args.probeRows.pointer("i32"), args.buildRows.pointer("i32")];
+      const kept = fn.variable(fn.i32(0));
+      fn.forEachRow(args.count, (i) => {
+        const buildRow = buildRows.get(i);
+        const mark = fn.i32(1).shl(buildRow.shl(3));
+        const before = args.marks.add(buildRow.and(-4)).atomic("or", mark);
+        probeRows.set(kept.get(), probeRows.get(i));
+        buildRows.set(kept.get(), buildRow);
+        kept.set(kept.get().add(before.and(mark).isZero()));
+      });
+      return kept.get();
+    },
+  });
+  return { ...pairs, count };
 }
 
 /** Keeps, in place, the `count` pairs that an ascending selection names. */
@@ -132,4 +215,35 @@ export function writeMatchFlags(found: Address, rows: number, out: Address): voi
     emit: (fn, args) =>
       fn.forEachRow(args.rows, (row) => args.out.add(row).store("u8", args.found.pointer("i32").get(row).ne(0))),
   });
+}
+
+/** For IN: a byte for each row, 1 where it has no match but its key or, under `buildHasNull`, a build row's is NULL. */
+export function writeUnknownFlags(
+  found: Address,
+  key: Vector,
+  rows: number,
+  buildHasNull: boolean,
+  out: Address,
+): void {
+  runKernel({
+    key: "join-unknown-flags",
+    vectors: [key],
+    args: { found, rows, out, buildHasNull: Number(buildHasNull) },
+    emit: (fn, args, [reader]) =>
+      fn.forEachRow(args.rows, (row) => {
+        const isUnmatched = args.found.pointer("i32").get(row).isZero();
+        args.out.add(row).store("u8", isUnmatched.and(reader.isNull(row).or(args.buildHasNull)));
+      }),
+  });
+}
+
+export function holdsNull(vector: Vector, rows: number): boolean {
+  const found = runKernel({
+    key: "holds-null",
+    vectors: [vector],
+    args: { rows },
+    emit: (fn, args, [reader]) =>
+      fn.forEachRow(args.rows, (row) => fn.when(reader.isNull(row), () => fn.return(fn.i32(1)))),
+  });
+  return found !== 0;
 }

@@ -6,8 +6,9 @@ import { runKernel } from "../kernel.js";
 import { fillBytes } from "../memory.js";
 import type { I32 } from "../numbers.js";
 import { codesOf } from "../row-store.js";
+import { emitSameKeys } from "../sort/compare.js";
 import { bloomBits, firstSlot, type JoinIndex, nextSlot, rankOf, SLOT_ROW, tableArguments } from "./join-index.js";
-import { codingArguments, codingKey, emitSameKeys, emitWord, writeWords } from "./key-coding.js";
+import { codingArguments, codingKey, emitWord, writeWords } from "./key-coding.js";
 
 /**
  * Where a lookup puts what it finds. Without `probeRows`, `buildRows` gets one number for each row, 0 for no match.
@@ -127,8 +128,13 @@ const UNKNOWN = -1;
 /** A dictionary with more entries than this for each row of a block is not worth a table of answers. */
 const MOST_ENTRIES_TO_A_ROW = 64;
 
+export interface Lookup {
+  /** Finds each row's first match, or 1 if the index holds no rows. Gives how many rows have one. */
+  lookUp(keys: readonly Vector[], rows: number, out: Matches): number;
+}
+
 /** One lane's lookups in an index. A dictionary's entries are looked up once each, when a row first uses them. */
-export class Prober {
+export class Prober implements Lookup {
   private answers: Address = NONE;
   private answeredId = 0;
   private unanswered = 0;
@@ -139,7 +145,6 @@ export class Prober {
     private readonly scratch: Region,
   ) {}
 
-  /** Finds each row's first match, or 1 if the index holds no rows. Gives how many rows have one. */
   lookUp(keys: readonly Vector[], rows: number, out: Matches): number {
     this.scratch.reset();
     const dictionary = keys.length === 1 ? keys[0].dictionary : undefined;

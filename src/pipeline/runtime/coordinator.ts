@@ -1,7 +1,7 @@
 import type { Owner } from "../../columns/allocator.js";
 import type { Address } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
-import { errorFromRecord, invariant } from "../../common/errors.js";
+import { errorFromRecord, fail, invariant } from "../../common/errors.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
 import type { Deferred, Pipeline, Setup, Stage } from "../graph.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
@@ -58,6 +58,8 @@ class SlotSetup implements Setup {
   }
 
   readonly get = <T>(value: Deferred<T>): T => this.coordinator.knownValue(value);
+
+  readonly throwIfCancelled = (): void => this.coordinator.throwIfStopped();
 
   readonly run = <T>(pipeline: Pipeline, value: Deferred<T>): Promise<T> =>
     this.coordinator.runNested(pipeline, value, this.slot);
@@ -119,6 +121,10 @@ export class Coordinator {
     }
     slot.known = true;
     return slot.value;
+  }
+
+  throwIfStopped(): void {
+    if (isStopped(this.context.state)) fail("QUERY_WAS_CANCELLED", "The query was cancelled");
   }
 
   knownValue<T>(value: Deferred<T>): T {

@@ -2,7 +2,7 @@ import { type Address, arena, NONE } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { rowsOf } from "../../columns/values.js";
 import type { Block } from "../../columns/vector.js";
-import type { Conventions } from "../../common/settings.js";
+import { STANDARD } from "../../common/settings.js";
 import { allOf, anyOf, call, constant, FALSE, reference, TRUE } from "../../expressions/build.js";
 import { type Column, type ColumnId, conjunctsOf, type Expression } from "../../expressions/expression.js";
 import { type FilterInput, RowFilter, type Selected } from "../../expressions/filter.js";
@@ -20,22 +20,18 @@ import { definePruner } from "../scan-hints.js";
  */
 export type Threshold = Readonly<{ slot: Address; keys: readonly (Direction & { type: DataType })[] }>;
 
-/** Sorting puts NaN after every number under either semantics, which is how the standard ones compare it. */
-const SORT_ORDER: Conventions = { semantics: "standard", timeZone: "UTC" };
 /** Later keys so rarely decide that they are not worth their code. */
 const MOST_KEYS_COMPARED = 4;
 
 function comesBefore(column: Column, { descending, nullsFirst }: Direction, value: Value, orTies: boolean): Expression {
   const key = reference(column);
   if (value === null) {
-    if (nullsFirst === orTies) return call(orTies ? "isNull" : "isNotNull", [key], SORT_ORDER);
+    if (nullsFirst === orTies) return call(orTies ? "isNull" : "isNotNull", [key], STANDARD);
     return orTies ? TRUE : FALSE;
   }
   const name = (descending ? "greater" : "less") + (orTies ? "OrEquals" : "");
-  const compared = call(name, [key, constant(withNullable(column.type, false), value)], SORT_ORDER);
-  return nullsFirst && column.type.nullable
-    ? anyOf([compared, call("isNull", [key], SORT_ORDER)], SORT_ORDER)
-    : compared;
+  const compared = call(name, [key, constant(withNullable(column.type, false), value)], STANDARD);
+  return nullsFirst && column.type.nullable ? anyOf([compared, call("isNull", [key], STANDARD)], STANDARD) : compared;
 }
 
 /** Applies a moving threshold to blocks of `inputs`. `columns` are the first of its keys, or all of them. */
@@ -116,7 +112,7 @@ export class ThresholdFilter {
     const { columns, threshold } = this;
     const before = (orTies: boolean): Expression => comesBefore(columns[i], threshold.keys[i], values[i], orTies);
     if (i + 1 === columns.length) return before(columns.length < threshold.keys.length);
-    return allOf([before(true), anyOf([before(false), this.conditionFrom(i + 1, values)], SORT_ORDER)], SORT_ORDER);
+    return allOf([before(true), anyOf([before(false), this.conditionFrom(i + 1, values)], STANDARD)], STANDARD);
   }
 }
 

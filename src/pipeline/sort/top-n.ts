@@ -18,7 +18,6 @@ const builderFor = (columns: readonly Column[], region: Region): BlockBuilder =>
   );
 
 /** Keeps a lane's best rows so far and some more, and sorts them out when there are half as many again as wanted. */
-/** Keeps a lane's best rows so far and some more, and sorts them out when there are half as many again as wanted. */
 class TopNSink extends Sink<Block> {
   private readonly threshold: ThresholdFilter;
   private readonly scratch: Region;

@@ -47,10 +47,12 @@ const filterTransform = defineProcessor("FilterTransform", ({ condition, inputs,
   return new MapTransform((block) => filter.apply(block, kept));
 });
 
-export function buildFilter(step: FilterStep, builder: PipelineBuilder): Pipe {
-  const pipe = builder.build(step.inputs[0]);
-  const { condition } = step;
-  const [inputs, columns] = [pipe.ids, outputColumns(step)];
+export const buildFilter = (step: FilterStep, builder: PipelineBuilder): Pipe =>
+  filter(builder.build(step.inputs[0]), step.condition, outputColumns(step));
+
+/** The rows for which `condition` is true, of some of the pipe's columns. */
+export function filter(pipe: Pipe, condition: Expression, columns = pipe.columns): Pipe {
+  const inputs = pipe.ids;
   const kept = columns.map(({ id }) => inputs.indexOf(id));
   return pipe.add(filterTransform, { condition, inputs, kept }, columns, { blocking: isBlocking(condition) });
 }
