@@ -3,8 +3,8 @@ import { conventionsOf, type Settings } from "../common/settings.js";
 import { didYouMean } from "../common/suggest.js";
 import type { Expression } from "../expressions/expression.js";
 import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
-import { withEstimates } from "./estimates/costs.js";
 import { Estimator } from "./estimates/estimator.js";
+import { withEstimates } from "./estimates/step-costs.js";
 import type { Plan } from "./plan.js";
 import type { Rule, RuleContext } from "./rule.js";
 import { rules } from "./rules/index.js";
@@ -55,7 +55,7 @@ export function optimize(original: Plan, { ids, settings }: OptimizerOptions): O
     ids,
     settings,
     conventions: conventionsOf(settings),
-    estimator: new Estimator(() => plan),
+    estimator: new Estimator(() => plan, settings),
     decline(reason, subject) {
       const place = subject && "kind" in subject ? { expression: subject, span: subject.span } : { span: subject };
       trace.push({ rule, outcome: "declined", reason, ...place });

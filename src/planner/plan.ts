@@ -66,7 +66,7 @@ export type ScanStep = Step<
     /** Conjuncts, applied exactly. One that can fail sees only the rows that those before it kept. */
     filters: readonly Expression[];
     /** A scan may drop rows whose `column` is NULL or is not among the build keys that a join publishes as `id`. */
-    runtimeFilters?: readonly Readonly<{ id: number; column: ColumnId }>[];
+    runtimeFilters?: readonly Readonly<{ id: number; column: ColumnId /** Expected to pass. */; share: number }>[];
     threshold?: ThresholdHint;
     /** No more than this many rows (after `filters`) will be used. */
     limit?: number;

@@ -34,13 +34,20 @@ const idsOfColumns = (expressions: Conjuncts): Set<ColumnId> =>
   new Set(expressions.filter(isColumn).map(({ id }) => id));
 
 /** An outer join's filled rows never pass a condition that rejects NULLs, so the join need not make them. */
-function narrowedType({ type, inputs, fillsDefaults }: JoinStep, above: Conjuncts): JoinType {
-  if (fillsDefaults || (type !== "left" && type !== "right" && type !== "full")) return type;
+function narrowedType({ type, inputs, fillsDefaults, any }: JoinStep, above: Conjuncts): JoinType {
+  if (fillsDefaults || any || (type !== "left" && type !== "right" && type !== "full")) return type;
   const survives = (input: Plan): boolean => !above.some((condition) => rejectsNulls(condition, outputIds(input)));
   const left = fillsLeft(type) && survives(inputs[0]);
   const right = fillsRight(type) && survives(inputs[1]);
   if (left) return right ? "full" : "right";
   return right ? "left" : "inner";
+}
+
+/** The plan with the outer joins at its top narrowed by conditions that stay above it. */
+function narrowed(plan: Plan, above: Conjuncts): Plan {
+  if (plan.kind !== "join" || above.length === 0) return plan;
+  const join = update(plan, { type: narrowedType(plan, above) });
+  return mapInputs(join, (input, i) => (commutesWithFilter(join)[i] ? narrowed(input, above) : input));
 }
 
 /** The inputs whose rows leave no trace in the result unless they find a match. */
@@ -54,7 +61,7 @@ export function dropsUnmatched(type: JoinType): Sides {
 export function commutesWithFilter({ type, any, asof }: JoinStep): Sides {
   if (type === "anti" || type === "rightAnti") return [type === "anti", type === "rightAnti"];
   const picksAmongMatches = Boolean(any || asof);
-  return [!fillsLeft(type), !fillsRight(type) && type !== "mark" && !picksAmongMatches];
+  return [!fillsLeft(type) && !(any && type === "inner"), !fillsRight(type) && type !== "mark" && !picksAmongMatches];
 }
 
 export const isPlainInnerJoin = (plan: Plan): plan is JoinStep =>
@@ -200,7 +207,8 @@ class FilterPusher {
       guards.push(condition);
     }
     const joined = update(plan, { condition: conjoin(on, this.context.conventions, plan.condition) });
-    const filtered = mapInputs(joined, (input, i) => this.push(input, below[i]));
+    const matching = (input: Plan, i: number): Plan => (dropsUnmatched(plan.type)[i] ? narrowed(input, on) : input);
+    const filtered = mapInputs(joined, (input, i) => this.push(matching(input, i), below[i]));
     return this.stop(filtered, above);
   }
 }

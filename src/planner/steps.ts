@@ -1,10 +1,22 @@
 /** Makes the steps that several rules add. */
 import type { Span } from "../common/errors.js";
 import type { Conventions } from "../common/settings.js";
+import { call } from "../expressions/build.js";
 import type { Column, ColumnId, Expression } from "../expressions/expression.js";
 import { types } from "../types/data-type.js";
 import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
-import type { Computed, CteScanStep, CteStep, JoinStep, JoinType, Plan, SortKey, WindowStep } from "./plan.js";
+import { conjoin, conjuncts } from "./conditions.js";
+import type {
+  Computed,
+  CteScanStep,
+  CteStep,
+  DependentJoinStep,
+  JoinStep,
+  JoinType,
+  Plan,
+  SortKey,
+  WindowStep,
+} from "./plan.js";
 
 export const projected = (input: Plan, items: readonly Computed[]): Plan => ({
   kind: "project",
@@ -19,6 +31,16 @@ export const extend = (plan: Plan, items: readonly Computed[]): Plan =>
 
 export function joined(type: JoinType, left: Plan, right: Plan, condition?: Expression, span?: Span): JoinStep {
   return { kind: "join", type, inputs: [left, right], keys: [], condition, span: span ?? condition?.span };
+}
+
+/** The same join, with its keys as part of its condition. */
+export function withoutKeys<Join extends JoinStep | DependentJoinStep>(join: Join, conventions: Conventions): Join {
+  // As a key of a set operation, NaN matches NaN under any semantics.
+  const standard = { ...conventions, semantics: "standard" } as const;
+  const equalities = join.keys.map(({ left, right, nullSafe }) =>
+    call(nullSafe ? "isNotDistinctFrom" : "equals", [left, right], nullSafe ? standard : conventions, left.span),
+  );
+  return { ...join, keys: [], condition: conjoin([...equalities, ...conjuncts(join.condition)], conventions) };
 }
 
 export const freshColumns = (columns: readonly Column[], ids: IdAllocator): Column[] =>

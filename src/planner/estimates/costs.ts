@@ -1,19 +1,22 @@
-/** Costs, in about nanoseconds of one thread. */
+/** What work costs, in about nanoseconds of one thread. */
 import { bindingOf } from "../../expressions/binding.js";
 import type { Expression } from "../../expressions/expression.js";
-import type { Estimate, Plan } from "../plan.js";
-import { expressionsOf } from "../traverse.js";
-import { type Estimator, tableProfile } from "./estimator.js";
 
-const READ_BYTE = 0.1;
+export const READ_BYTE = 0.1;
 const CHEAP_CALL = 0.5;
 const STRING_CALL = 4;
 export const COSTLY_CALL = 15;
 const INTERPRETED_CALL = 100;
-const OUTPUT_ROW = 3;
+export const OUTPUT_ROW = 3;
+const COPIED_BYTE = 0.3;
 const COMPARISON = 3;
+/** Testing a row of a scan against a run-time filter. */
+const FILTER_TEST = 1;
+const MERGED_ROW = 4;
 /** A hash table with more rows than this no longer fits the processor's cache. */
 const CACHED_ROWS = 50_000;
+/** What a row takes in a hash table or a sort, besides its columns. */
+const ENTRY_BYTES = 16;
 
 /** For one row. */
 export function expressionCost(expression: Expression): number {
@@ -24,63 +27,37 @@ export function expressionCost(expression: Expression): number {
   return expression.args.reduce((sum, arg) => sum + expressionCost(arg), own);
 }
 
-const lookupCost = (tableRows: number): number => 2 + 2 * Math.log2(1 + tableRows / CACHED_ROWS);
-const buildCost = (rows: number): number => rows * (6 + 2 * lookupCost(rows));
+export const heldBytes = (rows: number, width: number): number => rows * (width + ENTRY_BYTES);
+export const copyCost = (rows: number, width: number): number => rows * (1 + COPIED_BYTE * width);
+export const lookupCost = (tableRows: number): number => 2 + 2 * Math.log2(1 + tableRows / CACHED_ROWS);
+export const buildCost = (rows: number, width: number): number =>
+  copyCost(rows, width) + rows * (5 + 2 * lookupCost(rows));
+export const sortCost = (rows: number, width: number): number =>
+  copyCost(rows, 2 * width) + rows * COMPARISON * Math.log2(1 + rows);
+export const mergeCost = (rows: number): number => rows * MERGED_ROW;
+/** Writing rows to a temporary file and reading them back. */
+export const spillCost = (rows: number, width: number): number => 4 * copyCost(rows, width + ENTRY_BYTES);
 
-export const hashJoinCost = (probeRows: number, buildRows: number, resultRows: number): number =>
-  buildCost(buildRows) + probeRows * lookupCost(buildRows) + resultRows * OUTPUT_ROW;
+/** An input of a join, with what it would cost in either role. */
+export type JoinInput = Readonly<{
+  rows: number;
+  build: number;
+  lookup: number;
+  /** The work within it that a run-time filter on its key saves in proportion, such as grouping by that key. */
+  avoidable: number;
+}>;
 
-/** What a step costs besides its inputs: before its first row, and after. */
-function ownCost(step: Plan, rows: number, estimator: Estimator): [before: number, after: number] {
-  const perRow = expressionsOf(step).reduce((sum, expression) => sum + expressionCost(expression), 0);
-  if (step.kind === "scan") {
-    const read = Math.min(tableProfile(step).rows, step.filters.length > 0 ? Infinity : (step.limit ?? Infinity));
-    return [0, read * (perRow + READ_BYTE * estimator.width(step, step.columns))];
-  }
-  const [inputRows = rows, buildRows = 0] = step.inputs.map((input) => estimator.rows(input));
-  switch (step.kind) {
-    case "aggregate": {
-      const lookups = step.keys.length > 0 ? lookupCost(rows) + step.keys.length : 0;
-      return [inputRows * (perRow + lookups + step.calls.length) + buildCost(rows), rows * OUTPUT_ROW];
-    }
-    case "join": {
-      const before = buildCost(buildRows);
-      if (step.keys.length === 0) return [before, inputRows * buildRows * (perRow + 1)];
-      return [before, hashJoinCost(inputRows, buildRows, rows) - before + inputRows * perRow];
-    }
-    case "sort":
-    case "window":
-      return [inputRows * (perRow + COMPARISON * Math.log2(1 + inputRows)), rows * OUTPUT_ROW];
-    case "topN":
-      return [inputRows * (perRow + 1) + rows * COMPARISON * Math.log2(1 + rows), rows * OUTPUT_ROW];
-    default:
-      return [0, inputRows * perRow];
-  }
+export function joinInput(rows: number, width: number, avoidable = 0): JoinInput {
+  return { rows, build: buildCost(rows, width), lookup: lookupCost(rows), avoidable };
 }
 
-const waitsForAllInput = ({ kind }: Plan): boolean =>
-  kind === "aggregate" || kind === "sort" || kind === "topN" || kind === "window";
-
-/** The plan with an estimate on every step. */
-export function withEstimates(plan: Plan, estimator: Estimator): Plan & { estimate: Estimate } {
-  const inputs = plan.inputs.map((input) => withEstimates(input, estimator));
-  const rows = estimator.rows(plan);
-  const [before, after] = ownCost(plan, rows, estimator);
-  let [startupCost, totalCost] = [before, before + after];
-  inputs.forEach(({ estimate }, i) => {
-    const isAwaited = waitsForAllInput(plan) || (plan.kind === "join" && i === 1) || (plan.kind === "cte" && i === 0);
-    startupCost += isAwaited ? estimate.totalCost : estimate.startupCost;
-    totalCost += estimate.totalCost;
-  });
-  const distinct = plan.kind === "aggregate" ? estimator.distinctStrings(plan) : undefined;
-  const estimate = {
-    rows: Math.round(rows),
-    width: Math.round(estimator.width(plan)),
-    startupCost,
-    totalCost,
-    distinct,
-    memoryBytes: 0,
-    spills: false,
-  };
-  return Object.assign({}, plan, { inputs, estimate });
+/** Without its result. `matched` is how many probe rows get past the run-time filter, if the join can have one. */
+export function hashJoinCost(probe: JoinInput, build: JoinInput, matched = probe.rows): number {
+  const unfiltered = probe.rows * build.lookup;
+  if (matched >= probe.rows) return build.build + unfiltered;
+  const saved = probe.avoidable * (1 - matched / probe.rows);
+  return build.build + Math.min(unfiltered, probe.rows * FILTER_TEST + matched * build.lookup) - saved;
 }
+
+export const nestedLoopCost = (outer: JoinInput, inner: JoinInput, perPair = 0): number =>
+  inner.build + outer.rows * inner.rows * (1 + perPair);

@@ -1,3 +1,4 @@
+import type { Settings } from "../../common/settings.js";
 import { type Column, type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import { outputColumns } from "../columns.js";
 import { conjuncts } from "../conditions.js";
@@ -10,6 +11,7 @@ import { filtered } from "./selectivity.js";
 /** What an endless table counts as. */
 const MOST_ROWS = 1e12;
 const RECURSION_ROUNDS = 10;
+const TYPICAL_ARRAY_LENGTH = 5;
 
 type Lookup = Profile["column"];
 
@@ -39,11 +41,18 @@ function computedColumns(items: readonly Computed[], input: Profile): Lookup {
   };
 }
 
+/** The branches of a union mostly draw on the same values, unless each has a constant of its own. */
+function unitedColumn(branches: readonly ColumnProfile[], rows: number): ColumnProfile {
+  const domain = Math.max(branches.length, ...branches.map((branch) => branch.domain));
+  const sourceRows = Math.max(rows, ...branches.map((branch) => branch.sourceRows));
+  return { ...branches[0], domain, min: undefined, max: undefined, sourceRows };
+}
+
 function groupCount(keys: readonly Expression[], input: Profile): number {
   let [combinations, sourceRows, isUnique] = [1, input.rows, false];
   for (const key of keys) {
     const column = profileOfExpression(key, input);
-    combinations *= column.domain + (column.nullShare > 0 ? 1 : 0);
+    combinations *= Math.min(column.domain, column.matched ?? Infinity) + (column.nullShare > 0 ? 1 : 0);
     sourceRows = Math.max(sourceRows, column.sourceRows);
     isUnique ||= column.domain >= 0.9 * column.sourceRows && column.sourceRows >= input.rows;
   }
@@ -66,9 +75,13 @@ function aggregateProfile({ keys, grouping, groupLimit = Infinity }: AggregateSt
 export class Estimator {
   readonly #known = new Map<Plan, Profile>();
   readonly #ctes = new Map<number, Plan>();
+  #searched: Plan | undefined;
 
   /** `currentPlan` gives the whole plan, in which the definitions of CTEs are looked up. */
-  constructor(private readonly currentPlan: () => Plan) {}
+  constructor(
+    private readonly currentPlan: () => Plan,
+    readonly settings: Settings,
+  ) {}
 
   profile(plan: Plan): Profile {
     let profile = this.#known.get(plan);
@@ -101,8 +114,10 @@ export class Estimator {
   }
 
   #cte(id: number): Profile {
-    if (!this.#ctes.has(id)) {
-      forEachStep(this.currentPlan(), (step) => {
+    const root = this.currentPlan();
+    if (root !== this.#searched) {
+      this.#searched = root;
+      forEachStep(root, (step) => {
         if (step.kind === "cte" || step.kind === "recursiveCte") this.#ctes.set(step.id, step.inputs[0]);
       });
     }
@@ -134,6 +149,8 @@ export class Estimator {
         return withRows(Math.min(input.rows - plan.offset, plan.count));
       case "limitBy":
         return withRows(Math.min(input.rows, groupCount(plan.keys, input) * plan.count));
+      case "arrayJoin":
+        return withRows(input.rows * TYPICAL_ARRAY_LENGTH);
       case "cte":
         return inputs[1];
       case "cteScan": {
@@ -146,8 +163,9 @@ export class Estimator {
         const total = inputs.reduce((sum, { rows }) => sum + rows, 0);
         const rows = plan.kind === "unionAll" ? total : total * RECURSION_ROUNDS;
         const column: Lookup = (id) => {
-          const first = input.column(plan.sources[0][plan.columns.findIndex((own) => own.id === id)]);
-          return first && { ...first, min: undefined, max: undefined, sourceRows: Math.max(rows, first.sourceRows) };
+          const position = plan.columns.findIndex((own) => own.id === id);
+          const branches = inputs.flatMap((branch, i) => branch.column(plan.sources[i][position]) ?? []);
+          return branches.length > 0 ? unitedColumn(branches, rows) : undefined;
         };
         return { rows, column };
       }

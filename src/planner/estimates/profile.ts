@@ -1,5 +1,5 @@
 import type { ColumnStatistics } from "../../catalog/table.js";
-import type { ColumnId, Expression } from "../../expressions/expression.js";
+import type { Call, ColumnId, Expression } from "../../expressions/expression.js";
 import { type DataType, isDate, scaleOf } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
@@ -12,6 +12,8 @@ export type ColumnProfile = Readonly<{
    * values may then occur: a join must know what share of the other side's keys it can meet.
    */
   domain: number;
+  /** At most this many of them occur, since a join has matched the column to one that has no more. */
+  matched?: number;
   nullShare: number;
   bytes: number;
   /** On the scale of `position`. */
@@ -74,6 +76,11 @@ const MOST_RESULTS = new Map(
   }),
 );
 
+function yearsOf({ name }: Call, [{ min, max } = {}]: readonly Partial<ColumnProfile>[]): number | undefined {
+  const isBounded = name === "toYear" && min !== undefined && max !== undefined;
+  return isBounded ? 1 + Math.round((max - min) / (365 * SECONDS_IN_A_DAY)) : undefined;
+}
+
 export function profileOfExpression(expression: Expression, input: Profile): ColumnProfile {
   const guess = unknownColumn(expression.type, input.rows);
   if (expression.kind === "column") return input.column(expression.id) ?? guess;
@@ -83,7 +90,10 @@ export function profileOfExpression(expression: Expression, input: Profile): Col
   const sources = columnsRead(expression).map((id) => input.column(id) ?? guess);
   const last = args.at(-1);
   const modulus = name === "modulo" && last?.kind === "constant" ? Math.abs(Number(last.value)) : 0;
-  const most = expression.type.kind === "Bool" ? 2 : (MOST_RESULTS.get(name) ?? (modulus || Infinity));
+  const most =
+    expression.type.kind === "Bool"
+      ? 2
+      : (yearsOf(expression, sources) ?? MOST_RESULTS.get(name) ?? (modulus || Infinity));
   const sourceRows = Math.max(input.rows, ...sources.map((source) => source.sourceRows));
   const combinations = sources.length > 0 ? sources.reduce((product, { domain }) => product * domain, 1) : input.rows;
   return { ...guess, domain: Math.min(most, combinations, sourceRows), sourceRows };

@@ -1,7 +1,8 @@
 import type { ColumnId, Expression } from "../../expressions/expression.js";
 import { layoutOf } from "../../types/layout.js";
 import { outputIds } from "../columns.js";
-import { profileOfExpression } from "../estimates/profile.js";
+import { isColumn } from "../conditions.js";
+import { matchedRows } from "../estimates/join-rows.js";
 import { equalsOf, sourceOf, unwidened } from "../lineage.js";
 import type { JoinKey, JoinStep, Plan } from "../plan.js";
 import { commutesWithFilter, dropsUnmatched } from "../push-filters.js";
@@ -12,30 +13,43 @@ import { mapInputs } from "../traverse.js";
 const MOST_KEPT = 0.6;
 const FEWEST_ROWS_WORTH_FILTERING = 1000;
 
-/** The plan, with filter `id` on each scan that `column` comes from. */
-function deliver(plan: Plan, column: ColumnId | undefined, id: number): Plan {
+type RuntimeFilter = Readonly<{ id: number; share: number }>;
+
+/** The plan, with the filter on each scan that `column` comes from. */
+function deliver(plan: Plan, column: ColumnId | undefined, filter: RuntimeFilter): Plan {
   if (column === undefined || !outputIds(plan).has(column)) return plan;
+  const below = (...columns: readonly (ColumnId | undefined)[]): Plan =>
+    mapInputs(plan, (input, i) => deliver(input, columns[i], filter));
+  const isAmong = (keys: readonly Expression[]): boolean => keys.some((key) => isColumn(key) && key.id === column);
   switch (plan.kind) {
-    case "scan":
+    case "scan": {
       if (plan.table.statistics().rows < FEWEST_ROWS_WORTH_FILTERING) return plan;
-      return { ...plan, runtimeFilters: [...(plan.runtimeFilters ?? []), { id, column }] };
+      const all = [...(plan.runtimeFilters ?? []), { column, ...filter }];
+      return { ...plan, runtimeFilters: all.sort((a, b) => a.share - b.share) };
+    }
     case "filter":
     case "sort":
-      return mapInputs(plan, (input) => deliver(input, column, id));
+    case "arrayJoin":
+      return below(column);
     case "project":
-      return mapInputs(plan, (input) => deliver(input, sourceOf(plan.items, column), id));
+      return below(sourceOf(plan.items, column));
     case "aggregate":
-      return plan.grouping ? plan : mapInputs(plan, (input) => deliver(input, sourceOf(plan.keys, column), id));
+      return plan.grouping || plan.groupLimit ? plan : below(sourceOf(plan.keys, column));
+    case "window":
+      return isAmong(plan.partitionBy) ? below(column) : plan;
+    case "limitBy":
+      return isAmong(plan.keys) ? below(column) : plan;
+    case "cte":
+      return below(undefined, column);
     case "unionAll": {
       const position = plan.columns.findIndex((own) => own.id === column);
-      return mapInputs(plan, (input, i) => deliver(input, plan.sources[i][position], id));
+      return below(...plan.sources.map((sources) => sources[position]));
     }
     case "join": {
       const equals = equalsOf(plan, column);
-      const within = (input: Plan): ColumnId | undefined => equals.find((equal) => outputIds(input).has(equal));
-      return mapInputs(plan, (input, side) =>
-        commutesWithFilter(plan)[side] ? deliver(input, within(input), id) : input,
-      );
+      const within = (input: Plan, side: number): ColumnId | undefined =>
+        commutesWithFilter(plan)[side] ? equals.find((equal) => outputIds(input).has(equal)) : undefined;
+      return below(...plan.inputs.map(within));
     }
     default:
       return plan;
@@ -45,15 +59,18 @@ function deliver(plan: Plan, column: ColumnId | undefined, id: number): Plan {
 /** Integers of up to 64 bits hash alike whatever their type, so a filter can look through a cast between them. */
 const storedForm = (key: Expression): Expression => (layoutOf(key.type).width <= 8 ? unwidened(key) : key);
 
-function whyNot({ left, right, nullSafe }: JoinKey, join: JoinStep, { estimator }: RuleContext): string | undefined {
+function keptShare({ left, right }: JoinKey, join: JoinStep, { estimator }: RuleContext): number {
+  const [probe, build] = join.inputs.map((input) => estimator.profile(input));
+  const alone: JoinStep = { ...join, keys: [{ left, right, nullSafe: false }], condition: undefined };
+  return matchedRows(alone, probe, build).left / probe.rows;
+}
+
+function whyNot({ left, nullSafe }: JoinKey, share: number): string | undefined {
   if (nullSafe) return "NULL matches NULL in this key";
   if (storedForm(left).kind !== "column") return "the key on the probing side is computed, not a stored column";
   const { kind } = layoutOf(left.type);
   if (kind !== "integer" && kind !== "string") return "only whole numbers, dates and strings can be filtered so";
-  const [probe, build] = join.inputs.map((input) => estimator.profile(input));
-  const [probed, built] = [profileOfExpression(left, probe), profileOfExpression(right, build)];
-  const kept = Math.min(built.domain, build.rows) / probed.domain;
-  return kept > MOST_KEPT ? "nearly every row is expected to find a match" : undefined;
+  return share > MOST_KEPT ? "nearly every row is expected to find a match" : undefined;
 }
 
 export const addRuntimeFilters = defineStepRule({
@@ -61,16 +78,17 @@ export const addRuntimeFilters = defineStepRule({
   summary: "Once a join has its hash table, the scans on its other side skip the rows that cannot match.",
   on: ["join"],
   rewrite(join, context) {
-    if (!dropsUnmatched(join.type)[0]) return join;
+    if (join.algorithm || !dropsUnmatched(join.type)[0]) return join;
     let [probe] = join.inputs;
     const runtimeFilters: { id: number; key: number }[] = [];
     join.keys.forEach((key, position) => {
-      const reason = whyNot(key, join, context);
+      const share = keptShare(key, join, context);
+      const reason = whyNot(key, share);
       if (reason) context.decline(reason, key.left);
       const column = storedForm(key.left);
       if (reason || column.kind !== "column") return;
       const id = context.ids.id();
-      const filtered = deliver(probe, column.id, id);
+      const filtered = deliver(probe, column.id, { id, share });
       if (filtered === probe) context.decline("no large scan gives this column as it is", key.left);
       else runtimeFilters.push({ id, key: position });
       probe = filtered;

@@ -54,6 +54,9 @@ export const rules: readonly Rule[] = [
   carryFiltersAcrossJoins,
   filterCommonTables,
   removeEmptySteps,
+  // A column that only a condition read may now be unused, and its projection in the way of the join order.
+  { ...pruneColumns, on: ["join"] },
+  { ...removeProjections, on: ["join"] },
   mergeProjections,
   // Do less for each row.
   dropDependentKeys,

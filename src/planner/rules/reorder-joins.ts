@@ -2,65 +2,99 @@ import type { Span } from "../../common/errors.js";
 import { isDeterministic } from "../../expressions/binding.js";
 import { call } from "../../expressions/build.js";
 import type { Expression } from "../../expressions/expression.js";
-import { conjoin, conjuncts } from "../conditions.js";
-import { contains, JoinGraph, type Member } from "../join-order/graph.js";
+import { conjoin, conjuncts, withFilter } from "../conditions.js";
+import { type Element, JoinGraph, type Member } from "../join-order/graph.js";
 import { bestJoinTree, type JoinTree } from "../join-order/search.js";
+import { mirrored } from "../mirror.js";
 import type { JoinStep, Plan } from "../plan.js";
-import { isPlainInnerJoin, pushFilters } from "../push-filters.js";
+import { pushFilters } from "../push-filters.js";
 import { defineRule, type RuleContext } from "../rule.js";
-import { mapInputs } from "../traverse.js";
+import { joined } from "../steps.js";
+import { expressionsOf, mapInputs, withInputs } from "../traverse.js";
 
-const isReorderable = (plan: Plan): plan is JoinStep =>
-  isPlainInnerJoin(plan) && plan.keys.length === 0 && (!plan.condition || isDeterministic(plan.condition));
+/** The step as a join that is inner or treats each left row on its own, if it can move. */
+function asMovableJoin(step: Plan): JoinStep | undefined {
+  if (step.kind !== "join" || step.type === "full" || !expressionsOf(step).every(isDeterministic)) return undefined;
+  if (step.type === "inner") return step.any || step.asof || step.keys.length > 0 ? undefined : step;
+  return step.type.startsWith("right") ? mirrored(step) : step;
+}
+
+/** Takes a tree of joins apart. Gives the number of its relations. */
+function collect(step: Plan, elements: Element[]): number {
+  const addConditions = (condition: Expression | undefined): void => {
+    for (const part of conjuncts(condition)) elements.push({ condition: part });
+  };
+  if (step.kind === "filter" && isDeterministic(step.condition) && asMovableJoin(step.inputs[0])) {
+    const count = collect(step.inputs[0], elements);
+    addConditions(step.condition);
+    return count;
+  }
+  const join = asMovableJoin(step);
+  if (!join) {
+    elements.push({ relation: step });
+    return 1;
+  }
+  const left = collect(join.inputs[0], elements);
+  if (join.type !== "inner") {
+    elements.push({ relation: join.inputs[1], join, left });
+    return left + 1;
+  }
+  const right = collect(join.inputs[1], elements);
+  addConditions(join.condition);
+  return left + right;
+}
 
 function build(root: JoinTree, graph: JoinGraph, span: Span | undefined, context: RuleContext): Plan {
-  const equality = (a: Member, b: Member): Expression =>
-    call("equals", [a.column, b.column], context.conventions, a.column.span);
+  const { conventions } = context;
+  const equality = (a: Member, b: Member): Expression => {
+    const [left, right] = [a.column, b.column];
+    return call("equals", [left, right], conventions, graph.spanOfEquality(left, right));
+  };
   const unplaced = new Set(graph.predicates);
-  const predicatesFor = ({ set }: JoinTree): Expression[] =>
-    [...unplaced].filter((one) => contains(set, one.needs) && unplaced.delete(one)).map(({ condition }) => condition);
+  const predicatesFor = ({ relations }: JoinTree): Expression[] =>
+    [...unplaced]
+      .filter((one) => one.needs.every((needed) => relations.includes(needed)) && unplaced.delete(one))
+      .map(({ condition }) => condition);
 
   function visit(tree: JoinTree): Plan {
-    const { parts } = tree;
-    if (typeof parts === "number") {
-      const within = graph.classes.flatMap(({ members }) => {
-        const [first, ...others] = members.filter(({ relation }) => relation === parts);
+    if (!tree.sides) {
+      const [position] = tree.relations;
+      const within = graph.classes.flatMap((members) => {
+        const [first, ...others] = members.filter(({ relation }) => relation === position);
         return others.map((other) => equality(first, other));
       });
-      return pushFilters(graph.relations[parts], [...within, ...predicatesFor(tree)], context);
+      return pushFilters(graph.relations[position], [...within, ...predicatesFor(tree)], context);
     }
-    const inputs = [visit(parts[0]), visit(parts[1])] as const;
-    const keys = graph.classes.flatMap(({ members }) => {
-      const [left, right] = parts.map(({ set }) => members.find(({ bit }) => set & bit));
-      return left && right ? [equality(left, right)] : [];
+    const [left, right] = tree.sides;
+    if (right.attachment) {
+      const inputs = [visit(left), graph.relations[right.relations[0]]];
+      return withFilter(withInputs(right.attachment.join, inputs), predicatesFor(tree), conventions);
+    }
+    const inputs = [visit(left), visit(right)] as const;
+    const keys = graph.classes.flatMap((members) => {
+      const [a, b] = [left, right].map((side) => members.find(({ relation }) => side.relations.includes(relation)));
+      return a && b ? [equality(a, b)] : [];
     });
-    const condition = conjoin([...keys, ...predicatesFor(tree)], context.conventions);
-    return { kind: "join", type: "inner", inputs, keys: [], condition, span: condition?.span ?? span };
+    const condition = conjoin([...keys, ...predicatesFor(tree)], conventions);
+    return joined("inner", ...inputs, condition, condition?.span ?? span);
   }
   return visit(root);
 }
 
 function reorder(plan: Plan, context: RuleContext): Plan {
+  const elements: Element[] = [];
   // Two relations have only one order but for the build side, which has a rule of its own.
-  if (!isReorderable(plan) || !plan.inputs.some(isReorderable)) {
-    return mapInputs(plan, (input) => reorder(input, context));
-  }
-  const relations: Plan[] = [];
-  const conditions: Expression[] = [];
-  const collect = (step: Plan): void => {
-    if (isReorderable(step)) {
-      step.inputs.forEach(collect);
-      conditions.push(...conjuncts(step.condition));
-    } else relations.push(reorder(step, context));
-  };
-  collect(plan);
-  const graph = new JoinGraph(relations, conditions, context.estimator);
-  return build(bestJoinTree(graph), graph, plan.span, context);
+  if (collect(plan, elements) < 3) return mapInputs(plan, (input) => reorder(input, context));
+  const planned = elements.map((element) =>
+    "relation" in element ? { ...element, relation: reorder(element.relation, context) } : element,
+  );
+  const graph = new JoinGraph(planned, context.estimator);
+  return build(bestJoinTree(graph, context.estimator), graph, plan.span, context);
 }
 
 export const reorderJoins = defineRule({
   name: "reorder_joins",
-  summary: "Inner joins run in the order with the lowest estimated cost, whatever order they were written in.",
+  summary: "Joins run in the order with the lowest estimated cost, whatever order they were written in.",
   on: ["join"],
   apply: reorder,
 });

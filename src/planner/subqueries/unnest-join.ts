@@ -8,7 +8,7 @@ import { conjoin, conjuncts, readsAny, withFilter } from "../conditions.js";
 import { hasAtMostOneRow } from "../dependencies.js";
 import type { DependentJoinStep, JoinStep, Plan } from "../plan.js";
 import { isPlainInnerJoin, relationsOf } from "../push-filters.js";
-import { extend, freshColumns } from "../steps.js";
+import { extend, freshColumns, withoutKeys } from "../steps.js";
 import { expressionsOf, forEachStep, mapExpressions, rewriteUp, someStep, withInputs } from "../traverse.js";
 import { bound, type Correlation, type Unnested } from "./correlation.js";
 
@@ -73,7 +73,11 @@ function unnestByLeftRow(step: AnyJoin, unnest: Unnest, correlation: Correlation
   const { input, translate } = correlation.prepare(part, expressions, { mayFail });
   const inputs = [input.plan, rewriteUp(right, (inner) => mapExpressions(inner, translate))];
   const join = withInputs(mapExpressions(step, translate), inputs);
-  return { ...input, plan: isDependent ? ({ ...join, kind: "dependentJoin" } as Plan) : join };
+  if (!isDependent) return { ...input, plan: join };
+  return {
+    ...input,
+    plan: { ...withoutKeys(join as AnyJoin, correlation.context.conventions), kind: "dependentJoin" },
+  };
 }
 
 /** Both sides get the domain, and only rows for the same outer values meet. */
