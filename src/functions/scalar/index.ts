@@ -8,6 +8,10 @@ import { arraySearchFunctions } from "./arrays/search.js";
 import { arraySetFunctions } from "./arrays/sets.js";
 import { arraySumFunctions } from "./arrays/sums.js";
 import { bitFunctions } from "./bits.js";
+import { cryptographyFunctions } from "./bytes/cryptography.js";
+import { encodingFunctions } from "./bytes/encodings.js";
+import { hashingFunctions } from "./bytes/hashing.js";
+import { rawFunctions } from "./bytes/raw.js";
 import { castFunctions } from "./casts.js";
 import { comparisonFunctions } from "./comparison.js";
 import { contextFunctions } from "./context.js";
@@ -67,6 +71,10 @@ const families = [
   bestEffortFunctions,
   dateParsingFunctions,
   dateMakingFunctions,
+  encodingFunctions,
+  hashingFunctions,
+  rawFunctions,
+  cryptographyFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);
