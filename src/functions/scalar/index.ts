@@ -18,10 +18,15 @@ import { contextFunctions } from "./context.js";
 import { dateArithmeticFunctions } from "./date-arithmetic.js";
 import { datePartFunctions } from "./date-parts.js";
 import { dateRoundingFunctions } from "./date-rounding.js";
+import { jsonExtractionFunctions } from "./json/extraction.js";
+import { jsonPathFunctions } from "./json/paths.js";
 import { logicFunctions } from "./logic.js";
 import { mapFunctions } from "./maps.js";
 import { mathFunctions } from "./math.js";
 import { membershipFunctions } from "./membership.js";
+import { escapingFunctions } from "./network/escaping.js";
+import { identifierFunctions } from "./network/identifiers.js";
+import { urlFunctions } from "./network/urls.js";
 import { regexpFunctions } from "./regexps.js";
 import { roundingFunctions } from "./rounding.js";
 import { stringSearchFunctions } from "./string-search.js";
@@ -75,6 +80,11 @@ const families = [
   hashingFunctions,
   rawFunctions,
   cryptographyFunctions,
+  jsonExtractionFunctions,
+  jsonPathFunctions,
+  urlFunctions,
+  escapingFunctions,
+  identifierFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

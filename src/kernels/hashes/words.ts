@@ -1,6 +1,6 @@
 /** What the hash functions share. Each reads little-endian words, and all arithmetic wraps around. */
 import { defineRoutine, type KernelBuilder, type Variable } from "../builder.js";
-import type { I32, I64 } from "../numbers.js";
+import type { I32, I64, Operand } from "../numbers.js";
 import { loadBytes, Text } from "../text.js";
 
 /** A hash of bytes as 64-bit words, the lowest first. A 32-bit one leaves the upper half zero. */
@@ -34,7 +34,7 @@ export const paddedWord = ({ address, length }: Text, offset = 0): I64 =>
   loadBytes(address.add(offset), length.sub(offset).max(0).min(8));
 
 /** Several variables that change together. */
-export function state<T extends I32 | I64>(...initial: T[]): Variable<T[]> {
+export function state<T extends Operand>(...initial: T[]): Variable<T[]> {
   const words = initial.map((word) => word.fn.variable(word));
   return {
     get: () => words.map((word) => word.get()),

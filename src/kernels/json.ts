@@ -1,0 +1,212 @@
+/** Walking JSON text in place. A value is the Text that it spans, and an empty one stands for none. */
+import { bytesAt } from "../columns/arena.js";
+import { textAt } from "../columns/values.js";
+import { encodeText } from "../common/utf8.js";
+import { DEEPEST_JSON } from "../types/json.js";
+import { defineRoutine, type HostHandler, type Routine } from "./builder.js";
+import type { I32 } from "./numbers.js";
+import { ascii } from "./parse-number.js";
+import { Text } from "./text.js";
+import { everyByte, findNeedle, liesAt } from "./text-search.js";
+
+const [QUOTE, BACKSLASH] = [0x22, 0x5c];
+/** What the routines give in place of an address, where the text is not JSON. */
+const INVALID = 0;
+
+const byteAt = (at: I32, end: I32): I32 => at.ltU(end).select(at.load("u8"), at.fn.i32(0));
+const isBlank = (byte: I32): I32 =>
+  byte
+    .leU(32)
+    .and(byte.fn.i32(0x80001300).shrU(byte.sub(1)))
+    .and(byte.ne(0));
+const isDigit = (byte: I32): I32 => byte.sub(ascii("0")).ltU(10);
+
+function skipWhile(start: I32, end: I32, test: (byte: I32) => I32): I32 {
+  const at = start.fn.variable(start);
+  start.fn.loop((exit) => {
+    exit.jumpIf(test(byteAt(at.get(), end)).not());
+    at.set(at.get().add(1));
+  });
+  return at.get();
+}
+
+const skipBlanks = (start: I32, end: I32): I32 =>
+  start.fn.choose(
+    start.load("u8").gtU(32),
+    () => start,
+    () => skipWhile(start, end, isBlank),
+  );
+
+/** From an opening quote to past the closing one, which may then lie beyond `end`. */
+function skipString(start: I32, end: I32): I32 {
+  const { fn } = start;
+  const at = fn.variable(start.add(1));
+  fn.loop((exit) => {
+    const chunk = at.get().loadSimd("i8x16");
+    const plain = chunk
+      .eq(everyByte(fn, QUOTE))
+      .or(chunk.eq(everyByte(fn, BACKSLASH)))
+      .bitmask()
+      .or(0x10000)
+      .trailingZeros();
+    const stop = at.get().add(plain);
+    const byte = stop.load("u8");
+    at.set(stop.add(1).add(byte.eq(BACKSLASH)));
+    exit.jumpIf(byte.eq(QUOTE).or(stop.geU(end)));
+  });
+  return at.get();
+}
+
+function skipNumber(start: I32, end: I32, invalidIf: (condition: I32) => void): I32 {
+  const { fn } = start;
+  const at = fn.variable(start.add(start.load("u8").eq(ascii("-"))));
+  const digits = (from: I32): void => {
+    at.set(skipWhile(from, end, isDigit));
+    invalidIf(at.get().eq(from));
+  };
+  digits(at.get());
+  fn.when(byteAt(at.get(), end).eq(ascii(".")), () => digits(at.get().add(1)));
+  fn.when(byteAt(at.get(), end).or(0x20).eq(ascii("e")), () => {
+    const sign = at.get().load("u8", 1);
+    digits(
+      at
+        .get()
+        .add(1)
+        .add(sign.eq(ascii("+")).or(sign.eq(ascii("-")))),
+    );
+  });
+  return at.get();
+}
+
+/** In ASCII a closing bracket or brace is two past its opening one. */
+const closerOf = (opener: I32): I32 => opener.add(2);
+const isOpener = (byte: I32): I32 => byte.or(0x20).eq(ascii("{"));
+
+/** Checks the value that starts at an address, and gives its end. */
+const skipValue: Routine<readonly ["i32", "i32", "i32"], readonly ["i32"]> = defineRoutine(
+  ["i32", "i32", "i32"],
+  ["i32"],
+  (fn, start, end, depth) => {
+    const invalidIf = (condition: I32): void => fn.when(condition, () => fn.return(fn.i32(INVALID)));
+    const within = (at: I32): I32 => at.leU(end).select(at, fn.i32(INVALID));
+    const first = byteAt(start, end);
+    fn.when(first.eq(QUOTE), () => fn.return(within(skipString(start, end))));
+    fn.when(isOpener(first).not(), () => {
+      fn.when(first.ltU(ascii("a")), () => fn.return(skipNumber(start, end, invalidIf)));
+      const sizes = ["true", "false", "null"].map((word) =>
+        liesAt(start, { bytes: Buffer.from(word) }).mul(word.length),
+      );
+      const size = sizes.reduce((a, b) => a.or(b));
+      fn.return(size.select(within(start.add(size)), fn.i32(INVALID)));
+    });
+    invalidIf(depth.gtU(DEEPEST_JSON));
+    const at = fn.variable(skipBlanks(start.add(1), end));
+    fn.when(byteAt(at.get(), end).eq(closerOf(first)), () => fn.return(at.get().add(1)));
+    fn.loop((exit) => {
+      fn.when(first.eq(ascii("{")), () => {
+        invalidIf(byteAt(at.get(), end).ne(QUOTE));
+        const colon = skipBlanks(skipString(at.get(), end), end);
+        invalidIf(byteAt(colon, end).ne(ascii(":")));
+        at.set(skipBlanks(colon.add(1), end));
+      });
+      const [after] = fn.call(skipValue, at.get(), end, depth.add(1));
+      invalidIf(after.eq(INVALID));
+      at.set(skipBlanks(after, end));
+      exit.jumpIf(byteAt(at.get(), end).ne(ascii(",")));
+      at.set(skipBlanks(at.get().add(1), end));
+    });
+    return [byteAt(at.get(), end).eq(closerOf(first)).select(at.get().add(1), fn.i32(INVALID))];
+  },
+);
+
+/** The value that starts a text, whatever follows it. */
+export function leadingValue({ address, end }: Text): Text {
+  const start = skipBlanks(address, end);
+  const [after] = address.fn.call(skipValue, start, end, address.fn.i32(0));
+  return new Text(start, after.select(after.sub(start), after));
+}
+
+/** The value that a whole text is. Everything below trusts this check. */
+export function documentValue(text: Text): Text {
+  const value = leadingValue(text);
+  const isAll = skipBlanks(value.end, text.end).eq(text.end);
+  return new Text(value.address, isAll.select(value.length, isAll));
+}
+
+/** The first byte, which tells the kind of a value; 0 for none. */
+export const kindOf = ({ address, end }: Text): I32 => byteAt(address, end);
+export const isKind = (value: Text, first: string): I32 => kindOf(value).eq(ascii(first));
+
+/** Visits the members of an object or the elements of an array. A key has its quotes, and is empty in an array. */
+export function forEachMember(
+  container: Text,
+  visit: (key: Text, value: Text, stopIf: (done: I32) => void) => void,
+): void {
+  const { end } = container;
+  const { fn } = end;
+  const first = kindOf(container);
+  const mark = fn.variable(isOpener(first).select(container.address, end));
+  fn.loop((exit) => {
+    const start = skipBlanks(mark.get().add(1), end);
+    exit.jumpIf(start.add(1).geU(end));
+    const keyEnd = fn.choose(
+      first.eq(ascii("{")),
+      () => skipString(start, end),
+      () => start,
+    );
+    const valueStart = fn.choose(
+      first.eq(ascii("{")),
+      () => skipBlanks(skipBlanks(keyEnd, end).add(1), end),
+      () => start,
+    );
+    const [after] = fn.call(skipValue, valueStart, end, fn.i32(0));
+    exit.jumpIf(after.eq(INVALID));
+    mark.set(skipBlanks(after, end));
+    visit(new Text(start, keyEnd.sub(start)), new Text(valueStart, after.sub(valueStart)), exit.jumpIf);
+  });
+}
+
+/** A string with a wrong escape becomes empty. */
+const writeUnescaped: HostHandler = (address, length, target) => {
+  try {
+    return encodeText(JSON.parse(textAt(address, length))).copy(bytesAt(target, length));
+  } catch {
+    return 0;
+  }
+};
+
+/** The text of a string, given with its quotes. */
+export function stringContents(quoted: Text, allocate: (bytes: I32) => I32): Text {
+  const { fn } = quoted.address;
+  const inside = quoted.slice(fn.i32(1), quoted.length.sub(2).max(0));
+  const result = fn.variable(inside.pack());
+  fn.when(findNeedle(inside, { bytes: Uint8Array.of(BACKSLASH) }).ge(0), () => {
+    const target = allocate(quoted.length);
+    result.set(new Text(target, fn.callHost(writeUnescaped, quoted.address, quoted.length, target)).pack());
+  });
+  return Text.unpack(result.get());
+}
+
+/** A value without the blanks between its tokens. */
+export function minified(value: Text, allocate: (bytes: I32) => I32): Text {
+  const { fn } = value.address;
+  const result = fn.variable(value.pack());
+  fn.when(isOpener(kindOf(value)), () => {
+    const target = allocate(value.length);
+    const [at, to] = [fn.variable(value.address), fn.variable(target)];
+    fn.loop((exit) => {
+      const start = skipBlanks(at.get(), value.end);
+      exit.jumpIf(start.geU(value.end));
+      at.set(
+        fn.choose(
+          start.load("u8").eq(QUOTE),
+          () => skipString(start, value.end).minU(value.end),
+          () => start.add(1),
+        ),
+      );
+      to.set(new Text(start, at.get().sub(start)).copyTo(to.get()).end);
+    });
+    result.set(new Text(target, to.get().sub(target)).pack());
+  });
+  return Text.unpack(result.get());
+}
