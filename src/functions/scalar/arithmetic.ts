@@ -17,8 +17,8 @@ import { powerOfTen, type Range, rangeContains, rangeOfBits } from "../../types/
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, isStandard, named, wrongArguments } from "./arguments.js";
 import { bindTimeArithmetic } from "./date-arithmetic.js";
-import { bindElementwise } from "./tuples.js";
 import { asFloat, atScale, bitsOf, fit, isSigned, widened, wraps } from "./numeric.js";
+import { bindElementwise } from "./tuples.js";
 
 const hasKind = ({ args }: CallSite, kind: DataType["kind"]): boolean => args.some(({ type }) => type.kind === kind);
 const commonScale = ({ args }: CallSite): number => Math.max(...args.map(({ type }) => scaleOf(type)));
@@ -331,8 +331,11 @@ export const arithmeticFunctions = (): ScalarFunction[] => [
     bind: bindDivide,
   },
   ...divisionFamily("intDiv div", "`a DIV b`: the quotient without its fraction.", ["-7", "2", "-3"], bindIntDiv),
-  ...divisionFamily("modulo mod", "`a % b`: the remainder, with the sign of `a`.", ["-7", "3", "-1"], (site) =>
-    bindModulo(site, false),
+  ...divisionFamily(
+    "modulo mod moduloLegacy",
+    "`a % b`: the remainder, with the sign of `a`.",
+    ["-7", "3", "-1"],
+    (site) => bindModulo(site, false),
   ),
   ...divisionFamily("positiveModulo pmod positive_modulo", "The remainder, never negative.", ["-7", "3", "2"], (site) =>
     bindModulo(site, true),

@@ -8,7 +8,7 @@ import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, isStandard, named } from "./arguments.js";
 import { between, bitsOf, fit, isSigned, wrapInto } from "./numeric.js";
 
-function widestType(site: CallSite): DataType {
+export function widestType(site: CallSite): DataType {
   expect(site, "an integer");
   const given = site.args.map(({ type }) => type);
   const signed = given.some(isSigned);

@@ -1,10 +1,12 @@
 import { fail, present } from "../../common/errors.js";
 import { timeZoneNamed } from "../../common/time-zone.js";
-import { bare, type DataType, isTimestamp, scaleOf, types, withNullable } from "../../types/data-type.js";
+import { bare, type DataType, isTimestamp, scaleOf, typeName, types, withNullable } from "../../types/data-type.js";
 import { typeFromText } from "../../types/from-syntax.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
+import { defaultValue } from "../../types/value.js";
+import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import { argumentsFrom, constantInteger, constantText, example, wrongArgument } from "./arguments.js";
 import { bindConversion, type Conversion } from "./conversion.js";
+import { OWN_NULLS, sameAs } from "./define.js";
 import { relabel } from "./logic.js";
 import { ownZone } from "./moment.js";
 
@@ -91,7 +93,7 @@ function conversionFamily({ name, arity, sample: [text, rest, zero], typeAt }: T
   return [
     {
       name: `to${name}`,
-      aliases: name === "Date" ? ["date"] : [],
+      aliases: { Date: ["date"], DateTime: ["toDateTime32"] }[name],
       summary: `Converts to ${name}, as a cast does.`,
       examples: example(`to${name}('${text}'${rest})`, text),
       arity,
@@ -111,7 +113,28 @@ function conversionFamily({ name, arity, sample: [text, rest, zero], typeAt }: T
       arity,
       bind: (site) => bind(site, typeAt(site), { ...lenient, to: typeAt(site) }),
     },
+    {
+      name: `to${name}OrDefault`,
+      summary: `Converts to ${name}, or gives a last argument of that type, or else its zero, where that fails.`,
+      examples: example(`to${name}OrDefault('?'${rest}, to${name}('${text}'${rest}))`, text),
+      arity: [typeof arity === "number" ? arity : arity[0], (typeof arity === "number" ? arity : arity[1]) + 1],
+      traits: OWN_NULLS,
+      bind: (site) => {
+        const last = site.args[site.args.length - 1];
+        const isParameter =
+          (last.type.kind === "String" && name.startsWith("Date")) || (rest !== "" && site.args.length === 2);
+        const fallback = site.args.length > 1 && !isParameter ? last : undefined;
+        const args = fallback ? site.args.slice(0, -1) : site.args;
+        return orDefault(site, typeAt({ ...site, args }), fallback);
+      },
+    },
   ];
+}
+
+function orDefault({ compose, args: [value] }: CallSite, type: DataType, fallback?: Argument): ScalarBinding {
+  const otherwise = fallback ? compose.cast(fallback, type) : compose.constant(type, defaultValue(type));
+  const converted = compose.call("accurateCastOrNull", value, compose.literal(typeName(type)));
+  return sameAs(compose.cast(compose.call("coalesce", converted, otherwise), type));
 }
 
 const typeArgument = (site: CallSite): DataType =>
@@ -143,6 +166,14 @@ export const castFunctions = (): ScalarFunction[] => [
     arity: 2,
     bind: (site) =>
       convertFirst(site, withNullable(typeArgument(site), true), { accurate: true, onFailure: "default" }),
+  },
+  {
+    name: "accurateCastOrDefault",
+    summary: "Converts, or gives a third argument or the type's default where that fails.",
+    examples: example("accurateCastOrDefault(200, 'Int8', -1)", "-1"),
+    arity: [2, 3],
+    traits: OWN_NULLS,
+    bind: (site) => orDefault(site, typeArgument(site), site.args[2]),
   },
   ...targets().flatMap(conversionFamily),
   {

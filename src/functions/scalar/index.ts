@@ -21,12 +21,19 @@ import { dateRoundingFunctions } from "./date-rounding.js";
 import { jsonExtractionFunctions } from "./json/extraction.js";
 import { jsonPathFunctions } from "./json/paths.js";
 import { logicFunctions } from "./logic.js";
+import { lookupFunctions } from "./lookups.js";
 import { mapFunctions } from "./maps.js";
 import { mathFunctions } from "./math.js";
 import { membershipFunctions } from "./membership.js";
 import { escapingFunctions } from "./network/escaping.js";
 import { identifierFunctions } from "./network/identifiers.js";
 import { urlFunctions } from "./network/urls.js";
+import { bitPatternFunctions } from "./numbers/bit-patterns.js";
+import { geographyFunctions } from "./numbers/geography.js";
+import { randomFunctions } from "./numbers/random.js";
+import { specialFunctions } from "./numbers/special.js";
+import { stepFunctions } from "./numbers/steps.js";
+import { vectorFunctions } from "./numbers/vectors.js";
 import { regexpFunctions } from "./regexps.js";
 import { roundingFunctions } from "./rounding.js";
 import { stringSearchFunctions } from "./string-search.js";
@@ -85,6 +92,13 @@ const families = [
   urlFunctions,
   escapingFunctions,
   identifierFunctions,
+  lookupFunctions,
+  stepFunctions,
+  bitPatternFunctions,
+  specialFunctions,
+  vectorFunctions,
+  randomFunctions,
+  geographyFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

@@ -13,7 +13,13 @@ function bindFormula(site: CallSite, formula: Formula): ScalarBinding {
 }
 
 /** `sample` is the arguments of the example. */
-function formula(names: string, summary: string, sample: string, result: string, compute: Formula): ScalarFunction {
+export function formula(
+  names: string,
+  summary: string,
+  sample: string,
+  result: string,
+  compute: Formula,
+): ScalarFunction {
   return {
     ...named(names),
     summary,
@@ -69,6 +75,10 @@ export const mathFunctions = (): ScalarFunction[] => [
   formula("sin", "The sine of an angle in radians.", "1", "0.8415", elementary.sin),
   formula("cos", "The cosine of an angle in radians.", "1", "0.5403", elementary.cos),
   formula("tan", "The tangent of an angle in radians.", "1", "1.5574", byHost(Math.tan)),
+  formula("cot", "The cotangent of an angle in radians.", "1", "0.6421", (x) =>
+    elementary.cos(x, x).div(elementary.sin(x, x)),
+  ),
+  formula("sigmoid", "`1 / (1 + exp(-x))`.", "0", "0.5", (x) => x.fn.f64(1).div(elementary.exp(x.neg(), x).add(1))),
   formula("asin", "The inverse sine.", "1", "1.5708", byHost(Math.asin)),
   formula("acos", "The inverse cosine.", "-1", "3.1416", byHost(Math.acos)),
   formula("atan", "The inverse tangent.", "1", "0.7854", byHost(Math.atan)),

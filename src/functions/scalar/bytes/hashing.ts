@@ -29,8 +29,6 @@ type Algorithm = Readonly<{
   hash: KeyedHash;
   /** Of the hashes so far and the next. Without it they are hashed again, as bytes. */
   combine?(before: I64, next: I64): I64;
-  /** What hashes them again, if not `hash`. */
-  rehash?: KeyedHash;
   /** Numbers and dates go through `intHash64`, not through `hash`. */
   mixesNumbers?: boolean;
 }>;
@@ -53,9 +51,9 @@ class Hasher {
   }
 
   private combined(before: readonly I64[] | undefined, next: I64[]): I64[] {
-    const { combine, hash, rehash = hash } = this.algorithm;
+    const { combine, hash } = this.algorithm;
     if (!before) return next;
-    return combine ? [combine(before[0], next[0])] : rehash(textOfWords([...before, ...next]), this.keys);
+    return combine ? [combine(before[0], next[0])] : hash(textOfWords([...before, ...next]), this.keys);
   }
 
   all(values: readonly SqlValue[], before?: I64[]): I64[] {
@@ -138,7 +136,7 @@ function sipFamily(
         const keys = site.compose.fields(site.args[0]);
         if (keys.length !== 2 || !keys.every(({ type }) => isInteger(type)))
           wrongArgument(site, 0, "a tuple of two integers");
-        return over(site, [...keys, ...site.args.slice(1)], bindHash({ ...algorithm, rehash: undefined }, 2));
+        return over(site, [...keys, ...site.args.slice(1)], bindHash(algorithm, 2));
       },
     },
   );
@@ -254,12 +252,11 @@ export const hashingFunctions = (): ScalarFunction[] => [
   ...sipFamily(
     "sipHash128Reference",
     "The wide SipHash-2-4",
-    ["'foo', char(1), 3", "4D1BE1A22D7F5933C0873E1698426260"],
+    ["''", "5049D74780A3E07D4202AB47D4CEF2F4"],
     ["''", "A3817F04BA25A8E66DF67214C7550293"],
     {
       type: WIDE,
       hash: sipHash128Reference,
-      rehash: sipHash128,
     },
   ),
   hashing("halfMD5", "The first half of MD5", ["'abc'", "10376663631224000432"], {
