@@ -34,6 +34,29 @@ function choice<const T extends string>(choices: readonly T[], summary: string):
   return { initial: choices[0], summary, expects: `one of ${choices.map((name) => `'${name}'`).join(", ")}`, parse };
 }
 
+const CLICKHOUSE_JOIN_ALGORITHMS = new Map(
+  Object.entries({
+    default: "auto",
+    parallel_hash: "hash",
+    grace_hash: "hash",
+    full_sorting_merge: "merge",
+    partial_merge: "merge",
+    prefer_partial_merge: "merge",
+    direct: "lookup",
+  }),
+);
+
+/** It takes ClickHouse's names too, and its lists, which leave the choice to the planner. */
+function joinAlgorithm(summary: string): Setting<"auto" | "hash" | "merge" | "nested_loop" | "lookup"> {
+  const own = choice(["auto", "hash", "merge", "nested_loop", "lookup"], summary);
+  const parse: typeof own.parse = (list) => {
+    const names = list.split(",").map((name) => name.trim());
+    const chosen = new Set(names.map((name) => own.parse(CLICKHOUSE_JOIN_ALGORITHMS.get(name) ?? name)));
+    return chosen.has(undefined) ? undefined : chosen.size === 1 ? [...chosen][0] : "auto";
+  };
+  return { ...own, parse };
+}
+
 function text(initial: string, summary: string): Setting<string> {
   return { initial, summary, expects: "text", parse: (value) => value };
 }
@@ -76,6 +99,10 @@ export const settingDefinitions = {
 
   // Planning
   disabled_rules: text("", "Optimizer rules to switch off, separated by commas, or 'all'."),
+  join_algorithm: joinAlgorithm("How to run every join that can run so. With 'auto' the cheapest way is taken."),
+  aggregation_algorithm: choice(["auto", "hash", "streaming"], "The same for GROUP BY and DISTINCT."),
+  sort_algorithm: choice(["auto", "full", "top_n", "in_order"], "The same for ORDER BY."),
+  access_path: choice(["auto", "table_scan", "index"], "The same for reading a table."),
 
   // Execution
   max_threads: count(0, "The most lanes that a query runs at once. 0 means one for each core."),

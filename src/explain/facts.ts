@@ -95,7 +95,8 @@ export class FactFinder {
         const groupKeys = step.keys.map(({ expression }) => write.text(expression));
         const groupingSets = step.grouping?.sets.map((set) => `(${set.map((i) => groupKeys[i]).join(", ")})`);
         const functions = step.calls.map((call) => write.aggregate(call));
-        return { groupKeys, groupingSets, functions, limit: step.groupLimit };
+        const algorithm = step.algorithm && "Streaming";
+        return { algorithm, groupKeys, groupingSets, functions, limit: step.groupLimit };
       }
       case "join":
       case "dependentJoin":
@@ -113,6 +114,8 @@ export class FactFinder {
           partitionKeys: step.partitionBy.map((key) => write.text(key)),
           sortKeys: this.#sortKeys(step.orderBy),
           functions: step.calls.map((call) => write.aggregate(call)),
+          algorithm: step.presorted ? "Presorted" : undefined,
+          limit: step.partitionLimit,
         };
       case "arrayJoin":
         return { expressions: step.arrays.map((item) => this.#computed(item)) };
@@ -158,7 +161,7 @@ export class FactFinder {
     const closest = asof ? [write.comparison(asof.left, asof.operator, asof.right)] : [];
     return {
       joinType: `${any ? "ANY " : ""}${asof ? "ASOF " : ""}${type}`,
-      algorithm: isHashed ? "HashJoin" : "NestedLoopJoin",
+      algorithm: joinAlgorithmName(step, isHashed),
       joinKeys: [...equalities(keys), ...closest].join(" AND ") || undefined,
       filter: condition && write.text(condition),
       mark: mark?.test ? write.text(mark.test) : mark?.testKeys && equalities(mark.testKeys).join(" AND "),
@@ -167,4 +170,11 @@ export class FactFinder {
       ),
     };
   }
+}
+
+function joinAlgorithmName(join: JoinStep | DependentJoinStep, isHashed: boolean): string {
+  const algorithm = join.kind === "join" ? join.algorithm : undefined;
+  if (algorithm === "merge") return "MergeJoin";
+  if (algorithm === "lookup" || !isHashed) return "NestedLoopJoin";
+  return join.estimate?.spills ? "SpillingHashJoin(HashJoin)" : "HashJoin";
 }

@@ -10,8 +10,9 @@ import type { AggregateCall, AggregateStep, Plan } from "./plan.js";
 import type { Definitions } from "./substitute.js";
 
 /** Text that is equal for calls that compute the same thing. */
-export function callKey({ name, parameters, args, distinct, filter, conventions }: AggregateCall): string {
-  const rows = `${distinct} ${filter ? expressionKey(filter) : ""}`;
+export function callKey({ name, parameters, args, distinct, filter, orderBy, conventions }: AggregateCall): string {
+  const order = orderBy?.map((key) => `${expressionKey(key.expression)} ${key.descending} ${key.nullsFirst}`) ?? "";
+  const rows = `${distinct} ${filter ? expressionKey(filter) : ""} ${order}`;
   return `${name}${valueKey(parameters)}(${args.map(expressionKey).join()}) ${rows} ${conventions.semantics}`;
 }
 

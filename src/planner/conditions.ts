@@ -69,7 +69,8 @@ export function withoutRepeats(expressions: readonly Expression[]): readonly Exp
   return expressions.filter((expression) => seen.size < seen.add(expressionKey(expression)).size);
 }
 
-function isNullWithout(expression: Expression, ids: ReadonlySet<ColumnId>): boolean {
+/** Whether the expression is NULL in a row in which all these columns are. */
+export function isNullWithout(expression: Expression, ids: ReadonlySet<ColumnId>): boolean {
   if (expression.kind === "column") return ids.has(expression.id);
   if (expression.kind !== "call") return false;
   const passesNulls = expression.name === "CAST" ? expression.type.nullable : bindingOf(expression).propagatesNulls;

@@ -5,6 +5,9 @@ import { forEachStep, mapColumns, mapExpressions, rewriteUp } from "./traverse.j
 
 export type Copy = Readonly<{ plan: Plan; idOf(original: ColumnId): ColumnId }>;
 
+export const renameColumns = (expression: Expression, idOf: Copy["idOf"]): Expression =>
+  rewriteExpression(expression, (node) => (node.kind === "column" ? { ...node, id: idOf(node.id) } : node));
+
 function withSources(step: Plan, idOf: Copy["idOf"], tableOf: (id: number) => number): Plan {
   switch (step.kind) {
     case "cte":
@@ -37,10 +40,8 @@ export function copyPlan(plan: Plan, ids: IdAllocator): Copy {
   });
   const idOf = (id: ColumnId): ColumnId => columns.get(id) ?? id;
   const column = ({ id, name, type }: Column): Column => ({ id: idOf(id), name, type });
-  const node = (original: Expression): Expression =>
-    original.kind === "column" ? { ...original, id: idOf(original.id) } : original;
   const copy = (step: Plan): Plan => {
-    const renamed = mapExpressions(mapColumns(step, column), (expression) => rewriteExpression(expression, node));
+    const renamed = mapExpressions(mapColumns(step, column), (expression) => renameColumns(expression, idOf));
     return withSources(renamed, idOf, (id) => tables.get(id) ?? id);
   };
   return { plan: rewriteUp(plan, copy), idOf };

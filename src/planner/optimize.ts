@@ -6,11 +6,15 @@ import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
 import { Estimator } from "./estimates/estimator.js";
 import { withEstimates } from "./estimates/step-costs.js";
 import type { Plan } from "./plan.js";
-import type { Rule, RuleContext } from "./rule.js";
+import type { Alternative, ForcingSetting, Rule, RuleContext } from "./rule.js";
 import { rules } from "./rules/index.js";
 import { forEachStep } from "./traverse.js";
 
+/** An alternative has a cost unless it was impossible. `reason` says why it was, or why it won despite its cost. */
+export type Considered = Readonly<{ name: string; cost?: number; chosen: boolean; reason?: string }>;
+
 export type TraceEntry =
+  | Readonly<{ rule: string; outcome: "chose"; subject: string; span?: Span; alternatives: readonly Considered[] }>
   | Readonly<{ rule: string; outcome: "fired" }>
   | Readonly<{ rule: string; outcome: "declined"; reason: string; expression?: Expression; span?: Span }>;
 
@@ -28,6 +32,22 @@ function enabledRules(disabled: string): readonly Rule[] {
     if (rule.required) fail("BAD_ARGUMENTS", `The rule ${name} cannot be disabled: no plan could run without it`);
   }
   return rules.filter(({ name, required }) => required || !(names.includes(name) || names.includes("all")));
+}
+
+function cheapest<Result>(
+  offered: readonly Alternative<Result>[],
+  setting: ForcingSetting | undefined,
+  settings: Settings,
+): Readonly<{ result: Result; alternatives: Considered[] }> {
+  const possible = offered.filter((one) => "plan" in one);
+  const forced = possible.filter(({ key }) => setting && key === settings[setting]);
+  const best = (forced.length > 0 ? forced : possible).reduce((a, b) => (b.cost < a.cost ? b : a));
+  const why = setting && forced.length > 0 ? `${setting} is '${settings[setting]}'` : undefined;
+  const alternatives = offered.map((one): Considered => {
+    if ("impossible" in one) return { name: one.name, chosen: false, reason: one.impossible };
+    return { name: one.name, cost: one.cost, chosen: one === best, reason: one === best ? why : undefined };
+  });
+  return { result: best.plan, alternatives };
 }
 
 function kindsIn(plan: Plan): Set<Plan["kind"]> {
@@ -59,6 +79,11 @@ export function optimize(original: Plan, { ids, settings }: OptimizerOptions): O
     decline(reason, subject) {
       const place = subject && "kind" in subject ? { expression: subject, span: subject.span } : { span: subject };
       trace.push({ rule, outcome: "declined", reason, ...place });
+    },
+    choose(subject, span, offered, setting) {
+      const { result, alternatives } = cheapest(offered, setting, settings);
+      trace.push({ rule, outcome: "chose", subject, span, alternatives });
+      return result;
     },
   };
   for (const { name, on, apply } of enabledRules(settings.disabled_rules)) {

@@ -74,14 +74,20 @@ function omitUnwanted(plan: Plan, wanted: Ids): Plan {
   }
 }
 
-/**
- * Removes what nobody reads. With `omits`, steps also stop passing on the columns that only they read; that hides
- * columns from other rules, so it comes last.
- */
-export function prune(root: Plan, omits: boolean): Plan {
+type Pruning = Readonly<{
+  /** Steps also stop passing on the columns that only they read. That hides columns from rules, so it comes last. */
+  omits?: boolean;
+  /** May replace a step by one that gives the same rows of the `wanted` columns. */
+  simplify?(step: Plan, wanted: Ids): Plan;
+}>;
+
+/** Removes what nobody reads. */
+export function prune(root: Plan, { omits, simplify }: Pruning = {}): Plan {
   const readOfCtes = new Set<ColumnId>();
 
   function visit(original: Plan, wanted: Ids): Plan {
+    const simpler = simplify?.(original, wanted) ?? original;
+    if (simpler !== original) return visit(simpler, wanted);
     if (original.kind === "cte") {
       const body = visit(original.inputs[1], wanted);
       return mapInputs(original, (input, i) => (i === 0 ? visit(input, readOfCtes) : body));

@@ -5,7 +5,6 @@
  * second, which therefore goes nowhere that the first does not.
  */
 import { canFail, isBlocking, isDeterministic } from "../expressions/binding.js";
-import { reference } from "../expressions/build.js";
 import type { ColumnId, Expression } from "../expressions/expression.js";
 import { fillsLeft, fillsRight, outputIds } from "./columns.js";
 import {
@@ -21,7 +20,7 @@ import {
 } from "./conditions.js";
 import type { FilterStep, JoinStep, JoinType, Plan, UnionAllStep } from "./plan.js";
 import type { RuleContext } from "./rule.js";
-import { type Definitions, definitionsOf, substitute } from "./substitute.js";
+import { branchDefinitions, type Definitions, definitionsOf, substitute } from "./substitute.js";
 import { mapInputs, update } from "./traverse.js";
 
 type Conjuncts = readonly Expression[];
@@ -165,11 +164,7 @@ class FilterPusher {
   private union(plan: UnionAllStep, pending: Conjuncts): Plan {
     const [moved, kept] = this.split(pending, (condition) => condition);
     const filtered = mapInputs(plan, (input, i) => {
-      const sources = plan.columns.map((column, j) => ({
-        column,
-        expression: reference({ ...column, id: plan.sources[i][j] }),
-      }));
-      const definitions = definitionsOf(sources);
+      const definitions = branchDefinitions(plan, i);
       const translated = moved.map((condition) => substitute(condition, definitions));
       return this.push(input, translated);
     });

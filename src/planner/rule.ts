@@ -8,6 +8,13 @@ import { rewriteUp } from "./traverse.js";
 
 export type StepOf<Kind extends Plan["kind"]> = Extract<Plan, { kind: Kind }>;
 
+export type ForcingSetting = "join_algorithm" | "aggregation_algorithm" | "sort_algorithm" | "access_path";
+
+/** One way to do something. `key` is the value of a setting that forces it. */
+export type Alternative<Result> = Readonly<
+  { name: string; key?: string } & ({ plan: Result; cost: number } | { impossible: string })
+>;
+
 export interface RuleContext {
   readonly ids: IdAllocator;
   readonly settings: Settings;
@@ -16,6 +23,16 @@ export interface RuleContext {
   readonly estimator: Estimator;
   /** Records, in a user's words, why the rule left something alone that looked like its business. */
   decline(reason: string, subject?: Expression | Span): void;
+  /**
+   * Takes the cheapest alternative, or the cheapest that the value of a setting names if there is such a one, and
+   * records them all. The first must be possible.
+   */
+  choose<Result>(
+    subject: string,
+    span: Span | undefined,
+    alternatives: readonly Alternative<Result>[],
+    setting?: ForcingSetting,
+  ): Result;
 }
 
 export type Rule = Readonly<{

@@ -1,7 +1,7 @@
-import { call, cast, coerce } from "../expressions/build.js";
+import { call, cast, coerce, reference } from "../expressions/build.js";
 import type { Call, ColumnId, Expression } from "../expressions/expression.js";
 import { foldNode } from "../expressions/fold.js";
-import type { Computed } from "./plan.js";
+import type { Computed, UnionAllStep } from "./plan.js";
 import { mapSame, update } from "./traverse.js";
 
 /** The call with other arguments. It is checked again, since a function may treat a constant in its own way. */
@@ -27,6 +27,10 @@ export type Definitions = ReadonlyMap<ColumnId, Expression>;
 
 export const definitionsOf = (items: readonly Computed[]): Definitions =>
   new Map(items.map(({ column, expression }) => [column.id, expression]));
+
+/** The columns of a union, as those of one of its branches. */
+export const branchDefinitions = ({ columns, sources }: UnionAllStep, branch: number): Definitions =>
+  new Map(columns.map((column, i) => [column.id, reference({ ...column, id: sources[branch][i] })]));
 
 /** Puts each column's definition in the place of references to it. */
 export function substitute(expression: Expression, definitions: Definitions): Expression {

@@ -59,7 +59,10 @@ function mapSides<T extends { left: Expression; right: Expression }>(pair: T, ch
 
 function mapCall<T extends AggregateCall>(call: T, change: Rewrite<Expression>): T {
   const [args, filter] = [mapSame(call.args, change), call.filter && change(call.filter)];
-  return args === call.args && filter === call.filter ? call : { ...call, args, filter };
+  const orderBy = call.orderBy && mapHeld(call.orderBy, change);
+  return args === call.args && filter === call.filter && orderBy === call.orderBy
+    ? call
+    : { ...call, args, filter, orderBy };
 }
 
 function mapWindowCall(call: WindowCall, change: Rewrite<Expression>): WindowCall {

@@ -113,6 +113,16 @@ export class Estimator {
     return columns.reduce((sum, { id, type }) => sum + (profile.column(id)?.bytes ?? bytesOf(type)), 0);
   }
 
+  /** Says what a common table is that the current plan does not have yet. */
+  define(id: number, definition: Plan): void {
+    this.#ctes.set(id, definition);
+  }
+
+  /** The rows that a scan visits, before its filters. */
+  rowsRead(scan: ScanStep): number {
+    return tableProfile(scan).rows;
+  }
+
   #cte(id: number): Profile {
     const root = this.currentPlan();
     if (root !== this.#searched) {

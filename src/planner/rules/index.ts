@@ -1,5 +1,6 @@
 import type { Rule } from "../rule.js";
 import { addRuntimeFilters } from "./add-runtime-filters.js";
+import { aggregateBelowJoins } from "./aggregate-below-joins.js";
 import { answerFromStatistics } from "./answer-from-statistics.js";
 import { carryFiltersAcrossJoins } from "./carry-filters-across-joins.js";
 import { chooseBuildSide } from "./choose-build-side.js";
@@ -7,6 +8,7 @@ import { decorrelate } from "./decorrelate.js";
 import { delayProjections } from "./delay-projections.js";
 import { deriveFiltersFromOr } from "./derive-filters-from-or.js";
 import { dropDependentKeys } from "./drop-dependent-keys.js";
+import { dropDeterminedKeys } from "./drop-determined-keys.js";
 import { equalitiesToIn } from "./equalities-to-in.js";
 import { factorDisjunctions } from "./factor-disjunctions.js";
 import { factorSums } from "./factor-sums.js";
@@ -16,7 +18,9 @@ import { findJoinKeys } from "./find-join-keys.js";
 import { foldConstants } from "./fold-constants.js";
 import { fuseTopN } from "./fuse-top-n.js";
 import { inlineCommonTables } from "./inline-common-tables.js";
+import { inlineSingleRows } from "./inline-single-rows.js";
 import { limitGroups } from "./limit-groups.js";
+import { limitWindows } from "./limit-windows.js";
 import { lowerSetOperations } from "./lower-set-operations.js";
 import { marksToSemiJoins } from "./marks-to-semi-joins.js";
 import { mergeProjections } from "./merge-projections.js";
@@ -25,12 +29,17 @@ import { orderFilters } from "./order-filters.js";
 import { pruneColumns } from "./prune-columns.js";
 import { pushDownFilters } from "./push-down-filters.js";
 import { pushDownLimits } from "./push-down-limits.js";
+import { pushDownTopN } from "./push-down-top-n.js";
 import { pushTopNThreshold } from "./push-top-n-threshold.js";
+import { reduceUnreadJoins } from "./reduce-unread-joins.js";
 import { removeEmptySteps } from "./remove-empty-steps.js";
+import { removeGroupings } from "./remove-groupings.js";
 import { removeProjections } from "./remove-projections.js";
+import { removeSorts } from "./remove-sorts.js";
 import { reorderJoins } from "./reorder-joins.js";
 import { reuseExpressions } from "./reuse-expressions.js";
 import { shareAggregates } from "./share-aggregates.js";
+import { shareSubplans } from "./share-subplans.js";
 import { simplifyConditions } from "./simplify-conditions.js";
 import { simplifyJoins } from "./simplify-joins.js";
 
@@ -48,11 +57,15 @@ export const rules: readonly Rule[] = [
   pruneColumns,
   removeProjections,
   simplifyJoins,
+  removeSorts,
+  { ...answerFromStatistics, on: ["join"] },
+  inlineSingleRows,
   // Remove rows early.
   pushDownFilters,
   deriveFiltersFromOr,
   carryFiltersAcrossJoins,
   filterCommonTables,
+  limitWindows,
   removeEmptySteps,
   // A column that only a condition read may now be unused, and its projection in the way of the join order.
   { ...pruneColumns, on: ["join"] },
@@ -60,6 +73,7 @@ export const rules: readonly Rule[] = [
   mergeProjections,
   // Do less for each row.
   dropDependentKeys,
+  removeGroupings,
   factorSums,
   shareAggregates,
   answerFromStatistics,
@@ -67,12 +81,18 @@ export const rules: readonly Rule[] = [
   limitGroups,
   fuseTopN,
   delayProjections,
+  pushDownTopN,
   mergeProjections,
   reuseExpressions,
   // Decide how to run it. From here on steps carry hints that other rules must not disturb.
   reorderJoins,
   findJoinKeys,
   chooseBuildSide,
+  shareSubplans,
+  aggregateBelowJoins,
+  dropDeterminedKeys,
+  reduceUnreadJoins,
+  { ...mergeProjections, on: ["aggregate"] },
   addRuntimeFilters,
   pushTopNThreshold,
   fetchLate,

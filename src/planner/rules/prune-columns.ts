@@ -4,5 +4,5 @@ import { defineRule } from "../rule.js";
 export const pruneColumns = defineRule({
   name: "prune_columns",
   summary: "Columns, expressions and aggregates that nothing reads are neither read nor computed.",
-  apply: (plan) => prune(plan, false),
+  apply: (plan) => prune(plan),
 });

@@ -5,7 +5,7 @@ import { mapInputs, withInputs } from "../traverse.js";
 
 /** The plan, told that only its first `count` rows will be used. */
 function capped(plan: Plan, count: number): Plan {
-  const limited = (input: Plan): Plan => sink({ kind: "limit", inputs: [input], count, offset: 0 });
+  const limited = (input: Plan): Plan => withLimitSunk({ kind: "limit", inputs: [input], count, offset: 0 });
   switch (plan.kind) {
     case "scan":
       return (plan.limit ?? Infinity) <= count ? plan : { ...plan, limit: count };
@@ -20,15 +20,15 @@ function capped(plan: Plan, count: number): Plan {
   }
 }
 
-function sink(limit: LimitStep): Plan {
+export function withLimitSunk(limit: LimitStep): Plan {
   const [input] = limit.inputs;
   if (limit.ties) return limit;
   if (input.kind === "project" && input.items.every(({ expression }) => isDeterministic(expression))) {
-    return withInputs(input, [sink(withInputs(limit, input.inputs))]);
+    return withInputs(input, [withLimitSunk(withInputs(limit, input.inputs))]);
   }
   if (input.kind === "limit" && !input.ties) {
     const count = Math.max(0, Math.min(limit.count, input.count - limit.offset));
-    return sink({ ...limit, inputs: input.inputs, count, offset: limit.offset + input.offset });
+    return withLimitSunk({ ...limit, inputs: input.inputs, count, offset: limit.offset + input.offset });
   }
   return limit.count === Infinity ? limit : withInputs(limit, [capped(input, limit.count + limit.offset)]);
 }
@@ -37,5 +37,5 @@ export const pushDownLimits = defineStepRule({
   name: "push_down_limits",
   summary: "A limit applies before expressions are computed, and tells scans when to stop.",
   on: ["limit"],
-  rewrite: sink,
+  rewrite: withLimitSunk,
 });
