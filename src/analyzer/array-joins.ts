@@ -121,7 +121,7 @@ export function resolveArrayJoin({ left: from, outer, arrays: written, span }: a
   };
 }
 
-export const isUnnest = (item: ast.FromItem): item is ast.TableFunction =>
+export const isUnnest = (item: ast.FromItem): item is ast.TableFunction & { call: { name: "unnest" } } =>
   item.kind === "tableFunction" && item.call.name.toLowerCase() === "unnest";
 
 /** `unnest(a, b) WITH ORDINALITY AS t (x, y, n)`, for each row of `left`. With `outer`, every such row stays. */

@@ -1,8 +1,10 @@
 /** The tables of FROM: stored ones, table functions, views, common tables and subqueries. */
+
 import { fail, type Span } from "../common/errors.js";
 import { constant } from "../expressions/build.js";
 import type { Constant } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
+import { call, selectAllFrom } from "../sql/build.js";
 import { withSpan } from "../sql/rewrite.js";
 import { types } from "../types/data-type.js";
 import { isUnnest, resolveArrayJoin, resolveUnnest } from "./array-joins.js";
@@ -95,6 +97,14 @@ function tableFunctionInput(item: ast.TableFunction, scope: Scope): Input {
   return relationInput(relation, item, scope, args);
 }
 
+/** A table function WITH ORDINALITY, as a query that numbers its rows. */
+function numbered({ call: source, ordinality, kind, span, ...modifiers }: ast.TableFunction): ast.DerivedTable {
+  const over = { kind: "window", partitionBy: [], orderBy: [], span } as const;
+  const number = { ...call("row_number", [], span), over, alias: { text: "ordinality", quoted: true, span } };
+  const all = selectAllFrom({ kind, call: source, span });
+  return { kind: "derivedTable", query: { ...all, columns: [...all.columns, number] }, span, ...modifiers };
+}
+
 export function resolveInput(item: ast.FromItem, scope: Scope): Input {
   const { analysis } = scope;
   const { span } = item;
@@ -105,6 +115,7 @@ export function resolveInput(item: ast.FromItem, scope: Scope): Input {
     case "derivedTable":
       return queryInput(sampled(resolveQuery(item.query, scope), item, scope), item, {});
     case "tableFunction":
+      if (item.ordinality && !isUnnest(item)) return resolveInput(numbered(item), scope);
       return isUnnest(item) ? resolveUnnest(undefined, item, false, scope) : tableFunctionInput(item, scope);
     case "explainTable": {
       analysis.reusable = false;

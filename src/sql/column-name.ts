@@ -1,4 +1,4 @@
-import type { Call, Expression, NumberLiteral } from "./ast.js";
+import type { Call, Expression } from "./ast.js";
 import { quoteWithEscapes } from "./escapes.js";
 import { clickhouseDialect } from "./printer/dialect.js";
 import { printCallSuffixes, printExpression } from "./printer/expressions.js";
@@ -10,8 +10,6 @@ export function columnName(expression: Expression): string {
   switch (expression.kind) {
     case "identifier":
       return expression.parts.map((part) => part.text).join(".");
-    case "number":
-      return numberName(expression);
     case "call":
       return callName(expression);
     case "lambda":
@@ -25,14 +23,6 @@ export function columnName(expression: Expression): string {
 
 const innerName = (expression: Expression): string => expression.alias?.text ?? columnName(expression);
 const listNames = (list: readonly Expression[]): string => list.map(innerName).join(", ");
-
-function numberName({ text, form }: NumberLiteral): string {
-  if (form === "integer") return text.replace(/^(-?)0+(?=\d)/, "$1");
-  const value = Number(text);
-  if (!Number.isFinite(value)) return text;
-  const shortest = String(value).replace("e+", "e");
-  return /[.e]/.test(shortest) ? shortest : `${shortest}.`;
-}
 
 /** Whether ClickHouse takes this for one literal: a scalar, or an array or a tuple of literals. */
 export function isLiteral(expression: Expression): boolean {

@@ -33,6 +33,7 @@ const { or, and, is, comparison, bitwise, concat, additive, multiplicative, powe
 
 export const BINARY_OPERATORS: readonly BinaryOperator[] = [
   { name: "or", precedence: or, spellings: ["OR"], variadic: true },
+  { name: "xor", precedence: or, spellings: ["XOR"], printsAsCall: true },
   { name: "and", precedence: and, spellings: ["AND"], variadic: true },
   { name: "isDistinctFrom", precedence: is, spellings: ["IS DISTINCT FROM"] },
   { name: "isNotDistinctFrom", precedence: is, spellings: ["IS NOT DISTINCT FROM", "<=>"] },

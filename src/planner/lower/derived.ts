@@ -4,15 +4,10 @@ import { operandsOf } from "../../analyzer/walk.js";
 import { sortingKey } from "../../analyzer/windows.js";
 import { reference } from "../../expressions/build.js";
 import { type ColumnId, columnsOf, type Expression } from "../../expressions/expression.js";
-import { outputColumns, outputIds, passThrough } from "../columns.js";
-import type { Computed, DependentJoinStep, FrameBound, Plan, WindowCall } from "../plan.js";
+import { outputIds } from "../columns.js";
+import type { DependentJoinStep, FrameBound, Plan, WindowCall } from "../plan.js";
+import { extend } from "../steps.js";
 import { type Level, lowerNode } from "./queries.js";
-
-/** Adds columns to those that a plan gives. */
-export function extend(plan: Plan, items: readonly Computed[]): Plan {
-  if (items.length === 0) return plan;
-  return { kind: "project", inputs: [plan], items: [...outputColumns(plan).map(passThrough), ...items] };
-}
 
 function subqueryJoin(left: Plan, { query, test, column, span }: SubqueryNode, { lowering }: Level): DependentJoinStep {
   const right = lowerNode(query, lowering);

@@ -6,8 +6,9 @@ import { commonType } from "../../types/common-type.js";
 import { types, withNullable } from "../../types/data-type.js";
 import { defaultValue } from "../../types/value.js";
 import { outputColumns, outputIds } from "../columns.js";
-import type { AsofCondition, JoinStep, JoinType, Plan, WindowCall } from "../plan.js";
-import { derivedIn, extend, needsOf, withColumn } from "./derived.js";
+import type { AsofCondition, JoinStep, JoinType, Plan } from "../plan.js";
+import { extend, numbered } from "../steps.js";
+import { derivedIn, needsOf, withColumn } from "./derived.js";
 import type { Level } from "./queries.js";
 import { lowerFilter, lowerSource } from "./sources.js";
 
@@ -59,22 +60,9 @@ function lowerAsof(join: JoinSource, [left, right]: Sides, { conventions }: Leve
 
 /** PASTE JOIN pairs the rows by their numbers. */
 function lowerPaste(join: JoinSource, sides: Sides, { lowering, conventions }: Level): Plan {
-  const frame = { unit: "rows", start: { kind: "unboundedPreceding" }, end: { kind: "currentRow" } } as const;
-  const numbers = sides.map(() => lowering.ids.column("row_number()", types.UInt64));
-  const [left, right] = sides.map((input, i): Plan => {
-    const column = numbers[i];
-    const count: WindowCall = {
-      name: "row_number",
-      parameters: [],
-      args: [],
-      distinct: false,
-      conventions,
-      column,
-      frame,
-    };
-    return { kind: "window", inputs: [input], partitionBy: [], orderBy: [], calls: [count] };
-  });
-  const keys = numbers.map((column) => reference(column));
+  const context = { ids: lowering.ids, conventions };
+  const [left, right] = sides.map((input) => numbered(input, "row_number", [], [], context));
+  const keys = [left, right].map(({ calls }) => reference(calls[0].column));
   const paired = joinStep("inner", [left, right], call("equals", keys, conventions), join);
   const order = [{ expression: keys[0], descending: false, nullsFirst: false }];
   return { kind: "sort", inputs: [paired], keys: order, span: join.span };

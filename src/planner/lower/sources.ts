@@ -4,7 +4,8 @@ import { canFail } from "../../expressions/binding.js";
 import { allOf } from "../../expressions/build.js";
 import { conjunctsOf, type Expression } from "../../expressions/expression.js";
 import type { Plan } from "../plan.js";
-import { derivedIn, extend, withDerived } from "./derived.js";
+import { extend } from "../steps.js";
+import { derivedIn, withDerived } from "./derived.js";
 import { lowerJoin } from "./joins.js";
 import { idsOf, type Level, lowerNode } from "./queries.js";
 

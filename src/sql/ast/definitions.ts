@@ -43,6 +43,8 @@ export type TtlRule = Node<
   {
     expression: Expression;
     action: "delete" | "move" | "recompress" | "groupBy";
+    /** For "move" and "recompress": the clause as it was written. */
+    how?: string;
     where?: Expression;
     groupBy?: readonly Expression[];
     assignments?: readonly Assignment[];

@@ -144,6 +144,12 @@ export type CreateHypotheticalOrder = StatementNode<
   { table: TableName; keys: readonly OrderItem[] }
 >;
 
+/** `DROP HYPOTHETICAL INDEX i ON t`, `DROP HYPOTHETICAL ORDER BY ON t` or `DROP ALL HYPOTHETICAL INDEXES`. */
+export type DropHypothetical = StatementNode<
+  "dropHypothetical",
+  { what: "index" | "order" | "all"; name?: Name; table?: TableName; ifExists?: boolean }
+>;
+
 export type ObjectType = "table" | "view" | "dictionary" | "database" | "function" | "index";
 
 /** A database, function or index is named by the `name` of a TableName. `on` is the table of `DROP INDEX i ON t`. */
@@ -233,6 +239,7 @@ export type Statement =
   | CreateFunction
   | CreateIndex
   | CreateHypotheticalOrder
+  | DropHypothetical
   | Drop
   | Rename
   | Alter

@@ -8,6 +8,7 @@ import { atQuery, parseOrderItem, parseQuery } from "./queries.js";
 import { parseSettings } from "./settings.js";
 
 const FRAME_UNITS = { ROWS: "rows", RANGE: "range", GROUPS: "groups" } as const;
+const TAKES_LAMBDAS = /^(array(?!_length|_agg|Join)|map.|list_|filter|transform|apply|reduce)/i;
 const WINDOW_CLAUSES = words("PARTITION ORDER ROWS RANGE GROUPS");
 
 export function parseCall(c: Cursor): Call {
@@ -46,6 +47,7 @@ function parseArguments(c: Cursor, node: Draft<Call>): void {
     c.accept(",");
   }
   while (!c.at(")")) {
+    if (TAKES_LAMBDAS.test(node.name)) c.lambdaStart = c.token.start;
     if (c.at("SETTINGS") && c.peek(2).key === "=") node.settings = parseSettings(c);
     else args.push(parseArgument(c));
     if (!c.accept(",")) break;
@@ -53,6 +55,7 @@ function parseArguments(c: Cursor, node: Draft<Call>): void {
   node.args = args;
   parseNullTreatment(c, node);
   if (c.accept("ORDER", "BY")) node.orderBy = c.list(parseOrderItem);
+  if (c.accept("SEPARATOR")) args.push(parseExpression(c));
   if (!c.accept(")")) c.expected("`,` or `)`");
 }
 

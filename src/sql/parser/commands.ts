@@ -49,6 +49,22 @@ export function parseDrop(c: Cursor, kind: Drop["kind"]): Drop {
   return { kind, object, names, ifExists, temporary, on, cluster, span: c.spanFrom(start) };
 }
 
+export function parseDropHypothetical(c: Cursor): Statement {
+  const { start } = c.take();
+  const kind = "dropHypothetical";
+  if (c.accept("ALL")) {
+    c.expect("HYPOTHETICAL", "INDEXES");
+    return { kind, what: "all", span: c.spanFrom(start) };
+  }
+  c.expect("HYPOTHETICAL");
+  const what = c.expectChoice({ INDEX: "index", ORDER: "order" } as const);
+  if (what === "order") c.expect("BY");
+  const ifExists = parseIfExists(c);
+  const name = what === "index" ? c.name("an index") : undefined;
+  c.expect("ON");
+  return { kind, what, name, ifExists, table: parseTableName(c), span: c.spanFrom(start) };
+}
+
 export function parseRename(c: Cursor, kind: Rename["kind"]): Rename {
   const { start } = c.take();
   const object =

@@ -122,6 +122,7 @@ function parseDatabase(c: Cursor, { start }: Head): Statement {
 function parseFunction(c: Cursor, { start, orReplace }: Head): Statement {
   const head = { ifNotExists: parseIfNotExists(c), name: c.name("a function"), cluster: parseCluster(c) };
   c.expect("AS");
+  c.lambdaStart = c.token.start;
   return { kind: "createFunction", ...head, orReplace, definition: parseExpression(c), span: c.spanFrom(start) };
 }
 

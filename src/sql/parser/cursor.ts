@@ -25,6 +25,8 @@ export class Cursor {
   repeatedText = 0;
   /** Offsets at which a reading was tried and given up. Trying each only once keeps nested tries from multiplying. */
   readonly deadEnds = new Set<number>();
+  /** Where an expression starts that may be a lambda, so that `x -> 'a'` there is not JSON's arrow. */
+  lambdaStart = -1;
   private depth = 0;
   private deepest = 0;
   private index = 0;

@@ -185,6 +185,7 @@ export function parseSortKey(c: Cursor): SortKey {
 export function parseTtlRule(c: Cursor): TtlRule {
   const expression = parseExpression(c);
   const rule: Draft<TtlRule> = { kind: "ttl", expression, action: "delete", span: expression.span };
+  const { start } = c.token;
   if (c.accept("TO", "DISK") || c.accept("TO", "VOLUME")) {
     rule.action = "move";
     c.accept("IF", "EXISTS");
@@ -199,6 +200,7 @@ export function parseTtlRule(c: Cursor): TtlRule {
   } else {
     c.accept("DELETE");
   }
+  if (rule.action === "move" || rule.action === "recompress") rule.how = c.sql.slice(start, c.end);
   if (c.accept("WHERE")) rule.where = parseExpression(c);
   rule.span = c.spanFrom(expression.span.start);
   return rule;

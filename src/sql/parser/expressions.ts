@@ -1,6 +1,6 @@
 import { fail } from "../../common/errors.js";
 import type { Expression, Name, Query } from "../ast.js";
-import { call, elementsOf, numberLiteral, operator, withAlias } from "../build.js";
+import { call, elementsOf, numberLiteral, operator, stringLiteral, withAlias } from "../build.js";
 import { NOT_BARE_ALIASES } from "../keywords.js";
 import { BINARY_OPERATORS, type BinaryOperator, Precedence } from "../operators.js";
 import type { Cursor } from "./cursor.js";
@@ -15,6 +15,7 @@ type Infix = Readonly<{ keys: readonly string[]; precedence: number; parse: Cont
 const NESTING_COST = 2;
 const MAX_REPEATED_TEXT = 16_000_000;
 const COMPARISONS = new Set(["equals", "notEquals", "less", "greater", "lessOrEquals", "greaterOrEquals"]);
+const SIMILAR_PARTS: Readonly<Record<string, string>> = { "%": ".*", _: ".", ".": "\\.", "^": "\\^", $: "\\$" };
 const PATTERN_MATCHES = new Set(["like", "notLike", "ilike", "notILike"]);
 
 /** Operators that follow an operand, by their first key, longest first. */
@@ -29,8 +30,22 @@ function defineInfix(spelling: string, precedence: number, parse: Continuation):
   );
 }
 
-function findInfix(c: Cursor): Infix | undefined {
+const JSON_ARROW: Infix = {
+  keys: ["->"],
+  precedence: Precedence.postfix,
+  parse: (c, left, start) => operator("json_extract", [left, parseAbove(c, Precedence.postfix)], c.spanFrom(start)),
+};
+
+function atJsonArrow(c: Cursor, left: Expression, start: number): boolean {
+  if (!elementsOf(left).every((item) => item.kind === "identifier" && item.parts.length === 1)) return true;
+  const { type, key } = c.peek();
+  const picksPart = type === "string" || type === "number" || type === "placeholder" || key === "?";
+  return picksPart && start !== c.lambdaStart && left.kind === "identifier" && c.options.semantics !== "clickhouse";
+}
+
+function findInfix(c: Cursor, left: Expression, start: number): Infix | undefined {
   if (c.at("IN", "PARTITION")) return undefined;
+  if (c.at("->") && atJsonArrow(c, left, start)) return JSON_ARROW;
   return infixes.get(c.token.key)?.find(({ keys }) => keys.every((key, i) => c.peek(i).key === key));
 }
 
@@ -43,7 +58,9 @@ export function parseAbove(c: Cursor, precedence: number): Expression {
   const outer = c.enter(NESTING_COST);
   const { start } = c.token;
   let left = parsePrefixed(c);
-  for (let infix = findInfix(c); infix && infix.precedence > precedence; infix = findInfix(c)) {
+  for (;;) {
+    const infix = findInfix(c, left, start);
+    if (!infix || infix.precedence <= precedence) break;
     for (let i = 0; i < infix.keys.length; i++) c.take();
     left = infix.parse(c, left, start);
     c.grow();
@@ -88,6 +105,12 @@ function parsePrefixed(c: Cursor): Expression {
   }
   if (c.accept("+")) return parseAbove(c, Precedence.unary);
   if (c.accept("~")) return operator("bitNot", [parseAbove(c, Precedence.unary)], c.spanFrom(start));
+  if (key === "LAMBDA" && c.atName(1) && [":", ","].includes(c.peek(2).key) && start === c.lambdaStart) {
+    c.take();
+    const parameters = c.list(() => c.name());
+    c.expect(":");
+    return { kind: "lambda", parameters, body: parseExpression(c), span: c.spanFrom(start) };
+  }
   if (c.accept("NOT")) return operator("not", [parseAbove(c, Precedence.not)], c.spanFrom(start));
   return parseOperand(c);
 }
@@ -131,16 +154,21 @@ function parseQuantified(c: Cursor, comparison: string, left: Expression, start:
 function between(joiner: string, lowTest: string, highTest: string): Continuation {
   return (c, left, start) => {
     const repeatedBefore = c.repeatedText;
+    const isSymmetric = c.accept("SYMMETRIC");
     const low = parseAbove(c, Precedence.between);
     c.expect("AND");
     const high = parseAbove(c, Precedence.between);
     const span = c.spanFrom(start);
     // Each BETWEEN inside the operand of another doubles the tree.
     const isNested = /\bBETWEEN\b/i.test(c.sql.slice(start, left.span.end));
+    if (isSymmetric) c.repeatedText += 3 * (c.repeatedText - (isNested ? 0 : repeatedBefore)) + span.end - start;
     if (isNested) c.repeatedText += repeatedBefore + left.span.end - start;
     if (c.repeatedText > MAX_REPEATED_TEXT) fail("TOO_BIG_AST", "BETWEEN is nested too deeply", { span });
     c.grow();
-    return operator(joiner, [operator(lowTest, [left, low], span), operator(highTest, [left, high], span)], span);
+    const within = (low: Expression, high: Expression): Expression =>
+      operator(joiner, [operator(lowTest, [left, low], span), operator(highTest, [left, high], span)], span);
+    if (!isSymmetric) return within(low, high);
+    return operator(joiner === "and" ? "or" : "and", [within(low, high), within(high, low)], span);
   };
 }
 
@@ -167,7 +195,12 @@ function parseLambda(c: Cursor, head: Expression, start: number): Expression {
 }
 
 function parseSubscript(c: Cursor, array: Expression, start: number): Expression {
-  const index = parseAliased(c);
+  const index = c.at(":") ? numberLiteral("1", array.span) : parseAliased(c);
+  if (c.accept(":")) {
+    const last = c.at("]") ? numberLiteral("-1", array.span) : parseExpression(c);
+    c.expect("]");
+    return call("list_slice", [array, index, last], c.spanFrom(start));
+  }
   c.expect("]");
   return operator("arrayElement", [array, index], c.spanFrom(start));
 }
@@ -178,9 +211,34 @@ function parseMember(c: Cursor, tuple: Expression, start: number): Expression {
   return operator("tupleElement", [tuple, { kind: "string", value: text, span }], c.spanFrom(start));
 }
 
-function parseNegatedMatch(c: Cursor, left: Expression, start: number): Expression {
-  const pattern = parseAbove(c, Precedence.comparison);
-  return operator("not", [operator("match", [left, pattern], c.spanFrom(start))], c.spanFrom(start));
+/** `wrap` turns the pattern that was written into the regular expression to search for. */
+function matching(negated: boolean, wrap = (pattern: Expression, _c: Cursor): Expression => pattern): Continuation {
+  return (c, left, start) => {
+    const pattern = wrap(parseAbove(c, Precedence.comparison), c);
+    const found = operator("match", [left, pattern], c.spanFrom(start));
+    return negated ? operator("not", [found], found.span) : found;
+  };
+}
+
+const caseBlind = (pattern: Expression): Expression =>
+  call("concat", [stringLiteral("(?i)", pattern.span), pattern], pattern.span);
+
+/** The standard's SIMILAR TO: a regular expression for the whole text, with LIKE's `%` and `_`. */
+function similar(pattern: Expression, c: Cursor): Expression {
+  if (pattern.kind !== "string") c.reject(pattern.span, "SIMILAR TO takes a string as its pattern");
+  const escapeMark = c.accept("ESCAPE") ? c.string() : "\\";
+  let text = "";
+  for (let i = 0, inClass = false; i < pattern.value.length; i++) {
+    const char = pattern.value[i];
+    if (char === escapeMark && i + 1 < pattern.value.length) {
+      const escaped = pattern.value[++i];
+      text += escaped === "_" || escaped > "~" ? escaped : `\\${escaped}`;
+      continue;
+    }
+    inClass = char === "[" || (inClass && char !== "]");
+    text += (inClass ? undefined : SIMILAR_PARTS[char]) ?? char;
+  }
+  return stringLiteral(`(?s)^(?:${text})$`, pattern.span);
 }
 
 for (const definition of BINARY_OPERATORS) {
@@ -199,8 +257,12 @@ defineInfix("IS NOT TRUE", Precedence.is, postfix("isDistinctFrom", true));
 defineInfix("IS NOT FALSE", Precedence.is, postfix("isDistinctFrom", false));
 defineInfix("BETWEEN", Precedence.between, between("and", "greaterOrEquals", "lessOrEquals"));
 defineInfix("NOT BETWEEN", Precedence.between, between("or", "less", "greater"));
-defineInfix("NOT REGEXP", Precedence.comparison, parseNegatedMatch);
-defineInfix("!~", Precedence.comparison, parseNegatedMatch);
+defineInfix("RLIKE", Precedence.comparison, matching(false));
+for (const spelling of ["NOT REGEXP", "NOT RLIKE", "!~"]) defineInfix(spelling, Precedence.comparison, matching(true));
+defineInfix("~*", Precedence.comparison, matching(false, caseBlind));
+defineInfix("!~*", Precedence.comparison, matching(true, caseBlind));
+defineInfix("SIMILAR TO", Precedence.comparison, matching(false, similar));
+defineInfix("NOT SIMILAR TO", Precedence.comparison, matching(true, similar));
 defineInfix("[", Precedence.postfix, parseSubscript);
 defineInfix(".", Precedence.postfix, parseMember);
 defineInfix("::", Precedence.postfix, (c, left, start) => ({

@@ -43,6 +43,11 @@ function positionalParameter(c: Cursor, key: number, start: number): Expression 
 
 export function parseNumber(c: Cursor, start: number, sign: "" | "-"): NumberLiteral {
   const digits = c.take().text.replaceAll("_", "");
+  const [, whole, fraction = "", power] = /^0x(\w+)(?:\.(\w*))?p(.*)/i.exec(digits) ?? [];
+  if (whole) {
+    const value = Number(BigInt(`0x${whole}${fraction}`)) * 2 ** (Number(power) - 4 * fraction.length);
+    return numberLiteral(sign + (value === Infinity ? "inf" : value.toExponential()), c.spanFrom(start));
+  }
   return numberLiteral(sign + (/^0[xb]/i.test(digits) ? BigInt(digits) : digits), c.spanFrom(start));
 }
 
@@ -138,6 +143,7 @@ function parseTransformer(c: Cursor): ColumnTransformer | undefined {
   const { start } = c.token;
   const oneOrList = <T>(item: (c: Cursor) => T): T[] => (c.at("(") ? c.parenthesizedList(item) : [item(c)]);
   if (c.accept("APPLY")) {
+    c.lambdaStart = c.peek(c.at("(") ? 1 : 0).start;
     const applied =
       c.at("(") || c.peek().key === "->" || c.peek().key === "(" ? parseExpression(c) : identifier(c.name());
     return { kind: "apply", function: applied, span: c.spanFrom(start) };

@@ -1,5 +1,7 @@
+import type { Span } from "../../common/errors.js";
 import type {
   Expression,
+  FromItem,
   GroupingItem,
   Limit,
   Name,
@@ -18,7 +20,7 @@ import type { Cursor, Draft } from "./cursor.js";
 import { parseAliased, parseExpression, parseSelectItem } from "./expressions.js";
 import { parseColumnName, parseOperand, parseSubquery } from "./operands.js";
 import { parseSettings } from "./settings.js";
-import { parseFrom } from "./tables.js";
+import { parseFrom, parseTableName } from "./tables.js";
 
 const NESTING_COST = 6;
 const CONTINUATIONS = words("UNION INTERSECT EXCEPT ORDER LIMIT OFFSET FETCH");
@@ -27,7 +29,12 @@ const SUBTOTALS = { ROLLUP: "rollup", CUBE: "cube" } as const;
 
 export function atQuery(c: Cursor, ahead = 0): boolean {
   const { key } = c.peek(ahead);
-  return key === "SELECT" || key === "WITH" || key === "FROM" || (key === "VALUES" && c.peek(ahead + 1).key === "(");
+  return (
+    key === "SELECT" ||
+    key === "WITH" ||
+    key === "FROM" ||
+    (key === "VALUES" && ["(", "ROW"].includes(c.peek(ahead + 1).key))
+  );
 }
 
 export function atQueryInParentheses(c: Cursor, ahead = 0): boolean {
@@ -96,8 +103,9 @@ function parseRuns(c: Cursor, left: Query, keys: readonly string[], parseInput: 
   while (keys.includes(c.token.key)) {
     const operator = c.expectChoice({ UNION: "union", INTERSECT: "intersect", EXCEPT: "except" } as const);
     const quantifier = c.choose(QUANTIFIERS);
-    if (run?.operator !== operator || run.quantifier !== quantifier) {
-      run = { kind: "setOperation", operator, quantifier, inputs: [result], span: left.span };
+    const byName = operator === "union" && c.accept("BY", "NAME");
+    if (run?.operator !== operator || run.quantifier !== quantifier || run.byName !== byName) {
+      run = { kind: "setOperation", operator, quantifier, byName, inputs: [result], span: left.span };
       result = run;
       c.grow();
     }
@@ -110,8 +118,17 @@ function parseRuns(c: Cursor, left: Query, keys: readonly string[], parseInput: 
 function parseTerm(c: Cursor): Query {
   const { start } = c.token;
   if (c.at("(")) return { ...parseSubquery(c).query, parenthesized: true };
+  if (c.accept("TABLE")) {
+    const table = parseTableName(c);
+    const select: Draft<Select> = selectAllFrom({ kind: "table", table, span: table.span });
+    parseClosingClauses(c, select);
+    return { ...select, span: c.spanFrom(start) };
+  }
   if (!c.accept("VALUES")) return parseSelect(c);
-  const rows = c.list(() => c.parenthesizedList(parseExpression));
+  const rows = c.list(() => {
+    c.accept("ROW");
+    return c.parenthesizedList(parseExpression);
+  });
   const clauses: Draft<QueryClauses> = {};
   parseClosingClauses(c, clauses);
   return { kind: "values", rows, ...clauses, span: c.spanFrom(start) };
@@ -137,6 +154,7 @@ function atCommonTable(c: Cursor): boolean {
 }
 
 function parseWithItem(c: Cursor): WithItem {
+  c.lambdaStart = c.token.start;
   if (!atCommonTable(c)) return parseSelectItem(c);
   const name = c.name();
   const columnNames = parseNameList(c);
@@ -151,6 +169,12 @@ export function parseNameList(c: Cursor): Name[] | undefined {
   return c.at("(") ? c.parenthesizedList(parseColumnName) : undefined;
 }
 
+/** The table that a SELECT without FROM reads. */
+function oneRow(span: Span): FromItem {
+  const [database, name] = ["system", "one"].map((text) => ({ text, quoted: false, span }));
+  return { kind: "table", table: { kind: "tableName", database, name, span }, span };
+}
+
 export function parseSelect(c: Cursor): Select {
   const { start, end } = c.token;
   const select: Draft<Select> = { kind: "select", columns: [], span: { start, end } };
@@ -158,6 +182,7 @@ export function parseSelect(c: Cursor): Select {
   if (select.from && !c.at("SELECT")) select.columns = [asterisk(select.span)];
   else parseSelectList(c, select);
   if (!select.from && c.accept("FROM")) select.from = parseFrom(c);
+  if (!select.from && (c.at("ARRAY", "JOIN") || c.at("LEFT", "ARRAY"))) select.from = parseFrom(c, oneRow(select.span));
   if (c.accept("PREWHERE")) select.prewhere = parseAliased(c);
   if (c.accept("WHERE")) select.where = parseAliased(c);
   parseGrouping(c, select);

@@ -1,12 +1,12 @@
 import type { Span } from "../../common/errors.js";
 import type { Call, Expression } from "../ast.js";
-import { call, numberLiteral, operator, stringLiteral } from "../build.js";
+import { call, identifier, numberLiteral, operator, stringLiteral } from "../build.js";
 import { NOT_BARE_ALIASES } from "../keywords.js";
 import { Precedence } from "../operators.js";
 import type { Cursor } from "./cursor.js";
 import { parseAbove, parseAliased, parseExpression } from "./expressions.js";
 import { parseOperand, parseSubquery } from "./operands.js";
-import { atQueryInParentheses } from "./queries.js";
+import { atQuery, atQueryInParentheses } from "./queries.js";
 import { parseTypeName } from "./types.js";
 
 /** Starts at the form's keyword. Takes nothing and gives undefined where the word is an ordinary name. */
@@ -213,7 +213,20 @@ function parseExists(c: Cursor, start: number): Expression | undefined {
   return operator("exists", [parseSubquery(c)], c.spanFrom(start));
 }
 
+/** `ARRAY(SELECT x ...)`: the rows of a query, as an array. */
+function parseArrayOfRows(c: Cursor, start: number): Expression {
+  c.take();
+  const { query } = parseSubquery(c);
+  const span = c.spanFrom(start);
+  const [alias, element] = ["rows", "element"].map((text) => ({ text, quoted: true, span }));
+  const from = { kind: "derivedTable", query, alias, columnNames: [element], span } as const;
+  const columns = [call("array_agg", [identifier(element)], span)];
+  const rows = { kind: "subquery", query: { kind: "select", columns, from, span }, span } as const;
+  return call("coalesce", [rows, operator("array", [], span)], span);
+}
+
 function parseArray(c: Cursor, start: number): Expression | undefined {
+  if (c.options.semantics !== "clickhouse" && c.peek().key === "(" && atQuery(c, 2)) return parseArrayOfRows(c, start);
   // In ClickHouse `array` is a common name for a column, and this takes one of its elements.
   if (c.options.semantics === "clickhouse" || !c.accept("ARRAY", "[")) return undefined;
   return operator("array", c.listUntil("]", parseAliased), c.spanFrom(start));
@@ -230,6 +243,7 @@ const forms: ReadonlyMap<string, Form> = new Map([
   ["CASE", parseCase],
   ["CAST", cast("CAST")],
   ["TRY_CAST", cast("accurateCastOrNull")],
+  ["SAFE_CAST", cast("accurateCastOrNull")],
   ["EXTRACT", extract],
   ["SUBSTRING", substring],
   ["OVERLAY", overlay],
@@ -243,5 +257,8 @@ const forms: ReadonlyMap<string, Form> = new Map([
   ...spelled("DATEADD DATE_ADD TIMESTAMPADD TIMESTAMP_ADD", dateShift("plus")),
   ...spelled("DATESUB DATE_SUB TIMESTAMPSUB TIMESTAMP_SUB", dateShift("minus")),
   ...spelled("DATEDIFF DATE_DIFF TIMESTAMPDIFF TIMESTAMP_DIFF", dateDiff),
-  ...spelled("DATE TIME TIMESTAMP TIMESTAMPTZ DATETIME UUID JSON BOOLEAN", parseTypedLiteral),
+  ...spelled(
+    "DATE TIME TIMESTAMP TIMESTAMPTZ DATETIME UUID JSON BOOLEAN DECIMAL NUMERIC INTEGER BIGINT TEXT",
+    parseTypedLiteral,
+  ),
 ]);

@@ -1,5 +1,5 @@
 import type { Call, Expression, FromItem, Join, TableItem, TableModifiers, TableName } from "../ast.js";
-import { call } from "../build.js";
+import { call, numberLiteral, operator, selectAllFrom } from "../build.js";
 import { words } from "../keywords.js";
 import { parseCall } from "./calls.js";
 import type { Cursor, Draft } from "./cursor.js";
@@ -9,7 +9,7 @@ import { parseOperand } from "./operands.js";
 import { atQuery, atQueryContinuation, continueQuery, parseNameList, parseQuery } from "./queries.js";
 
 const NESTING_COST = 2;
-const JOIN_STARTS = words("JOIN INNER LEFT RIGHT FULL CROSS PASTE NATURAL GLOBAL ALL ANY ASOF SEMI ANTI");
+const JOIN_STARTS = words("JOIN STRAIGHT_JOIN INNER LEFT RIGHT FULL CROSS PASTE NATURAL GLOBAL ALL ANY ASOF SEMI ANTI");
 const JOIN_TYPES = {
   INNER: "inner",
   LEFT: "left",
@@ -21,10 +21,10 @@ const JOIN_TYPES = {
 const STRICTNESSES = { ALL: "all", ANY: "any", ASOF: "asof", SEMI: "semi", ANTI: "anti" } as const;
 const NOT_TABLES = words("WHERE SELECT ON");
 
-export function parseFrom(c: Cursor): FromItem {
+export function parseFrom(c: Cursor, first?: FromItem): FromItem {
   const outer = c.enter(NESTING_COST);
   const { start } = c.token;
-  let left = parseFromOperand(c);
+  let left = first ?? parseFromOperand(c);
   for (let joined = parseJoin(c, left, start); joined; joined = parseJoin(c, left, start)) {
     left = joined;
     c.grow();
@@ -41,6 +41,11 @@ function parseJoin(c: Cursor, left: FromItem, start: number): FromItem | undefin
   if (outer || c.accept("ARRAY", "JOIN") || c.accept("INNER", "ARRAY", "JOIN")) {
     return { kind: "arrayJoin", left, outer, arrays: c.list(parseSelectItem), span: c.spanFrom(start) };
   }
+  if (c.at("CROSS", "APPLY") || c.at("OUTER", "APPLY")) {
+    const type = c.expectChoice({ CROSS: "inner", OUTER: "left" } as const);
+    const on = { kind: "boolean", value: true, span: c.spanFrom(c.take().start) } as const;
+    return { kind: "join", left, right: { ...parseTableItem(c), lateral: true }, type, on, span: c.spanFrom(start) };
+  }
   if (!JOIN_STARTS.has(c.token.key)) return undefined;
 
   const global = c.accept("GLOBAL");
@@ -50,17 +55,30 @@ function parseJoin(c: Cursor, left: FromItem, start: number): FromItem | undefin
   c.accept("OUTER");
   const strictness = leadingStrictness ?? c.choose(STRICTNESSES);
   c.accept("OUTER");
-  c.expect("JOIN");
+  if (!c.accept("STRAIGHT_JOIN")) c.expect("JOIN");
   const type = writtenType ?? (strictness === "semi" || strictness === "anti" ? "left" : "inner");
   const right = parseFromOperand(c);
   const join: Draft<Join> = { kind: "join", left, right, type, strictness, natural, global, span: right.span };
   if (!natural && type !== "cross" && type !== "paste") {
+    // In `a JOIN b JOIN c ON x ON y` the second join is the right side of the first.
+    if (JOIN_STARTS.has(c.token.key)) join.right = parseFrom(c, right);
     if (c.accept("USING")) join.using = c.at("(") ? c.parenthesizedList(parseAliased) : c.list(parseAliased);
     else if (c.accept("ON")) join.on = parseAliased(c);
     else c.expected("ON or USING");
   }
   join.span = c.spanFrom(start);
-  return join;
+  const dependsOnGrouping = natural || join.using || type === "right" || type === "full";
+  return dependsOnGrouping && c.options.semantics !== "clickhouse" ? belowComma(join) : join;
+}
+
+/** In the standard a comma binds more loosely than JOIN, so `a, b RIGHT JOIN c` is `a, (b RIGHT JOIN c)`. */
+function belowComma(join: Join): Join {
+  const lifted = (item: Join): Join | undefined => {
+    if (item.comma) return item;
+    const comma = item.left.kind === "join" ? lifted(item.left) : undefined;
+    return comma && { ...comma, right: { ...item, left: comma.right }, span: item.span };
+  };
+  return lifted(join) ?? join;
 }
 
 function parseFromOperand(c: Cursor): FromItem {
@@ -70,7 +88,9 @@ function parseFromOperand(c: Cursor): FromItem {
   const inner = parseFrom(c);
   if (inner.kind !== "derivedTable" || inner.alias) {
     c.expect(")");
-    return inner;
+    const modifiers = parseModifiers(c);
+    if (Object.keys(modifiers).length === 0) return inner;
+    return { kind: "derivedTable", query: selectAllFrom(inner), span: c.spanFrom(start), ...modifiers };
   }
   const query = atQueryContinuation(c) ? continueQuery(c, inner.query, inner.span.start) : inner.query;
   c.expect(")");
@@ -83,6 +103,16 @@ export function parseTableItem(c: Cursor): TableItem {
     return { ...parseTableItem(c), lateral: true };
   }
   return Object.assign(parseTableSource(c), parseModifiers(c));
+}
+
+/** Tells `VALUES (1), (2)` from the table function `values((1), (2))`. */
+function atListOfRows(c: Cursor): boolean {
+  let ahead = 2;
+  for (let depth = 1; depth > 0 && c.peek(ahead).type !== "end"; ahead++) {
+    if (c.peek(ahead).key === "(") depth++;
+    if (c.peek(ahead).key === ")") depth--;
+  }
+  return c.peek(ahead).key === "," && c.peek(ahead + 1).key === "(" && !atQuery(c, ahead + 2);
 }
 
 function parseTableSource(c: Cursor): TableItem {
@@ -99,10 +129,17 @@ function parseTableSource(c: Cursor): TableItem {
     const path = parseOperand(c);
     return { kind: "tableFunction", call: call("file", [path], path.span), span: path.span };
   }
+  if (c.at("VALUES", "(") && c.options.semantics !== "clickhouse" && atListOfRows(c)) {
+    c.take();
+    const rows = [c.parenthesizedList(parseExpression)];
+    while (c.at(",", "(") && c.accept(",")) rows.push(c.parenthesizedList(parseExpression));
+    const span = c.spanFrom(start);
+    return { kind: "derivedTable", query: { kind: "values", rows, span }, span };
+  }
   if (NOT_TABLES.has(key)) c.expected("a table");
   const source = parseTableOrFunction(c);
   return source.kind === "call"
-    ? { kind: "tableFunction", call: source, span: source.span }
+    ? { kind: "tableFunction", call: source, ordinality: c.accept("WITH", "ORDINALITY"), span: source.span }
     : { kind: "table", table: source, span: source.span };
 }
 
@@ -120,9 +157,16 @@ function parseModifiers(c: Cursor): TableModifiers {
   const modifiers: Draft<TableModifiers> = {};
   const alias = parseAlias(c);
   if (alias) modifiers.alias = alias;
-  if (alias && c.at("(")) modifiers.columnNames = parseNameList(c);
+  if (c.at("(") && c.atName(1) && !atQuery(c, 1)) modifiers.columnNames = parseNameList(c);
   if (c.accept("FINAL")) modifiers.final = true;
-  if (c.accept("SAMPLE")) {
+  if (c.accept("TABLESAMPLE")) {
+    c.expectChoice({ BERNOULLI: true, SYSTEM: true });
+    c.expect("(");
+    const percent = parseOperand(c);
+    if (!c.accept("PERCENT")) c.accept("%");
+    c.expect(")");
+    modifiers.sample = { ratio: operator("divide", [percent, numberLiteral("100", percent.span)], percent.span) };
+  } else if (c.accept("SAMPLE")) {
     const ratio = parseExpression(c);
     const offset: Expression | undefined = c.accept("OFFSET") ? parseExpression(c) : undefined;
     modifiers.sample = { ratio, offset };

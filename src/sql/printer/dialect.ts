@@ -1,4 +1,4 @@
-import type { Name, StringLiteral } from "../ast.js";
+import type { Name, NumberLiteral, StringLiteral } from "../ast.js";
 import { quoteWithEscapes } from "../escapes.js";
 import { NOT_BARE_ALIASES, RESERVED, words } from "../keywords.js";
 
@@ -6,6 +6,11 @@ import { NOT_BARE_ALIASES, RESERVED, words } from "../keywords.js";
 export type Dialect = Readonly<{
   name(name: Name): string;
   string(literal: Pick<StringLiteral, "value" | "bytes">): string;
+  /** The name of a column where it is declared. */
+  declaredName?(name: Name): string;
+  number?(literal: NumberLiteral): string;
+  /** CASE, CAST and their kin are spelled as the functions that they stand for. */
+  prefersCalls?: boolean;
 }>;
 
 export type PrintOptions = Readonly<{
@@ -37,7 +42,20 @@ export const clickhouseDialect: Dialect = {
   name: ({ text, quoted }) =>
     !PLAIN_NAME.test(text) || (quoted && needsQuotes(text)) ? quoteWithEscapes(text, "`") : text,
   string: ({ value, bytes }) => (bytes ? hexadecimal(bytes) : quoteWithEscapes(value)),
+  declaredName: ({ text }) => quoteWithEscapes(text, "`"),
+  number({ text, form }) {
+    if (form === "integer") return text.replace(/^(-?)0+(?=\d)/, "$1");
+    const value = Number(text);
+    if (!Number.isFinite(value)) return text;
+    const shortest = Object.is(value, -0) ? "-0" : String(value).replace("e+", "e");
+    return /[.e]/.test(shortest) ? shortest : `${shortest}.`;
+  },
+  prefersCalls: true,
 };
+
+/** The dialect in which text reads back the same under these semantics. */
+export const dialectOf = (semantics: "standard" | "clickhouse"): Dialect =>
+  semantics === "clickhouse" ? clickhouseDialect : ownDialect;
 
 /** A name from the catalog, as SQL. */
 export function quoteName(text: string, dialect: Dialect = ownDialect): string {

@@ -26,6 +26,9 @@ export const printNames = (names: readonly Name[], o: PrintOptions, separator = 
 export const printList = (list: readonly Expression[], o: PrintOptions): string =>
   list.map((item) => printExpression(item, o)).join(", ");
 
+export const after = (keyword: string, value: Expression | undefined, o: PrintOptions): string | undefined =>
+  value && `${keyword} ${printExpression(value, o)}`;
+
 export function printExpression(expression: Expression, o: PrintOptions = {}): string {
   const text = printUnaliased(expression, o);
   return expression.alias ? `${text} AS ${printName(expression.alias, o)}` : text;
@@ -41,7 +44,7 @@ function printOperand(expression: Expression, o: PrintOptions): string {
 function printUnaliased(expression: Expression, o: PrintOptions): string {
   switch (expression.kind) {
     case "number":
-      return expression.text;
+      return o.dialect?.number?.(expression) ?? expression.text;
     case "string":
       return (o.dialect ?? ownDialect).string(expression);
     case "boolean":
@@ -90,13 +93,16 @@ function printUnaliased(expression: Expression, o: PrintOptions): string {
   }
 }
 
-function printTypeArgument(argument: TypeArgument, o: PrintOptions): string {
+export function printTypeArgument(argument: TypeArgument, o: PrintOptions): string {
   if (argument.kind !== "field") return printExpression(argument, o);
   return `${printName(argument.name, o)} ${printExpression(argument.type, o)}`;
 }
 
 function printTransformer(transformer: ColumnTransformer, o: PrintOptions): string {
-  if (transformer.kind === "apply") return `APPLY (${printExpression(transformer.function, o)})`;
+  if (transformer.kind === "apply") {
+    const applied = printExpression(transformer.function, o);
+    return `APPLY ${transformer.function.kind === "lambda" ? `(${applied})` : applied}`;
+  }
   const keyword = phrase(transformer.kind.toUpperCase(), transformer.strict && "STRICT");
   if (transformer.kind === "replace") {
     return `${keyword} (${printList(
@@ -115,7 +121,7 @@ function printsAsOperator({ name, args, syntax }: Call): boolean {
   return args.length === 1 && (name === "not" || name === "negate" || name === "isNull" || name === "isNotNull");
 }
 
-function printOperator({ name, args }: Call, o: PrintOptions): string {
+function printOperator({ name, args, overArray }: Call, o: PrintOptions): string {
   const operands = args.map((arg) => printOperand(arg, o));
   const binary = OPERATORS.get(name);
   if (!binary) {
@@ -123,6 +129,7 @@ function printOperator({ name, args }: Call, o: PrintOptions): string {
     return name === "not" ? `NOT ${operands[0]}` : `${operands[0]} IS ${name === "isNull" ? "" : "NOT "}NULL`;
   }
   const [spelling] = binary.spellings;
+  if (overArray) return `${operands[0]} ${name === "in" ? "= ANY" : "!= ALL"} (${printExpression(args[1], o)})`;
   if (binary.variadic) return operands.join(` ${spelling} `);
   const isLoneMember = spelling.endsWith("IN") && args[1].kind !== "identifier" && !operands[1].startsWith("(");
   const right = isLoneMember ? `(${operands[1]})` : operands[1];
@@ -132,6 +139,8 @@ function printOperator({ name, args }: Call, o: PrintOptions): string {
 /** The forms that have brackets or keywords of their own. */
 function printBracketed({ name, args, syntax }: Call, o: PrintOptions): string | undefined {
   if (args[1]?.kind === "type") {
+    if (o.dialect?.prefersCalls)
+      return `${name}(${printExpression(args[0], o)}, ${printString(printExpression(args[1], o), o)})`;
     if (syntax === "typedLiteral") return `${printExpression(args[1], o)} ${printExpression(args[0], o)}`;
     return `${name === "CAST" ? name : "TRY_CAST"}(${printExpression(args[0], o)} AS ${printExpression(args[1], o)})`;
   }
@@ -139,6 +148,11 @@ function printBracketed({ name, args, syntax }: Call, o: PrintOptions): string |
   if (name === "array") return `[${printList(args, o)}]`;
   if (name === "tuple" && args.length > 1) return `(${printList(args, o)})`;
   if (name === "arrayElement") return `${printOperand(args[0], o)}[${printExpression(args[1], o)}]`;
+  if (name === "tupleElement" && args[1].kind === "number" && o.dialect?.prefersCalls) {
+    const whole = printOperand(args[0], o);
+    return `${args[0].kind === "number" ? `(${whole})` : whole}.${printExpression(args[1], o)}`;
+  }
+  if (o.dialect?.prefersCalls) return undefined;
   if (name === "exists") return `EXISTS ${printExpression(args[0], o)}`;
   if (name !== "multiIf" && name !== "caseWithExpression") return undefined;
   const texts = args.map((arg) => printExpression(arg, o));
@@ -187,15 +201,13 @@ function printOrderBy(items: readonly OrderItem[] | undefined, o: PrintOptions):
 }
 
 export function printOrderItem({ expression, descending, nulls, collation, fill }: OrderItem, o: PrintOptions): string {
-  const after = (keyword: string, value?: Expression): string | undefined =>
-    value && `${keyword} ${printExpression(value, o)}`;
   return phrase(
     printExpression(expression, o),
     descending ? "DESC" : "ASC",
     nulls && `NULLS ${nulls.toUpperCase()}`,
     collation && `COLLATE ${printString(collation, o)}`,
-    fill && phrase("WITH FILL", after("FROM", fill.from), after("TO", fill.to), after("STEP", fill.step)),
-    after("STALENESS", fill?.staleness),
+    fill && phrase("WITH FILL", after("FROM", fill.from, o), after("TO", fill.to, o), after("STEP", fill.step, o)),
+    after("STALENESS", fill?.staleness, o),
   );
 }
 

@@ -1,4 +1,3 @@
-import { fail } from "../../common/errors.js";
 import type {
   Expression,
   FromItem,
@@ -13,6 +12,7 @@ import type {
 } from "../ast.js";
 import type { PrintOptions } from "./dialect.js";
 import {
+  after,
   phrase,
   printExpression,
   printList,
@@ -22,12 +22,15 @@ import {
   printSettings,
   printWindow,
 } from "./expressions.js";
+import { printStatement } from "./statements.js";
 
-type Clause = string | false | undefined;
+export type Clause = string | false | undefined;
 
 const INDENT = "    ";
-const indent = (text: string): string => INDENT + text.replaceAll("\n", `\n${INDENT}`);
-const lineBreak = (o: PrintOptions): string => (o.multiline ? "\n" : " ");
+export const indent = (text: string): string => INDENT + text.replaceAll("\n", `\n${INDENT}`);
+export const lineBreak = (o: PrintOptions): string => (o.multiline ? "\n" : " ");
+export const lines = (clauses: readonly Clause[], o: PrintOptions): string =>
+  clauses.filter(Boolean).join(lineBreak(o));
 
 function listClause(keyword: string, items: readonly string[] | undefined, o: PrintOptions): Clause {
   if (!items) return undefined;
@@ -50,12 +53,12 @@ export function printQuery(query: Query, o: PrintOptions = {}): string {
     query.limit && printLimit(query.limit, o),
     query.settings && `SETTINGS ${printSettings(query.settings, o)}`,
   ];
-  return clauses.filter(Boolean).join(lineBreak(o));
+  return lines(clauses, o);
 }
 
-export function printSubquery(query: Query, o: PrintOptions): string {
-  return o.multiline ? `(\n${indent(printQuery(query, o))}\n)` : `(${printQuery(query, o)})`;
-}
+const parenthesized = (text: string, o: PrintOptions): string => (o.multiline ? `(\n${indent(text)}\n)` : `(${text})`);
+
+export const printSubquery = (query: Query, o: PrintOptions): string => parenthesized(printQuery(query, o), o);
 
 function printWithItem(item: WithItem, o: PrintOptions): string {
   if (item.kind !== "commonTable") return printExpression(item, o);
@@ -79,7 +82,7 @@ function bodyClauses(query: Query, o: PrintOptions): Clause[] {
         o,
       ),
     ];
-  const operator = phrase(query.operator, query.quantifier).toUpperCase();
+  const operator = phrase(query.operator, query.quantifier, query.byName && "by name").toUpperCase();
   const hasClosingClauses = (node: Query): boolean => Boolean(node.orderBy ?? node.limit ?? node.settings);
   return query.inputs.flatMap((input, i) => {
     const isPlain = input.kind === "select" && !input.with && !hasClosingClauses(input) && !hasClosingClauses(query);
@@ -89,7 +92,7 @@ function bodyClauses(query: Query, o: PrintOptions): Clause[] {
 
 function selectClauses(select: Select, o: PrintOptions): Clause[] {
   const { distinct, distinctOn, columns, from, groupBy, windows } = select;
-  const condition = (keyword: string, value?: Expression): Clause => value && `${keyword} ${printExpression(value, o)}`;
+  const condition = (keyword: string, value?: Expression): Clause => after(keyword, value, o);
   const keyword = phrase("SELECT", distinct && "DISTINCT", distinctOn && `DISTINCT ON (${printList(distinctOn, o)})`);
   const subtotals = groupBy?.all && groupBy.items[0]?.kind.toUpperCase();
   return [
@@ -108,7 +111,7 @@ function selectClauses(select: Select, o: PrintOptions): Clause[] {
           groupBy?.items.map((item) => printGroupingItem(item, o)),
           o,
         ),
-    select.withTotals && "WITH TOTALS",
+    select.withTotals && (o.multiline ? indent("WITH TOTALS") : "WITH TOTALS"),
     condition("HAVING", select.having),
     listClause(
       "WINDOW",
@@ -135,6 +138,8 @@ function clausesAfterOrder({ interpolate, limitBy }: Select, o: PrintOptions): C
 }
 
 function printLimit({ count, offset, withTies }: Limit, o: PrintOptions): string {
+  if (count && offset && o.dialect?.prefersCalls)
+    return phrase(`LIMIT ${printList([offset, count], o)}`, withTies && "WITH TIES");
   return phrase(
     count && `LIMIT ${printExpression(count, o)}`,
     offset && `OFFSET ${printExpression(offset, o)}`,
@@ -154,7 +159,7 @@ function introduce(keyword: string, table: string, o: PrintOptions): string {
   return keyword + (table.startsWith("(") ? lineBreak(o) : " ") + table;
 }
 
-function printFrom(item: FromItem, o: PrintOptions): string {
+export function printFrom(item: FromItem, o: PrintOptions): string {
   if (item.kind === "join") return printJoin(item, o);
   if (item.kind !== "arrayJoin") return printTableItem(item, o);
   const arrays = item.arrays.map((array) => printExpression(array, o));
@@ -197,12 +202,10 @@ function printTableSource(item: TableItem, o: PrintOptions): string {
     case "table":
       return printTableName(item.table, o);
     case "tableFunction":
-      return printExpression(item.call, o);
+      return phrase(printExpression(item.call, o), item.ordinality && "WITH ORDINALITY");
     case "derivedTable":
       return printSubquery(item.query, o);
     case "explainTable":
-      return fail("NOT_IMPLEMENTED", "A query that reads from EXPLAIN cannot be stored or printed", {
-        span: item.span,
-      });
+      return parenthesized(printStatement(item.explain, o), o);
   }
 }
