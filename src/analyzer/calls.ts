@@ -13,6 +13,7 @@ import { typeName, withNullable } from "../types/data-type.js";
 import { typeFromSyntax, typeFromText } from "../types/from-syntax.js";
 import { resolveAggregateCall, withoutWithinGroup } from "./aggregates.js";
 import { resolveUnnestCall } from "./array-joins.js";
+import { connectionFunctions } from "./connection-functions.js";
 import {
   hasKnowableValues,
   resolveAlike,
@@ -149,7 +150,7 @@ export function resolveCall(written: ast.Call, place: Place): Expression {
     if (isWindowFunction(name)) fail("BAD_ARGUMENTS", `The window function ${name} needs an OVER clause`, { span });
   }
   checkIsPlain(syntax);
-  const special = specialForms.get(name.toLowerCase());
+  const special = specialForms.get(name.toLowerCase()) ?? connectionFunctions.get(name.toLowerCase());
   if (special) return special(syntax, place);
   if (syntax.syntax) return compareRows(syntax, place) ?? applyFunction(name, resolveAlike(args, place), scope, span);
   const defined = definedFunction(name, scope);

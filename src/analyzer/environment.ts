@@ -59,6 +59,7 @@ export interface Environment {
   parameter(key: number | string, declared: DataType | undefined, span: Span, wanted?: DataType): ParameterValue;
   /** Sees each tree before it can run, and fails if the user may not run it. */
   admit(root: QueryNode): void;
+  connection(): Readonly<{ database: string; user: string }>;
   /** The lambda that CREATE FUNCTION gave this name, if there is one. */
   userFunction(name: string): StoredExpression | undefined;
   /** The rows of a subquery whose value the analysis needs. */

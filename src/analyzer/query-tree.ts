@@ -9,6 +9,7 @@ import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Conventions, Settings } from "../common/settings.js";
 import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
+import type { TableItem } from "../sql/ast.js";
 import type { Value } from "../types/value.js";
 import type { TableRelation, ViewRelation } from "./environment.js";
 
@@ -96,6 +97,7 @@ export type TableSource = Node<
   "table",
   {
     relation: TableRelation;
+    syntax: TableItem;
     /** What to read: the relation's table or, under FINAL, its merged form. */
     table: Table;
     /** `database.table`, or the name of the table function. */

@@ -129,6 +129,7 @@ export function tableInput(
     source: {
       kind: "table",
       relation,
+      syntax: item,
       table,
       name: args ? name : table.name,
       alias,

@@ -189,6 +189,10 @@ export class StatementContext implements Environment {
     checkColumns(root, this);
   }
 
+  connection(): { database: string; user: string } {
+    return { database: this.session.database, user: this.access.user.name };
+  }
+
   userFunction(_name: string): StoredExpression | undefined {
     return undefined;
   }
@@ -218,6 +222,7 @@ export class StatementContext implements Environment {
       tableFunction: (call) => this.tableFunction(call),
       parameter: (...question) => this.parameter(...question),
       admit: (root) => this.admit(root),
+      connection: () => this.connection(),
       userFunction: (name) => this.userFunction(name),
       evaluate: (...question) => this.evaluate(...question),
       explanation: (explain) => this.explanation(explain),

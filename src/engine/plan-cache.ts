@@ -78,6 +78,7 @@ export class Assumptions {
         return context.tableFunction(call);
       },
       admit: (root) => context.admit(root),
+      connection: () => context.connection(),
       userFunction: (name) => {
         this.checkable = false;
         return context.userFunction(name);

@@ -78,6 +78,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   detach: tables.drop,
   drop: tables.drop,
   dropEntity: entity,
+  dropHypothetical: anyone,
   exchange: tables.rename,
   exists: tables.exists,
   explain: ({ form, statement }, { context }) => form !== "ast" && authorize(statement, context),

@@ -3,16 +3,14 @@ import { settingChanges } from "../../analyzer/analyze.js";
 import { fail } from "../../common/errors.js";
 import { optimizerLines } from "../../explain/optimizer.js";
 import { type GivenOptions, readFlags } from "../../explain/options.js";
-import { explainQueryTree } from "../../explain/query-tree.js";
 import { layoutFor } from "../../explain/styles.js";
 import { optimize } from "../../planner/optimize.js";
 import type * as ast from "../../sql/ast.js";
 import { astLines } from "../../sql/ast-text.js";
-import { clickhouseDialect, printQuery } from "../../sql/printer.js";
 import type { StatementContext } from "../context.js";
 import { estimate } from "../explain/estimate.js";
-import { describePlanned, describeRun, lowerStatement, queryOf } from "../explain/subject.js";
-import { lower } from "../planning.js";
+import { queryTreeLines, syntaxLines } from "../explain/query-text.js";
+import { describePlanned, describeRun, lowerStatement } from "../explain/subject.js";
 import { type Handler, type Result, resultOf, textColumns } from "../result.js";
 
 /** Gives lines of text, or a table. */
@@ -35,13 +33,8 @@ const forms: Record<ast.ExplainForm, Form> = {
     readFlags("AST", {}, options);
     return astLines(statement, context.request.sql);
   },
-  async syntax({ statement }, options) {
-    const { oneline } = readFlags("SYNTAX", { oneline: false }, options);
-    return printQuery(queryOf(statement, "SYNTAX"), { dialect: clickhouseDialect, multiline: !oneline }).split("\n");
-  },
-  async queryTree({ statement }, options, context) {
-    return explainQueryTree((await lower(queryOf(statement, "QUERY TREE"), context)).tree, options);
-  },
+  syntax: syntaxLines,
+  queryTree: queryTreeLines,
   async optimizer({ statement }, options, context) {
     readFlags("OPTIMIZER", {}, options);
     const { plan, ids } = await lowerStatement(statement, context);

@@ -36,6 +36,7 @@ import { stepFunctions } from "./numbers/steps.js";
 import { vectorFunctions } from "./numbers/vectors.js";
 import { regexpFunctions } from "./regexps.js";
 import { roundingFunctions } from "./rounding.js";
+import { sqlTextFunctions } from "./sql-text.js";
 import { stringSearchFunctions } from "./string-search.js";
 import { editingFunctions } from "./strings/editing.js";
 import { formattingFunctions } from "./strings/formatting.js";
@@ -99,6 +100,7 @@ const families = [
   vectorFunctions,
   randomFunctions,
   geographyFunctions,
+  sqlTextFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

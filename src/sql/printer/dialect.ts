@@ -18,6 +18,8 @@ export type PrintOptions = Readonly<{
   dialect?: Dialect;
   /** A clause a line, as ClickHouse lays a query out. */
   multiline?: boolean;
+  /** The text that was parsed. Statements about users and the server are printed as they stand in it. */
+  source?: string;
 }>;
 
 const PLAIN_NAME = /^[A-Za-z_]\w*$/;
@@ -57,7 +59,8 @@ export const clickhouseDialect: Dialect = {
 export const dialectOf = (semantics: "standard" | "clickhouse"): Dialect =>
   semantics === "clickhouse" ? clickhouseDialect : ownDialect;
 
+/** A name that is not from any text, quoted only if it has to be. */
+export const nameOf = (text: string): Name => ({ text, quoted: needsQuotes(text), span: { start: 0, end: 0 } });
+
 /** A name from the catalog, as SQL. */
-export function quoteName(text: string, dialect: Dialect = ownDialect): string {
-  return dialect.name({ text, quoted: needsQuotes(text), span: { start: 0, end: 0 } });
-}
+export const quoteName = (text: string, dialect: Dialect = ownDialect): string => dialect.name(nameOf(text));

@@ -1,3 +1,4 @@
+import { fail } from "../../common/errors.js";
 import type {
   Call,
   Copy,
@@ -286,6 +287,10 @@ function clausesOf(statement: Statement, o: PrintOptions): Clause[] {
       const place = after(kind === "backup" ? "TO" : "FROM", location, o);
       return [phrase(`${kind} ${object}`.toUpperCase(), named(name), as && `AS ${named(as)}`, place)];
     }
+    default:
+      return [
+        o.source?.slice(statement.span.start, statement.span.end) ?? fail("LOGICAL_ERROR", "The source is needed"),
+      ];
   }
 }
 
@@ -299,5 +304,7 @@ function outputClauses({ outfile, format, settings }: OutputClauses, o: PrintOpt
 }
 
 export function printStatement(statement: Statement, o: PrintOptions = {}): string {
-  return lines([...clausesOf(statement, o), ...outputClauses(statement.output ?? {}, o)], o);
+  const clauses = clausesOf(statement, o);
+  const isAsWritten = clauses[0] === o.source?.slice(statement.span.start, statement.span.end);
+  return lines(isAsWritten ? clauses : [...clauses, ...outputClauses(statement.output ?? {}, o)], o);
 }

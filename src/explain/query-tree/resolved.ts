@@ -1,56 +1,15 @@
-/** EXPLAIN QUERY TREE, in ClickHouse's layout. */
-import type { Derived, Ordering, QueryNode, QueryTree, SelectNode, Source } from "../analyzer/query-tree.js";
-import { fail } from "../common/errors.js";
-import { constant } from "../expressions/build.js";
-import type { Column, ColumnId, Expression } from "../expressions/expression.js";
-import { type DataType, typeName, types } from "../types/data-type.js";
-import { layoutOf } from "../types/layout.js";
-import type { Value } from "../types/value.js";
-import { type GivenOptions, readFlags } from "./options.js";
+/** A query tree, with its names and types resolved. */
+import { membershipOperands } from "../../analyzer/query-syntax.js";
+import type { Derived, Ordering, QueryNode, SelectNode, Source } from "../../analyzer/query-tree.js";
+import { constant } from "../../expressions/build.js";
+import type { Column, ColumnId, Expression } from "../../expressions/expression.js";
+import { type DataType, typeName, types } from "../../types/data-type.js";
+import { clause, constantDetails, heading, type Item, ItemWriter } from "./items.js";
 
-/** A line and those under it. Nodes get their ids in the order of printing, so `text` is called only then. */
-type Item = Readonly<{ text: () => string; children: readonly Item[] }>;
-
-const heading = (text: string, ...children: Item[]): Item => ({ text: () => text, children });
-const clause = (title: string, child: Item | undefined): Item[] => (child ? [heading(title, child)] : []);
-
-/** A value as ClickHouse dumps one: tagged with the widest type of its family. */
-function valueText(type: DataType, value: Value): string {
-  if (value === null) return "NULL";
-  const layout = layoutOf(type);
-  if (typeof value === "string") return `'${value.replace(/['\\]/g, "\\$&").replaceAll("\n", "\\n")}'`;
-  if (layout.kind === "list" || layout.kind === "struct") {
-    const texts = (value as readonly Value[]).map((item, i) =>
-      valueText(layout.children[i] ?? layout.children[0], item),
-    );
-    return layout.kind === "list" ? `${type.kind}_[${texts.join(", ")}]` : `Tuple_(${texts.join(", ")})`;
-  }
-  if (type.kind === "Decimal" || type.kind === "DateTime64") {
-    const digits = String(value).replace(/\d+/, (whole) => whole.padStart(type.scale + 1, "0"));
-    const point = digits.length - type.scale;
-    return `Decimal${layout.width * 8}_'${digits.slice(0, point)}${type.scale ? "." : ""}${digits.slice(point)}'`;
-  }
-  if (type.kind === "Bool") return `Bool_${value}`;
-  if (layout.kind !== "integer") return `Float64_${value}`;
-  return `${layout.signed ? "Int" : "UInt"}${Math.max(64, layout.width * 8)}_${value}`;
-}
-
-class TreeWriter {
-  private readonly ids = new Map<object, number>();
+class TreeWriter extends ItemWriter {
   private tables = 0;
-
-  private id(identity: object): number {
-    if (!this.ids.has(identity)) this.ids.set(identity, this.ids.size);
-    return this.ids.get(identity) ?? 0;
-  }
-
-  node(kind: string, details: () => readonly unknown[], children: readonly Item[] = [], identity: object = {}): Item {
-    return { text: () => [`${kind} id: ${this.id(identity)}`, ...details().filter(Boolean)].join(", "), children };
-  }
-
-  private list(items: readonly Item[]): Item | undefined {
-    return items.length > 0 ? this.node("LIST", () => [`nodes: ${items.length}`], items) : undefined;
-  }
+  /** The parameters of lambdas, each of which is one node however often it is read. */
+  private readonly parameters = new Map<ColumnId, Column>();
 
   private expressions(expressions: readonly Expression[], context: Context): Item | undefined {
     return this.list(expressions.map((expression) => this.expression(expression, context)));
@@ -74,13 +33,8 @@ class TreeWriter {
   private expression(expression: Expression, context: Context): Item {
     const { type } = expression;
     switch (expression.kind) {
-      case "constant": {
-        const details = [
-          `constant_value: ${valueText(type, expression.value)}`,
-          `constant_value_type: ${typeName(type)}`,
-        ];
-        return this.node("CONSTANT", () => details);
-      }
+      case "constant":
+        return this.node("CONSTANT", () => constantDetails(type, expression.value));
       case "parameter":
         return this.node("PARAMETER", () => [`key: ${expression.key}`, `result_type: ${typeName(type)}`]);
       case "call":
@@ -92,13 +46,12 @@ class TreeWriter {
         );
       case "lambda": {
         const inside = { ...context, sources: new Map(context.sources) };
-        for (const { id } of expression.parameters) inside.sources.set(id, expression);
-        const parameters = this.list(expression.parameters.map((parameter) => this.column(parameter, inside)));
-        const children = [
-          ...clause("ARGUMENTS", parameters),
-          heading("EXPRESSION", this.expression(expression.body, inside)),
-        ];
-        return this.node("LAMBDA", () => [], children, expression);
+        for (const parameter of expression.parameters) {
+          inside.sources.set(parameter.id, expression);
+          this.parameters.set(parameter.id, parameter);
+        }
+        const parameters = expression.parameters.map((parameter) => this.column(parameter, inside));
+        return this.lambda(parameters, this.expression(expression.body, inside), [], expression);
       }
       case "column": {
         const derived = context.derived.get(expression.id);
@@ -116,13 +69,11 @@ class TreeWriter {
       `result_type: ${typeName(type)}`,
       source && `source_id: ${this.id(source)}`,
     ];
-    return this.node("COLUMN", details);
+    return this.node("COLUMN", details, [], this.parameters.get(id));
   }
 
-  private ordering({ expression, descending, nullsFirst }: Ordering, context: Context): Item {
-    const direction = `sort_direction: ${descending ? "DESCENDING" : "ASCENDING"}`;
-    const details = [direction, nullsFirst && "nulls_first: 1", "with_fill: 0"];
-    return this.node("SORT", () => details, [heading("EXPRESSION", this.expression(expression, context))]);
+  private ordering({ expression, descending, nullsFirst, fill }: Ordering, context: Context): Item {
+    return this.sortKey(this.expression(expression, context), descending, nullsFirst, fill !== undefined);
   }
 
   private derived(node: Derived, context: Context): Item {
@@ -137,8 +88,10 @@ class TreeWriter {
       if (test.kind === "scalar") return inner;
       const outside = { ...context, sources: new Map(context.sources) };
       for (const { id } of query.columns) outside.sources.set(id, query);
-      const args = test.kind === "any" ? [this.expression(test.condition, outside), inner] : [inner];
-      return this.call(test.kind, "ordinary", type, clause("ARGUMENTS", this.list(args)));
+      const sought = test.kind === "any" ? membershipOperands(test.condition, query.columns) : undefined;
+      const operands = sought ?? (test.kind === "any" ? [test.condition] : []);
+      const args = [...operands.map((operand) => this.expression(operand, outside)), inner];
+      return this.call(sought ? "in" : test.kind, "ordinary", type, clause("ARGUMENTS", this.list(args)));
     }
     const parameters = node.parameters.length > 0 ? [heading(`PARAMETERS ${node.parameters.join(", ")}`)] : [];
     const children = [
@@ -164,23 +117,19 @@ class TreeWriter {
 
   /** Also records in `context` where each column comes from. */
   private source(source: Source | undefined, context: Context): Item {
-    const aliasOf = (alias: string | undefined): string => `alias: ${alias ?? `__table${++this.tables}`}`;
+    const nextAlias = (): string => `alias: __table${++this.tables}`;
     const own = (columns: readonly Column[], owner: object): void => {
       for (const { id } of columns) context.sources.set(id, owner);
     };
     switch (source?.kind) {
       case undefined: {
-        const details = [aliasOf(undefined), "table_name: system.one"];
+        const details = [nextAlias(), "table_name: system.one"];
         return this.node("TABLE", () => details);
       }
       case "table": {
         const { args, name, final } = source;
-        own(source.columns, source);
-        const details = [
-          aliasOf(source.alias),
-          `${args ? "table_function_name" : "table_name"}: ${name}`,
-          final && "final: 1",
-        ];
+        own([...source.columns, ...source.computed.map(({ column }) => column)], source);
+        const details = [nextAlias(), `${args ? "table_function_name" : "table_name"}: ${name}`, final && "final: 1"];
         const children = clause("ARGUMENTS", this.expressions(args ?? [], context));
         return this.node(args ? "TABLE_FUNCTION" : "TABLE", () => details, children, source);
       }
@@ -188,8 +137,8 @@ class TreeWriter {
         own(source.columns, source);
         return this.node("TABLE", () => [`table_name: ${source.name}`], [], source);
       case "query": {
-        const { query, alias, commonTable } = source;
-        const details = [aliasOf(alias), "is_subquery: 1", commonTable && `is_cte: 1, cte_name: ${commonTable.name}`];
+        const { query, commonTable } = source;
+        const details = [nextAlias(), "is_subquery: 1", commonTable && `is_cte: 1, cte_name: ${commonTable.name}`];
         const item = this.query(query, context, details);
         own(query.columns, query);
         return item;
@@ -259,7 +208,12 @@ class TreeWriter {
 
   query(query: QueryNode, context: Context, details: readonly unknown[]): Item {
     if (query.kind === "select") {
-      const flags = [query.distinct && "is_distinct: 1", query.limit?.withTies && "is_limit_with_ties: 1"];
+      const flags = [
+        query.distinct && "is_distinct: 1",
+        query.limit?.withTies && "is_limit_with_ties: 1",
+        query.grouping?.withTotals && "is_group_by_with_totals: 1",
+        query.grouping?.sets && `grouping_sets: ${query.grouping.sets.map((set) => `(${set.join(", ")})`).join(" ")}`,
+      ];
       return this.node("QUERY", () => [...details, ...flags], this.select(query, context), query);
     }
     if (query.kind === "values") {
@@ -283,18 +237,5 @@ type Context = Readonly<{
   computed: ReadonlyMap<ColumnId, Expression>;
 }>;
 
-export function explainQueryTree({ root }: QueryTree, given: GivenOptions = {}): string[] {
-  const flags = readFlags("QUERY TREE", { run_passes: true, dump_tree: true }, given);
-  if (!flags.run_passes) {
-    const hint = "EXPLAIN AST shows a query before its names are resolved";
-    fail("NOT_IMPLEMENTED", "A query tree is always resolved, so run_passes cannot be 0", { hint });
-  }
-  const lines: string[] = [];
-  const print = ({ text, children }: Item, indent: string): void => {
-    lines.push(indent + text());
-    for (const child of children) print(child, `${indent}  `);
-  };
-  if (flags.dump_tree)
-    print(new TreeWriter().query(root, { sources: new Map(), derived: new Map(), computed: new Map() }, []), "");
-  return lines;
-}
+export const resolvedItem = (root: QueryNode): Item =>
+  new TreeWriter().query(root, { sources: new Map(), derived: new Map(), computed: new Map() }, []);
