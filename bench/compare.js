@@ -22,7 +22,7 @@ function sameValue(a, b) {
 }
 
 const sameRow = (a, b) => a.length === b.length && a.every((value, i) => sameValue(value, b[i]));
-const sameRows = (a, b) => a.length === b.length && a.every((row, i) => sameRow(row, b[i]));
+export const sameRows = (a, b) => a.length === b.length && a.every((row, i) => sameRow(row, b[i]));
 
 function sorted(rows) {
   const keyOf = (row) =>

@@ -95,4 +95,4 @@ if (options.json) {
   const { scale, threads, runs } = options;
   writeFileSync(options.json, JSON.stringify({ machine, scale, threads, runs, suites: reports }, null, 2));
 }
-process.exitCode = reports.some(({ results }) => results.some(({ failed }) => failed)) ? 1 : 0;
+if (reports.some(({ results }) => results.some(({ failed }) => failed))) process.exitCode = 1;

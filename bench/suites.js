@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 /** The order in which each generator writes a table's rows. DuckDB keeps it, and Glasshouse is told it. */
 export const sortKeys = {
   hits: "CounterID, EventDate, UserID, EventTime, WatchID",
+  samples: "id",
   region: "r_regionkey",
   nation: "n_nationkey",
   supplier: "s_suppkey",

@@ -106,9 +106,9 @@ function middle(site: CallSite, ...values: Argument[]): Argument {
 }
 
 function bindAtScale(site: CallSite, isProduct: boolean): ScalarBinding {
-  const [a, b] = site.args.map(({ type }, i) =>
-    type.kind === "Decimal" ? type.scale : wrongArgument(site, i, "a decimal"),
-  );
+  const [a, b] = site.args
+    .slice(0, 2)
+    .map(({ type }, i) => (type.kind === "Decimal" ? type.scale : wrongArgument(site, i, "a decimal")));
   const type = types.Decimal(38, constantInteger(site, 2, 0, 38) ?? Math.max(a, b));
   const gained = type.scale - (isProduct ? a + b : a - b);
   const [up, down] = [gained, -gained].map((digits) => powerOfTen(Math.max(0, digits)));
