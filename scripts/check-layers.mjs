@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 
 const layers = [
-  ["index.ts", "index.js", "testing.ts", "cli", "server", "workbench"],
+  ["index.ts", "index.js", "testing.ts", "cli", "client", "server", "workbench"],
   ["engine"],
   ["explain"],
   ["pipeline"],

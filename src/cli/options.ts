@@ -2,8 +2,10 @@ import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { fail } from "../common/errors.js";
 
-export type LocalOptions = Readonly<{
+export type CommandOptions = Readonly<{
   path?: string;
+  url?: string;
+  ca?: string;
   query?: readonly string[];
   queriesFile?: readonly string[];
   format?: string;
@@ -16,7 +18,7 @@ export type LocalOptions = Readonly<{
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 /** Splits `--name=value` and `--name value` into settings and parameters. */
-function readNamedValues(args: readonly string[]): Pick<LocalOptions, "settings" | "params"> {
+export function readNamedValues(args: readonly string[]): Pick<CommandOptions, "settings" | "params"> {
   const [settings, params]: [string, string][][] = [[], []];
   for (let i = 0; i < args.length; i++) {
     const [, name, inline] =
@@ -31,11 +33,13 @@ function readNamedValues(args: readonly string[]): Pick<LocalOptions, "settings"
 }
 
 /** Prints the help or the version, and exits, if they are asked for. */
-export function readCommandLine(argv: readonly string[]): LocalOptions {
+export function readCommandLine(argv: readonly string[]): CommandOptions {
   const command = new Command("glasshouse")
     .description("Runs SQL on files or on a database folder. With no query on a terminal it is a shell.")
     .version(manifest.version)
     .option("--path <dir>", "the database folder; without it, tables last until the command ends")
+    .option("--url <url>", "a server to run on, as http://user:password@host:8123; or set GLASSHOUSE_PASSWORD")
+    .option("--ca <file>", "the certificates to trust for an https:// server")
     .option("-q, --query <sql>", "statements to run; may be repeated", collect)
     .option("--queries-file <file>", "a file of statements to run; may be repeated", collect)
     .option("-f, --format <name>", "the output format (default: a table on a terminal, TSV in a pipe)")
@@ -46,7 +50,8 @@ export function readCommandLine(argv: readonly string[]): LocalOptions {
       `  --SETTING=VALUE        any setting, such as --max_threads=4
   --param_NAME=VALUE     the value of {NAME:Type}
 
-Example:
+Examples:
+  glasshouse server --path ./data        (see glasshouse server --help)
   glasshouse -q "SELECT count() FROM 'events.csv'"`,
     )
     .allowUnknownOption()

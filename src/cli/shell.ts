@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline";
 import { formatBytes } from "../common/units.js";
 import type { Params, Stats } from "../engine/api.js";
-import type { Session } from "../engine/session.js";
 import { Lexer } from "../sql/lexer.js";
+import type { Backend } from "./backend.js";
 import { runScript } from "./script.js";
 
 const [PROMPT, CONTINUED] = ["glasshouse> ", "         -> "];
@@ -10,8 +10,8 @@ const EXIT = /^\s*(exit|quit|\\q)\s*;?\s*$/i;
 const HISTORY_LINES = 1000;
 
 /** Whether the text ends in a semicolon that is outside quotes and comments. */
-function isComplete(sql: string, { settings }: Session): boolean {
-  const lexer = new Lexer(sql, 0, { semantics: settings.semantics, identifierParameter: (name) => name });
+function isComplete(sql: string, { semantics }: Backend): boolean {
+  const lexer = new Lexer(sql, 0, { semantics, identifierParameter: (name) => name });
   let last = ";";
   try {
     for (let token = lexer.next(); token.type !== "end"; token = lexer.next()) last = token.key;
@@ -30,7 +30,7 @@ function printStats({ elapsedMs, rowsRead, bytesRead, rowsWritten }: Stats): voi
 
 /** Reads statements from the terminal until it ends. Ctrl-C cancels the running one, or drops the one being typed. */
 export async function runShell(
-  session: Session,
+  backend: Backend,
   { params, format }: { params: Params; format: string },
 ): Promise<void> {
   const terminal = createInterface({ input: process.stdin, output: process.stdout, historySize: HISTORY_LINES });
@@ -57,9 +57,9 @@ export async function runShell(
   for await (const line of terminal) {
     if (!typed && EXIT.test(line)) break;
     typed += `${line}\n`;
-    if (isComplete(typed, session)) {
+    if (isComplete(typed, backend)) {
       running = new AbortController();
-      await runScript(session, { sql: typed, params, signal: running.signal }, { format, afterEach: printStats });
+      await runScript(backend, { sql: typed, params, signal: running.signal }, { format, afterEach: printStats });
       [typed, running] = ["", undefined];
     }
     prompt();

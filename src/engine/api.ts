@@ -14,7 +14,13 @@ export type ValueForms = Readonly<{
   timestamps?: "string" | "date" | "number";
 }>;
 
-export type OpenOptions = ValueForms & Readonly<{ settings?: SettingValues; readOnly?: boolean }>;
+export type OpenOptions = ValueForms &
+  Readonly<{
+    settings?: SettingValues;
+    readOnly?: boolean;
+    /** For an `https://` server: the certificates to trust, in PEM, in place of the system's. */
+    ca?: string | Buffer;
+  }>;
 
 export type CallOptions = ValueForms &
   Readonly<{

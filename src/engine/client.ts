@@ -6,8 +6,8 @@ import type { StatementContext } from "./context.js";
 /** What a server's protocol adds to each of its sessions. */
 export type Protocol = Readonly<{
   name: "HTTP" | "PostgreSQL";
-  /** Its clients quote in one way, whatever `semantics` says. */
-  backslashEscapes: boolean;
+  /** Set if its clients quote in one way, whatever `semantics` says. */
+  backslashEscapes: boolean | undefined;
   /** These come before those of the user's profiles. */
   settings: SettingValues;
   /** The only place for the files that its clients name. It holds no links. With none they can name no file. */

@@ -1,11 +1,8 @@
 import { Catalog } from "../catalog/catalog.js";
 import { setBudget } from "../columns/allocator.js";
-import { asGlasshouseError, fail } from "../common/errors.js";
 import { defaultSettings, withSettings } from "../common/settings.js";
-import { distinctNames, RowBuilder } from "../formats/javascript/rows.js";
+import { RowBuilder } from "../formats/javascript/rows.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
-import { parseStatements } from "../sql/parser.js";
-import { type NamedType, typeName } from "../types/data-type.js";
 import type {
   CallOptions,
   Connection,
@@ -20,11 +17,12 @@ import type {
   TextOptions,
   ValueForms,
 } from "./api.js";
+import { emptyQuery, flatten, preparedOn, templateSql } from "./call-forms.js";
+import { checkSyntax, describeColumns, execute, insertInto, rowBatches } from "./calls.js";
 import type { Request, StatementContext } from "./context.js";
-import { insertData } from "./insert-data.js";
 import { Instance } from "./instance.js";
 import { QueryLog } from "./log/query-log.js";
-import { drain, formatResult } from "./output.js";
+import { formatResult } from "./output.js";
 import { Session } from "./session.js";
 
 export async function openInstance(path: string | undefined, options: OpenOptions): Promise<Instance> {
@@ -34,15 +32,6 @@ export async function openInstance(path: string | undefined, options: OpenOption
   const log = new QueryLog(path, readOnly, settings.query_log_max_bytes);
   return new Instance(await Catalog.open(path, { readOnly }), settings, readOnly, log);
 }
-
-/** Under the names that the rows have. */
-function describeColumns(columns: readonly NamedType[], { rowMode }: CallOptions): ResultColumn[] {
-  const given = columns.map(({ name }) => name);
-  const names = rowMode === "array" ? given : distinctNames(given);
-  return columns.map(({ type }, i) => ({ name: names[i], type: typeName(type) }));
-}
-
-const emptyQuery = (): never => fail("SYNTAX_ERROR", "The query is empty");
 
 /** A connection to a database in this process. */
 export class LocalConnection implements Connection {
@@ -62,17 +51,8 @@ export class LocalConnection implements Connection {
     return { sql, params, signal, settings, queryId, onProgress, rowMode, int64, decimals, timestamps };
   }
 
-  async exec(sql: string, params?: Params, options?: CallOptions): Promise<Stats> {
-    const request = this.#request(sql, params, options);
-    let last: StatementContext | undefined;
-    for await (const { context, result } of this.#session.run(request)) {
-      last = context;
-      await drain(result);
-    }
-    // A script of nothing but comments is no error.
-    last ??= this.#session.openContext(request);
-    await last.close();
-    return last.stats;
+  exec(sql: string, params?: Params, options?: CallOptions): Promise<Stats> {
+    return execute(this.#session, this.#request(sql, params, options));
   }
 
   async query<R = Row>(sql: string, params?: Params, options?: CallOptions): Promise<QueryResult<R>> {
@@ -97,10 +77,7 @@ export class LocalConnection implements Connection {
   }
 
   sql<R = Row>(strings: TemplateStringsArray, ...values: unknown[]): Promise<QueryResult<R>> {
-    return this.query(
-      strings.reduce((sql, text, i) => `${sql} $${i} ${text}`),
-      values,
-    );
+    return this.query(templateSql(strings), values);
   }
 
   stream<R = Row>(sql: string, params?: Params, options?: CallOptions): AsyncIterableIterator<R> {
@@ -108,19 +85,7 @@ export class LocalConnection implements Connection {
   }
 
   async *#batches<R>(request: Request): AsyncGenerator<R[], void> {
-    for await (const { context, result } of this.#session.run(request)) {
-      if (!result) continue;
-      const builder = new RowBuilder(result.columns, request, context.openRegion());
-      for await (const block of result.blocks) {
-        for (const slice of builder.slices(block)) {
-          await breathe();
-          context.throwIfCancelled();
-          const rows: R[] = [];
-          builder.append(slice, rows);
-          yield rows;
-        }
-      }
-    }
+    for await (const started of this.#session.run(request)) yield* rowBatches<R>(started);
   }
 
   async text(sql: string, params?: Params, options?: TextOptions): Promise<string> {
@@ -131,27 +96,13 @@ export class LocalConnection implements Connection {
     return Buffer.concat(chunks).toString();
   }
 
-  async insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats> {
-    const context = this.#session.openContext(this.#request(table, undefined, options));
-    try {
-      await insertData(table, data, context);
-    } catch (error) {
-      throw asGlasshouseError(error);
-    } finally {
-      await context.close();
-    }
-    return context.stats;
+  insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats> {
+    return insertInto(this.#session, this.#request(table, undefined, options), data);
   }
 
   async prepare(sql: string): Promise<PreparedStatement> {
-    const { semantics } = this.#session.settings;
-    if (parseStatements(sql, { semantics, identifierParameter: (name) => name }).length === 0) emptyQuery();
-    return {
-      exec: (params, options) => this.exec(sql, params, options),
-      query: (params, options) => this.query(sql, params, options),
-      stream: (params, options) => this.stream(sql, params, options),
-      text: (params, options) => this.text(sql, params, options),
-    };
+    checkSyntax(sql, this.#session);
+    return preparedOn(this, sql);
   }
 
   connect(): Connection {
@@ -161,35 +112,4 @@ export class LocalConnection implements Connection {
   close(): Promise<void> {
     return this.#ownsInstance ? this.#session.instance.close() : this.#session.close();
   }
-}
-
-/** The items of each batch. Written by hand, as an async generator costs several promises an item. */
-function flatten<T>(batches: AsyncGenerator<T[], void>): AsyncIterableIterator<T> {
-  const END = { done: true, value: undefined } as const;
-  let batch: T[] = [];
-  let taken = 0;
-  let refilling: Promise<boolean> | undefined;
-  const refill = async (): Promise<boolean> => {
-    try {
-      const { value } = await batches.next();
-      [batch, taken] = [value ?? [], 0];
-      return value !== undefined;
-    } finally {
-      refilling = undefined;
-    }
-  };
-  const iterator: AsyncIterableIterator<T> = {
-    next() {
-      if (taken < batch.length) return Promise.resolve({ done: false, value: batch[taken++] });
-      refilling ??= refill();
-      return refilling.then((hasMore) => (hasMore ? iterator.next() : END));
-    },
-    async return() {
-      batch = [];
-      await batches.return();
-      return END;
-    },
-    [Symbol.asyncIterator]: () => iterator,
-  };
-  return iterator;
 }

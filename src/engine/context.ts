@@ -300,8 +300,10 @@ export class StatementContext implements Environment {
     this.interruption.end();
     await this.started?.close();
     this.endedAt = performance.now();
-    const isLogged = this.settings.log_queries && (this.statement ?? this.failure ?? this.started);
-    if (isLogged) this.session.instance.log.add(recordOf(this, this.statement));
+    if (this.statement ?? this.failure ?? this.started) {
+      if (this.settings.log_queries) this.session.instance.log.add(recordOf(this, this.statement));
+      this.session.instance.onStatementEnd?.(this);
+    }
     this.snapshot.release();
     this.session.instance.running.delete(this);
     for (const listener of this.closeListeners) listener();

@@ -8,6 +8,8 @@ import type { QueryLog } from "./log/query-log.js";
 export class Instance {
   readonly running = new Set<StatementContext>();
   readonly access: AccessControl;
+  /** For a server's metrics. */
+  onStatementEnd: ((context: StatementContext) => void) | undefined;
   private closing: Promise<void> | undefined;
 
   constructor(

@@ -8,6 +8,7 @@ import type { Settings } from "../common/settings.js";
 import type * as ast from "../sql/ast.js";
 import { type ParsedStatement, type ParseOptions, parseNext } from "../sql/parser.js";
 import { metered, startMetering } from "./access/metering.js";
+import type { SettingValues } from "./api.js";
 import type { Client } from "./client.js";
 import { type Request, StatementContext } from "./context.js";
 import type { Instance } from "./instance.js";
@@ -20,11 +21,21 @@ import { runStatement } from "./statements/index.js";
 /** A statement that has started. It ends, and its context closes, when the next is asked for. */
 export type Started = Readonly<{ statement: ast.Statement; context: StatementContext; result: Result | undefined }>;
 
+const STATEFUL_KINDS = new Set<ast.Statement["kind"]>(["set", "use", "setRole", "begin", "createHypotheticalOrder"]);
+
+const leavesState = (statement: ast.Statement): boolean =>
+  STATEFUL_KINDS.has(statement.kind) ||
+  ("temporary" in statement && statement.temporary === true) ||
+  ("hypothetical" in statement && statement.hypothetical === true);
+
 /** One client's state, under the library, the command and the servers alike. */
 export class Session {
   settings: Settings;
-  readonly initialSettings: Settings;
+  /** What `SET name = DEFAULT` goes back to. */
+  initialSettings: Settings;
   database: string;
+  /** Whether a statement has left something in it for later ones. */
+  hasState = false;
   /** As SET ROLE chose them. The user's default roles, if absent. */
   private roles: readonly string[] | undefined;
   private closed = false;
@@ -55,6 +66,19 @@ export class Session {
     this.roles = names;
   }
 
+  /** Takes the settings that a client connects with. */
+  startWith(changes: SettingValues): void {
+    this.changeSettings(this.cacheFor(this.access).overridden(this.settings, changes));
+    this.initialSettings = this.settings;
+  }
+
+  copyChoicesOf(model: Session): void {
+    this.settings = model.settings;
+    this.initialSettings = model.initialSettings;
+    this.database = model.database;
+    this.roles = model.roles;
+  }
+
   changeSettings(settings: Settings): void {
     this.checkSettings(this.settings, settings);
     this.settings = settings;
@@ -83,6 +107,7 @@ export class Session {
         if (!parsed) return;
         const statement = this.client?.protocol.adapt?.(parsed.statement, context) ?? parsed.statement;
         context.statement = statement;
+        this.hasState ||= leavesState(statement);
         if (parsed.isLast) checkAllUsed(request.params, parsed.positions);
         context.throwIfCancelled();
         const accounts = startMetering(statement, context);

@@ -107,6 +107,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   showEntities: anyone,
   showGrants: anyone,
   showPrivileges: anyone,
+  showProcesslist: anyone,
   showQuota: anyone,
   system,
   truncate: tables.truncate,

@@ -10,6 +10,7 @@ import { describe } from "./describe.js";
 import { drop } from "./drop.js";
 import { explain } from "./explain.js";
 import { insert } from "./insert.js";
+import { killQuery, showProcesslist } from "./processes.js";
 import { set, use } from "./set.js";
 
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
@@ -18,8 +19,10 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   drop,
   explain,
   insert,
+  killQuery,
   query: ({ query }, context) => runQuery(query, context),
   set,
+  showProcesslist,
   use,
 };
 

@@ -6,6 +6,7 @@ import type { StatementContext } from "../context.js";
 import { accessTables } from "./access.js";
 import { functionsTable } from "./functions.js";
 import { processorsLogTable, queryLogTable } from "./logs.js";
+import { processesTable } from "./processes.js";
 import { settingsTable } from "./settings.js";
 
 export const SYSTEM_DATABASE = "system";
@@ -22,6 +23,7 @@ export const systemTables = new Map<string, (context: StatementContext) => Table
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
   functionsTable,
+  processesTable,
   ...accessTables,
   processorsLogTable,
   queryLogTable,

@@ -17,4 +17,4 @@ export type ExternalDdl = StatementNode<
   { database: Name; sourceDatabase: Name; statement: CreateTable | Drop | Rename }
 >;
 
-export type ServerStatement = KillQuery | Watch | ExternalDdl;
+export type ServerStatement = KillQuery | StatementNode<"showProcesslist"> | Watch | ExternalDdl;

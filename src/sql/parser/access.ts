@@ -89,6 +89,8 @@ function parseShowCreate(c: Cursor, start: number): Statement | undefined {
 function parseShowAccess(c: Cursor): Statement | undefined {
   const { start } = c.take();
   if (c.accept("CREATE")) return parseShowCreate(c, start);
+  if (c.accept("PROCESSLIST") || c.accept("FULL", "PROCESSLIST"))
+    return { kind: "showProcesslist", span: c.spanFrom(start) };
   if (c.accept("GRANTS")) {
     return { kind: "showGrants", grantees: c.accept("FOR") ? parseNameSet(c) : undefined, span: c.spanFrom(start) };
   }

@@ -1,0 +1,28 @@
+import { Channel, contentOf, Endpoint } from "../client/channel.js";
+import { fail } from "../common/errors.js";
+import type { Backend } from "./backend.js";
+import { readNamedFile } from "./files.js";
+import type { CommandOptions } from "./options.js";
+
+/** Standard input is sent only with a statement that ends where its data would begin. */
+const TAKES_INPUT = /\bINSERT\b[^;]*\b(FORMAT\s+\w+|VALUES)\s*(;|$)|\bFROM\s+STDIN\b/i;
+
+export async function openRemote(url: string, { path, ca, settings, readonly }: CommandOptions): Promise<Backend> {
+  if (path !== undefined) fail("BAD_ARGUMENTS", "Give --path or --url, not both");
+  const options = { settings, readOnly: readonly, ca: ca && (await readNamedFile(ca)) };
+  const endpoint = new Endpoint(url, options, process.env.GLASSHOUSE_PASSWORD);
+  const channel = new Channel(endpoint);
+  await channel.run("exec", "");
+  return {
+    semantics: settings.semantics === "clickhouse" ? "clickhouse" : "standard",
+    async run({ sql, params, input, ...options }, { format, sink, afterEach }) {
+      const data = TAKES_INPUT.test(sql) ? input?.() : undefined;
+      const frames = channel.call({ method: "text", sql, params, options, format, data, hasInput: data !== undefined });
+      for await (const frame of frames) {
+        if (frame.type === "B") await sink(frame.body);
+        else afterEach?.(contentOf(frame));
+      }
+    },
+    close: () => endpoint.close(),
+  };
+}

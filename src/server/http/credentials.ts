@@ -1,0 +1,60 @@
+import type { IncomingMessage } from "node:http";
+import { isIP } from "node:net";
+import { DEFAULT_USER, type User } from "../../access/entities.js";
+import { fail } from "../../common/errors.js";
+import { addressOf, type Hub } from "../hub.js";
+
+type Credentials = Readonly<{ user: string; password: string | undefined }>;
+
+/** Node reads a header's bytes as Latin-1. */
+export function textHeader({ headers }: IncomingMessage, name: string): string | undefined {
+  const value = headers[name];
+  return value === undefined ? undefined : Buffer.from(String(value), "latin1").toString();
+}
+
+function basicCredentials(header: string): Credentials {
+  const [, token] = /^Basic\s+(\S+)$/i.exec(header) ?? fail("AUTHENTICATION_FAILED", "Authorization must be Basic");
+  const [user, ...rest] = Buffer.from(token, "base64").toString().split(":");
+  return { user, password: rest.join(":") };
+}
+
+function credentialsOf(request: IncomingMessage, parameters: URLSearchParams): Credentials {
+  const { authorization } = request.headers;
+  const pair = (user: string | undefined | null, password: string | undefined | null): Credentials[] =>
+    user || password ? [{ user: user ?? "", password: password ?? undefined }] : [];
+  const given = [
+    ...pair(textHeader(request, "x-clickhouse-user"), textHeader(request, "x-clickhouse-key")),
+    ...pair(parameters.get("user"), parameters.get("password")),
+    ...(authorization ? [basicCredentials(authorization)] : []),
+  ];
+  if (given.some(({ user, password }) => user !== given[0].user || password !== given[0].password)) {
+    fail("AUTHENTICATION_FAILED", "The request has two sets of credentials that differ");
+  }
+  return { user: given[0]?.user || DEFAULT_USER, password: given[0]?.password };
+}
+
+/** A browser may hold a user's password, and says where the page is from that makes a request. */
+function checkOrigin({ headers }: IncomingMessage): void {
+  const { origin, host, "sec-fetch-site": site } = headers;
+  // Behind a proxy the two hosts may differ, so the browser's own word counts first.
+  if (site === "same-origin") return;
+  if ((site === undefined || site === "none") && (origin === undefined || origin.split("//")[1] === host)) return;
+  fail("ACCESS_DENIED", "A page of another origin cannot send queries to this server");
+}
+
+/** A page can point its own name at this machine, and is then of the same origin. Only a password keeps it out. */
+function isCalledByAddress({ headers }: IncomingMessage): boolean {
+  const name = headers.host?.replace(/:\d+$/, "").replace(/^\[|\]$/g, "") ?? "";
+  return name === "localhost" || isIP(name) !== 0;
+}
+
+export async function logIn(request: IncomingMessage, parameters: URLSearchParams, hub: Hub): Promise<User> {
+  checkOrigin(request);
+  const { user, password } = credentialsOf(request, parameters);
+  const address = addressOf(request.socket);
+  if (!password && !(isCalledByAddress(request) && hub.logins.find(user, address).verifier === "none")) {
+    if (password === "") hub.logins.refuse(user);
+    fail("REQUIRED_PASSWORD", `${user}: Authentication failed: a password is required`);
+  }
+  return hub.logins.withPassword(user, password ?? "", address);
+}
