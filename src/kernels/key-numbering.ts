@@ -112,3 +112,31 @@ export class KeyNumbering {
     this.region.freeBuffer(old);
   }
 }
+
+/**
+ * Counts rows in the 64-bit `counts` of their numbers. Overwrites `numbers` with a selection of those that have at
+ * least `offset` and fewer than `end` before them, and gives how many there are.
+ */
+export function keepByCount(
+  numbers: Address,
+  rows: number,
+  counts: Address,
+  limits: Readonly<{ offset: number; end: number }>,
+): number {
+  const [offset, end] = [limits.offset, limits.end].map((limit) => BigInt(Math.min(limit, Number.MAX_SAFE_INTEGER)));
+  return runKernel({
+    key: "keep-by-count",
+    args: { numbers, rows, counts, offset, end },
+    emit(fn, args) {
+      const [list, kept] = [args.numbers.pointer("i32"), fn.variable(fn.i32(0))];
+      fn.forEachRow(args.rows, (row) => {
+        const count = args.counts.pointer("i64").addressOf(list.get(row));
+        const before = count.load("i64");
+        count.store("i64", before.add(1));
+        list.set(kept.get(), row);
+        kept.set(kept.get().add(before.geU(args.offset).and(before.ltU(args.end))));
+      });
+      return kept.get();
+    },
+  });
+}

@@ -4,9 +4,12 @@ import type { Plan } from "../planner/plan.js";
 import type { QueryPipeline } from "./execution.js";
 import { type Pipe, PipelineBuilder } from "./pipe.js";
 import { buildAggregate } from "./steps/aggregate.js";
+import { buildArrayJoin } from "./steps/array-join.js";
 import { buildCte, buildCteScan } from "./steps/cte.js";
 import { buildFilter, buildProject } from "./steps/expression.js";
 import { buildFetch } from "./steps/fetch.js";
+import { buildFill } from "./steps/fill.js";
+import { buildLimitBy } from "./steps/limit-by.js";
 import { buildRecursiveCte } from "./steps/recursive-cte.js";
 import { buildScan } from "./steps/scan.js";
 import "./steps/write.js";
@@ -22,13 +25,16 @@ type StepBuilders = {
 
 const stepBuilders: StepBuilders = {
   aggregate: buildAggregate,
+  arrayJoin: buildArrayJoin,
   cte: buildCte,
   cteScan: buildCteScan,
   recursiveCte: buildRecursiveCte,
   fetch: buildFetch,
+  fill: buildFill,
   filter: buildFilter,
   join: buildJoin,
   limit: buildLimit,
+  limitBy: buildLimitBy,
   sort: buildSort,
   topN: buildTopN,
   project: buildProject,

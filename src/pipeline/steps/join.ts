@@ -1,8 +1,10 @@
 import { GATHERED_ROWS } from "../../kernels/join/block-gatherer.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { JoinStep, Plan } from "../../planner/plan.js";
+import { isNested } from "../../types/data-type.js";
 import { hashJoin, type JoinSpec } from "../join/hash-join.js";
 import { markJoin } from "../join/mark-join.js";
+import { mergeJoin } from "../join/merge-join.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 
 /** A scan that run-time filters thin out. It must end, or rows could wait in a gathered block for ever. */
@@ -27,9 +29,14 @@ function specOf(step: JoinStep, { settings }: PipelineBuilder): JoinSpec {
   };
 }
 
+/** Any other join is hashed, which is right for ordered inputs too. */
+const merges = ({ algorithm, keys, mark, asof }: JoinStep): boolean =>
+  algorithm === "merge" && !asof && !mark?.test && !mark?.testKeys && !keys.some(({ left }) => isNested(left.type));
+
 export function buildJoin(step: JoinStep, builder: PipelineBuilder): Pipe {
   const { inputs, mark } = step;
   const spec = specOf(step, builder);
   const [build, probe] = [builder.build(inputs[1]), (): Pipe => builder.build(inputs[0])];
+  if (merges(step)) return mergeJoin(spec, build, probe(), builder);
   return mark ? markJoin(spec, mark, build, probe, builder) : hashJoin(spec, build, probe, builder);
 }
