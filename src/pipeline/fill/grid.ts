@@ -25,13 +25,14 @@ export class Grid {
     const { axes, place, limits } = this;
     for (let at = this.lagsAt(row); at >= 0; at = this.lagsAt(row)) {
       const [point, target] = [place[at] as Point, row[at] as Point];
-      if (limits[at] !== undefined && !axes[at].isBefore(point, limits[at])) return;
+      const limit = limits[at];
+      if (limit !== undefined && !axes[at].isBefore(point, limit)) return;
       if (this.isUnused || this.advanceAfter(at)) {
         this.isUnused = false;
         yield place;
         continue;
       }
-      const next = axes[at].after(point, limits[at]);
+      const next = axes[at].after(point, limit);
       if (next === undefined || axes[at].isBefore(target, next)) return;
       this.moveTo(at, next, next === target ? row : []);
       this.isUnused = true;
