@@ -68,6 +68,8 @@ export class SettingLimits {
 export function checkReadOnlyChange(before: Settings, after: Settings): void {
   // Going from 2 to 1 only gives up more.
   const frozen = before.readonly === 1 ? (Object.keys(before) as SettingName[]) : (["readonly"] as const);
-  const changed = frozen.find((name) => before[name] !== after[name] && !(name === "readonly" && after[name] === 1));
+  const isHarmless = (name: SettingName): boolean =>
+    name === "profile_expressions" || (name === "readonly" && after[name] === 1);
+  const changed = frozen.find((name) => before[name] !== after[name] && !isHarmless(name));
   if (changed) fail("READONLY", `Setting ${changed} cannot be changed in read-only mode`);
 }

@@ -91,6 +91,8 @@ export interface Table {
   readonly sortOrder?: readonly SortColumn[];
   /** Those that are enforced. A key that holds a NULL may repeat. */
   readonly uniqueKeys?: readonly (readonly string[])[];
+  /** The rows to a granule, if it is a merge tree. */
+  readonly granuleRows?: number;
   statistics(): TableStatistics;
   /** Has no side effects, so EXPLAIN and the optimizer may call it too. */
   scan(request: ScanRequest): ScanPlan;

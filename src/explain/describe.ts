@@ -3,25 +3,21 @@ import type { ScanPlan } from "../catalog/table.js";
 import type { GlasshouseError, Span } from "../common/errors.js";
 import type { ExpressionCost } from "../common/meter.js";
 import { defaultSettings, type Settings, threadLimit } from "../common/settings.js";
+import { isDeterministic } from "../expressions/binding.js";
 import { childrenOf, columnsOf, type Expression } from "../expressions/expression.js";
 import type { Pipeline } from "../pipeline/graph.js";
 import type { StageReport } from "../pipeline/runtime/coordinator.js";
 import { outputColumns } from "../planner/columns.js";
+import { expressionCost } from "../planner/estimates/costs.js";
 import type { Plan, ScanStep } from "../planner/plan.js";
-import { expressionsOf } from "../planner/traverse.js";
+import { expressionsOf, forEachStep } from "../planner/traverse.js";
 import { typeName } from "../types/data-type.js";
-import type {
-  Description,
-  ExpressionFigures,
-  ReadDescription,
-  RunDescription,
-  StepDescription,
-  StepFigures,
-} from "./description.js";
+import type { Description, ExpressionFigures, RunDescription, StepDescription, StepFigures } from "./description.js";
 import { ExpressionWriter } from "./expression-text.js";
 import { FactFinder, STEP_NAMES } from "./facts.js";
 import { sumOf, toMicroseconds } from "./figures.js";
 import { type Entry, Profile } from "./profile.js";
+import { describeRead, type Place, planRead } from "./reads.js";
 
 export type Write = Readonly<{ operation: string; table: string }>;
 
@@ -47,10 +43,8 @@ export type Run = Omit<RunDescription, "planningMs" | "executionMs" | "threads" 
     reports: readonly StageReport[];
   }>;
 
-const MOST_MAPPED_GRANULES = 200_000;
-
-/** Moves a span into the subject's own text. */
-type Place = (span: Span | undefined) => Span | undefined;
+/** As the optimizer counts. Less is arithmetic, which no rewrite makes cheaper. */
+const LEAST_COST = 4;
 
 const placeIn =
   ({ span: whole }: Subject): Place =>
@@ -59,41 +53,21 @@ const placeIn =
       ? { start: span.start - whole.start, end: span.end - whole.start }
       : undefined;
 
-const finite = (amount: number): number | undefined => (Number.isFinite(amount) ? Math.round(amount) : undefined);
-
 const nodesUnder = (expression: Expression): Expression[] => [
   expression,
   ...childrenOf(expression).flatMap(nodesUnder),
 ];
 
-function describeRead(
-  { table, columns, filters }: ScanStep,
-  read: ScanPlan,
-  write: ExpressionWriter,
-  place: Place,
-): ReadDescription {
-  const { rows, bytes, parts, granules, indexes = [] } = read;
-  const conditions = filters.map((filter) => {
-    const ids = columnsOf(filter);
-    return {
-      text: write.text(filter),
-      span: place(filter.span),
-      columns: columns.filter(({ id }) => ids.has(id)).map(({ name }) => name),
-      indexes: indexes.flatMap((index, i) => (index.conditions.includes(filter) ? [i] : [])),
-      whyUnused: read.unused?.find(({ condition }) => condition === filter)?.reason,
-    };
+/** The table and columns that a call is a function of, if that is all that it depends on. */
+function sourceOf(call: Expression, step: Plan): ExpressionFigures["source"] {
+  const ids = [...columnsOf(call)];
+  let source: ExpressionFigures["source"];
+  forEachStep(step, (scan) => {
+    const columns = scan.kind === "scan" ? scan.columns.filter(({ id }) => ids.includes(id)) : [];
+    if (scan.kind === "scan" && columns.length === ids.length)
+      source = { table: scan.table.name, columns: columns.map(({ name }) => name) };
   });
-  const ranges = (granules?.total ?? 0) <= MOST_MAPPED_GRANULES ? read.ranges?.() : undefined;
-  return {
-    rows: finite(rows),
-    bytes: finite(bytes),
-    parts,
-    granules,
-    sortKey: table.sortOrder?.map(({ text, descending }) => (descending ? `${text} DESC` : text)) ?? [],
-    conditions,
-    indexes: indexes.map(({ conditions: used, ...index }) => ({ condition: write.conjunction(used), ...index })),
-    map: ranges?.map(({ part, verdicts }) => ({ part, granules: verdicts.map((n) => Math.min(n, 9)).join("") })),
-  };
+  return ids.length > 0 && isDeterministic(call) ? source : undefined;
 }
 
 /** Adds up the lanes' costs, and finds each call's text among the step's expressions. */
@@ -114,14 +88,16 @@ function describeCosts(
   for (const cost of costs) {
     const key = keyOf(cost);
     const call = byKey.get(key);
-    const { text = call ? write.text(call) : `${cost.name}(…)`, ms = 0, rows = 0 } = sums.get(key) ?? {};
-    sums.set(key, {
+    const known = sums.get(key) ?? {
       name: cost.name,
-      text,
+      text: call ? write.text(call) : `${cost.name}(…)`,
       span: place(cost.span),
-      ms: toMicroseconds(ms + cost.ms),
-      rows: rows + cost.rows,
-    });
+      source: call && sourceOf(call, step),
+      isCostly: !call || expressionCost(call) >= LEAST_COST,
+      ms: 0,
+      rows: 0,
+    };
+    sums.set(key, { ...known, ms: toMicroseconds(known.ms + cost.ms), rows: known.rows + cost.rows });
   }
   return [...sums.values()].sort((a, b) => b.ms - a.ms);
 }
@@ -165,7 +141,7 @@ class StepDescriber {
       id,
       kind: "write",
       name: "WriteToStorage",
-      spans: [],
+      expressionSpans: [],
       header: [],
       facts: { operation, table },
       estimate: inputs[0]?.estimate,
@@ -192,7 +168,10 @@ class StepDescriber {
       id,
       kind: step.kind,
       name: read?.step ?? STEP_NAMES[step.kind],
-      spans: [step, ...expressionsOf(step)].flatMap(({ span }) => place(span) ?? []),
+      span: place(step.span),
+      expressionSpans: expressionsOf(step)
+        .filter(({ kind }) => kind !== "column" || step.kind !== "project")
+        .flatMap(({ span }) => place(span) ?? []),
       header: outputColumns(step).map((column) => ({ name: write.column(column), type: typeName(column.type) })),
       facts: facts.of(step),
       estimate: estimate && {
@@ -201,17 +180,16 @@ class StepDescriber {
         startupCost: estimate.startupCost,
         totalCost: estimate.totalCost,
       },
-      read: read && describeRead(step as ScanStep, read, write, place),
+      read: read && describeRead(step as ScanStep, read, write, place, this.subject.settings.semantics),
       lanes: last.reduce((sum, { node }) => sum + node.lanes, 0) || 1,
       actual: this.hasRun ? figuresOf(own, last, describeCosts(step, costs, write, place)) : undefined,
       inputs: step.inputs.map((input) => this.#step(input, write, facts)),
     };
   }
 
-  #read({ table, columns, filters, limit }: ScanStep, own: readonly Entry[]): ScanPlan | undefined {
-    const built = own.find(({ node }) => node.read)?.node.read;
+  #read(step: ScanStep, own: readonly Entry[]): ScanPlan | undefined {
     return (
-      built ?? (this.hasRun ? undefined : table.scan({ columns, filters, limit, settings: this.subject.settings }))
+      own.find(({ node }) => node.read)?.node.read ?? (this.hasRun ? undefined : planRead(step, this.subject.settings))
     );
   }
 }

@@ -23,9 +23,19 @@ export type IndexDescription = Readonly<{
   reason: string;
 }>;
 
-/** One conjunct of a scan's filter. `indexes` are the positions of those that could use it. */
+/** One conjunct of a scan's filter. */
 export type ConditionDescription = Quoted &
-  Readonly<{ columns: readonly string[]; indexes: readonly number[]; whyUnused?: string }>;
+  Readonly<{
+    /** Unlike `text`, it can be run on the table. */
+    sql: string;
+    columns: readonly string[];
+    /** The positions of the indexes that could use it. */
+    indexes: readonly number[];
+    whyUnused?: string;
+    /** If it compares something with constants: that, as SQL, and how. */
+    subject?: string;
+    test?: "equality" | "range" | "substring" | "token";
+  }>;
 
 export type ReadDescription = Readonly<{
   /** What is left to read after the indexes. Absent if the table has no end. */
@@ -65,7 +75,15 @@ export type Figures = Readonly<{
 }>;
 
 /** A call that was timed by itself. `ms` leaves out the timed calls under it; `rows` is how often it was computed. */
-export type ExpressionFigures = Quoted & Readonly<{ name: string; ms: number; rows: number }>;
+export type ExpressionFigures = Quoted &
+  Readonly<{
+    name: string;
+    ms: number;
+    rows: number;
+    isCostly: boolean;
+    /** Set if it is a function of one table's columns. */
+    source?: Readonly<{ table: string; columns: readonly string[] }>;
+  }>;
 
 /** `rows` and `bytes` are the step's output; `lanes` is 0 if it never ran. */
 export type StepFigures = Figures & Readonly<{ lanes: number; expressions: readonly ExpressionFigures[] }>;
@@ -76,8 +94,8 @@ export type StepDescription = Readonly<{
   kind: Plan["kind"] | "write";
   /** ClickHouse's name for such a step. */
   name: string;
-  /** Where it and its expressions stand in the SQL text. */
-  spans: readonly Span[];
+  span?: Span;
+  expressionSpans: readonly Span[];
   header: readonly Readonly<{ name: string; type: string }>[];
   facts: Facts;
   estimate?: Readonly<{ rows: number; width: number; startupCost: number; totalCost: number }>;

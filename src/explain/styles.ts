@@ -1,4 +1,5 @@
 /** Picks the layout that an EXPLAIN statement's spelling asks for. */
+import { fail } from "../common/errors.js";
 import type * as ast from "../sql/ast.js";
 import { pipelineLines, pipelineOptionDefaults } from "./clickhouse/pipeline.js";
 import { planLines, planOptionDefaults } from "./clickhouse/plan.js";
@@ -8,6 +9,7 @@ import { type GivenOptions, readFlags } from "./options.js";
 import { jsonText, xmlText, yamlText } from "./postgres/documents.js";
 import { postgresOptionDefaults, reportOf } from "./postgres/report.js";
 import { textLines } from "./postgres/text.js";
+import { traceOf } from "./trace.js";
 
 export type Layout = Readonly<{
   /** The statement must run. */
@@ -50,4 +52,19 @@ export function layoutFor(
     optimize: options.optimize,
     lines: (description) => planLines(description, options),
   };
+}
+
+const PAST_FORMATS = ["plan", "pipeline", "postgres", "json", "yaml", "xml", "description", "trace"];
+
+/** The rows of `explain_run`. */
+export async function pastRunLines(description: Description, name: string): Promise<string[]> {
+  const format = name.toLowerCase();
+  if (!PAST_FORMATS.includes(format))
+    fail("BAD_ARGUMENTS", `explain_run has no format '${name}'`, { hint: `it has ${PAST_FORMATS.join(", ")}` });
+  if (format === "trace") return [traceOf(description)];
+  if (format === "plan") return layoutFor("plan", "clickhouse", { analyze: 1, indexes: 1 }).lines(description);
+  if (format === "pipeline") return layoutFor("pipeline", "clickhouse", { analyze: 1, reasons: 1 }).lines(description);
+  return postgresLayout({ analyze: 1, verbose: 1, buffers: 1, format: format === "postgres" ? "text" : format }).lines(
+    description,
+  );
 }

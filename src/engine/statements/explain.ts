@@ -23,10 +23,13 @@ const planForm =
     if (layout.analyze) return layout.lines(await describeRun(statement, context));
     const start = performance.now();
     const description = await describePlanned(statement, context, layout.optimize);
+    if (form === "pipeline" && description.processors.length === 0) {
+      fail("UNKNOWN_QUERY_PARAMETER", "EXPLAIN PIPELINE needs the parameters' values, which decide the lanes", {
+        span: statement.span,
+      });
+    }
     return layout.lines(description, performance.now() - start);
   };
-
-const unsupported: Form = ({ form, span }) => fail("NOT_IMPLEMENTED", `EXPLAIN ${form} is not supported`, { span });
 
 const forms: Record<ast.ExplainForm, Form> = {
   async ast({ statement }, options, context) {
@@ -44,9 +47,9 @@ const forms: Record<ast.ExplainForm, Form> = {
   pipeline: planForm("pipeline"),
   mapping: planForm("mapping"),
   estimate,
-  diagnose: unsupported,
-  whatif: unsupported,
-  verify: unsupported,
+  diagnose: async (...given) => (await import("../explain/diagnosis.js")).diagnosis(...given),
+  whatif: async (...given) => (await import("../explain/whatif.js")).whatif(...given),
+  verify: async (...given) => (await import("../explain/verify.js")).verify(...given),
 };
 
 export const explain: Handler<"explain"> = async (statement, context) => {

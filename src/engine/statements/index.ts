@@ -3,6 +3,7 @@ import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import { authorize } from "../access/requirements.js";
 import type { StatementContext } from "../context.js";
+import { createHypotheticalOrder, dropHypothetical } from "../explain/hypotheticals.js";
 import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
 import { createTable } from "./create-table.js";
@@ -14,9 +15,11 @@ import { killQuery, showProcesslist } from "./processes.js";
 import { set, use } from "./set.js";
 
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
+  createHypotheticalOrder,
   createTable,
   describe,
   drop,
+  dropHypothetical,
   explain,
   insert,
   killQuery,

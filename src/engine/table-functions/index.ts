@@ -5,8 +5,17 @@ import type { StatementContext } from "../context.js";
 import type { TableFunction } from "./definition.js";
 import { file } from "./file.js";
 import { numbers, parallelNumbers } from "./numbers.js";
+import { advise, diagnoseRun, explainRun, planDiff } from "./runs.js";
 
-export const tableFunctions: readonly TableFunction[] = [file, numbers, parallelNumbers];
+export const tableFunctions: readonly TableFunction[] = [
+  advise,
+  diagnoseRun,
+  explainRun,
+  planDiff,
+  file,
+  numbers,
+  parallelNumbers,
+];
 
 const byName = new Map(tableFunctions.map((definition) => [definition.name.toLowerCase(), definition]));
 
