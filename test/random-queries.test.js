@@ -3,14 +3,16 @@ import { test } from "node:test";
 import { open } from "../dist/index.js";
 import { openDuckDB } from "./support/duckdb.js";
 import { modes } from "./support/modes.js";
-import { QueryWriter, Random, randomTables } from "./support/random-sql.js";
+import { QueryWriter } from "./support/random-select.js";
+import { Random, randomTables } from "./support/random-sql.js";
 
 const seed = Number(process.env.SEED ?? 1);
 const queries = Number(process.env.QUERIES ?? 400);
-const MOST_FAILURES_SHOWN = 5;
+const MOST_FAILURES_SHOWN = Number(process.env.SHOW ?? 5);
 
-/** The two databases widen numbers differently, so one may overflow where the other does not. */
-const isOverflow = (error) => /overflow|out of range/i.test(`${error.codeName?.replaceAll("_", " ")} ${error.message}`);
+/** The two databases widen numbers differently, so one may overflow where the other does not. DuckDB also lacks a few forms. */
+const isUndecided = (error) =>
+  /overflow|out of range|DuckDB refuses/i.test(`${error.codeName?.replaceAll("_", " ")} ${error.message}`);
 
 function spellCell(cell, family) {
   if (cell === null) return "NULL";
@@ -46,7 +48,7 @@ async function forRandomQueries(count, write, check) {
       await check(query, db, oracle);
     } catch (error) {
       const detail = error.codeName === "LOGICAL_ERROR" ? (error.cause ?? error).stack : error.message;
-      if (!(error instanceof assert.AssertionError) && isOverflow(error)) skipped++;
+      if (!(error instanceof assert.AssertionError) && isUndecided(error)) skipped++;
       else
         failures.push({
           size: query.sql.length,
@@ -61,7 +63,7 @@ async function forRandomQueries(count, write, check) {
     failures.length === 0,
     [`${failures.length} of ${count} failed`, ...shortest.map(({ text }) => text)].join("\n\n"),
   );
-  assert(skipped < count / 5, `${skipped} of ${count} queries overflowed`);
+  assert(skipped < count / 5, `${skipped} of ${count} queries had no answer to compare`);
 }
 
 const rowsOf = async (db, sql) => (await db.query(sql, [], { rowMode: "array" })).rows;
@@ -69,9 +71,32 @@ const rowsOf = async (db, sql) => (await db.query(sql, [], { rowMode: "array" })
 test("random queries give DuckDB's answers", () =>
   forRandomQueries(
     queries,
-    (writer) => writer.select(2),
+    (writer) => writer.statement(),
     async (query, db, oracle) => {
-      const expected = await oracle.query(query.sql);
+      const expected = await oracle.query(query.sql).catch((error) => {
+        throw new Error(`DuckDB refuses it: ${error.message}`);
+      });
       assert.deepEqual(spellRows(await rowsOf(db, query.sql), query), spellRows(expected.rows, query));
+    },
+  ));
+
+test("the rows for p, NOT p and p IS NULL make up the whole", () =>
+  forRandomQueries(
+    Math.ceil(queries / 4),
+    (writer) => writer.partitioned(),
+    async (query, db) => {
+      const parts = [];
+      for (const sql of query.parts) parts.push(...(await rowsOf(db, sql)));
+      assert.deepEqual(spellRows(parts, query), spellRows(await rowsOf(db, query.whole), query));
+    },
+  ));
+
+test("a query tree, written back as SQL, gives the same rows", () =>
+  forRandomQueries(
+    Math.ceil(queries / 8),
+    (writer) => writer.statement(),
+    async (query, db) => {
+      const [[sql]] = await rowsOf(db, `EXPLAIN SYNTAX oneline = 1, run_query_tree_passes = 1 ${query.sql}`);
+      assert.deepEqual(spellRows(await rowsOf(db, sql), query), spellRows(await rowsOf(db, query.sql), query));
     },
   ));

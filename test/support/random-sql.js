@@ -1,4 +1,4 @@
-// Seeded random tables and queries, in the SQL that Glasshouse and DuckDB read alike.
+// Seeded random tables and expressions, in the SQL that Glasshouse and DuckDB read alike.
 
 export class Random {
   constructor(seed) {
@@ -48,24 +48,29 @@ const CONSTANTS = {
   bool: ["true", "false"],
 };
 
-const COLUMNS = [
+export const COLUMNS = [
   { name: "k", family: "int", type: "INTEGER NOT NULL", values: SMALL },
   { name: "i", family: "int", type: "INTEGER", values: [...SMALL, "1000", "-70000"] },
   { name: "h", family: "int", type: "SMALLINT", values: [...SMALL, "32767", "-32768"] },
-  { name: "w", family: "int", type: "BIGINT", values: [...SMALL, "4294967296", "-2147483649"] },
+  { name: "w", family: "int", type: "BIGINT", values: [...SMALL, "4294967296", "-2147483649", "9007199254740993"] },
   { name: "m", family: "decimal", type: "DECIMAL(9, 2)", values: [...CONSTANTS.decimal, "-9999999.99"] },
-  { name: "f", family: "float", type: "DOUBLE", values: [...CONSTANTS.float, "CAST('nan' AS DOUBLE)"] },
+  {
+    name: "f",
+    family: "float",
+    type: "DOUBLE",
+    values: [...CONSTANTS.float, "CAST('nan' AS DOUBLE)", "CAST('inf' AS DOUBLE)"],
+  },
   { name: "s", family: "text", type: "VARCHAR", values: CONSTANTS.text },
   { name: "t", family: "text", type: "VARCHAR NOT NULL", values: CONSTANTS.text },
   { name: "d", family: "date", type: "DATE", values: CONSTANTS.date },
   { name: "b", family: "bool", type: "BOOLEAN", values: CONSTANTS.bool },
 ];
-const FAMILIES = ["int", "int", "int", "text", "text", "decimal", "float", "date", "bool"];
-const COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">="];
+export const FAMILIES = ["int", "int", "int", "text", "text", "decimal", "float", "date", "bool"];
+export const COMPARISONS = ["=", "=", "<>", "<", "<=", ">", ">="];
 
 /** The rows of each INSERT, for each table. */
 const TABLES = { many: [25, 12, 3], some: [14], few: [3, 2], one: [1], none: [] };
-const TABLE_NAMES = ["many", "many", "many", "some", "some", "some", "few", "few", "one", "none"];
+export const TABLE_NAMES = ["many", "many", "many", "some", "some", "some", "few", "few", "one", "none"];
 const SORT_KEYS = { many: "(k, t)", few: "s" };
 
 /** The statements that make the tables. `sorted` is the same statement with Glasshouse's sort key. */
@@ -81,10 +86,8 @@ export function randomTables(random) {
   });
 }
 
-/** Writes queries. A scope is a list of `{ sql, family }`: what an expression may be built from. */
-export class QueryWriter {
-  aliases = 0;
-
+/** Writes expressions. A scope is a list of `{ sql, family }`: what an expression may be built from. */
+export class ExpressionWriter {
   constructor(random) {
     this.random = random;
   }
@@ -180,68 +183,5 @@ export class QueryWriter {
       () => ({ sql: `${random.pick(["min", "max"])}(${value})${filter}`, family }),
       isNumber && (() => ({ sql: `sum(${distinct}${value})${filter}`, family })),
     );
-  }
-
-  table(depth) {
-    const alias = `r${++this.aliases}`;
-    const inner = depth > 0 && this.random.chance(0.25) ? this.select(depth - 1) : undefined;
-    const scope = (inner?.columns ?? COLUMNS).map(({ name, family }) => ({ sql: `${alias}.${name}`, family }));
-    return { sql: `${inner ? `(${inner.sql})` : `t_${this.random.pick(TABLE_NAMES)}`} AS ${alias}`, scope };
-  }
-
-  from(depth) {
-    const { random } = this;
-    let { sql, scope } = this.table(depth);
-    for (let joins = random.pick([0, 0, 0, 1, 1, 2]); joins > 0; joins--) {
-      const right = this.table(depth);
-      const both = [...scope, ...right.scope];
-      const equality = () => {
-        const { family } = random.pick(right.scope);
-        return `${this.expression(family, scope, random.between(0, 1))} = ${this.leaf(family, right.scope)}`;
-      };
-      const conditions = [...random.several(1, 2, equality), ...random.several(0, 1, () => this.condition(both, 1))];
-      sql += ` ${random.pick(["INNER", "LEFT"])} JOIN ${right.sql} ON ${conditions.join(" AND ")}`;
-      scope = both;
-    }
-    return { sql, scope };
-  }
-
-  /** ORDER BY covers every column, so that the order is the same in any database. */
-  ordering(columns) {
-    const { random } = this;
-    const first = random.between(0, columns.length - 1);
-    const keys = columns.map((_, i) => {
-      const position = (first + i) % columns.length;
-      const key = random.chance(0.5) ? position + 1 : columns[position].name;
-      return `${key}${random.pick(["", "", " DESC"])}${random.pick(["", "", " NULLS FIRST"])}`;
-    });
-    const limit = random.chance(0.6) ? ` LIMIT ${random.between(0, 9)}` : "";
-    return ` ORDER BY ${keys.join(", ")}${limit}${random.chance(0.2) ? ` OFFSET ${random.between(0, 4)}` : ""}`;
-  }
-
-  select(depth) {
-    const { random } = this;
-    const from = this.from(depth);
-    let clauses = `FROM ${from.sql}`;
-    if (random.chance(0.6)) clauses += ` WHERE ${this.condition(from.scope, 3)}`;
-    let { scope } = from;
-    if (random.chance(0.4)) {
-      const keys = random.several(0, 3, () => {
-        const key = random.pick(from.scope);
-        const computed = { int: `(${key.sql} % 3)`, text: `upper(${key.sql})` }[key.family];
-        return computed && random.chance(0.3) ? { ...key, sql: computed } : key;
-      });
-      scope = [...keys, ...random.several(1, 3, () => this.aggregate(from.scope))];
-      if (keys.length > 0) clauses += ` GROUP BY ${keys.map(({ sql }) => sql).join(", ")}`;
-      if (random.chance(0.3)) clauses += ` HAVING ${this.condition(scope, 2)}`;
-    }
-    const columns = random.several(1, 4, (i) => {
-      const family = random.chance(0.8) ? random.pick(scope).family : random.pick(FAMILIES);
-      return { name: `c${i}`, family, sql: this.expression(family, scope, random.between(0, 2)) };
-    });
-    const list = columns.map(({ sql, name }) => `${sql} AS ${name}`).join(", ");
-    const ordered = random.chance(0.4);
-    const sql = `SELECT ${random.chance(0.15) ? "DISTINCT " : ""}${list} ${clauses}${ordered ? this.ordering(columns) : ""}`;
-    return { sql, columns, ordered };
   }
 }
