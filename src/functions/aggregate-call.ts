@@ -1,4 +1,5 @@
 import type { Conventions } from "../common/settings.js";
+import type { Direction } from "../kernels/sort/sort.js";
 import type { DataType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import type { Argument } from "./definition.js";
@@ -10,6 +11,9 @@ export type AggregateSite = Readonly<{
   parameters: readonly Value[];
   args: readonly Argument[];
   conventions: Conventions;
+  distinct?: boolean;
+  /** The last of `args` are not the function's own, but keys that order its rows in these ways. */
+  order?: readonly Direction[];
 }>;
 
 export type AggregateSignature = Readonly<{

@@ -1,34 +1,75 @@
 import { fail } from "../../common/errors.js";
+import { typeKey } from "../../kernels/vector-reader.js";
+import { valueKey } from "../../types/value.js";
 import type { AggregateSignature, AggregateSite } from "../aggregate-call.js";
 import { FunctionRegistry } from "../registry.js";
-import type { AggregateBinding, AggregateFunction } from "./definition.js";
-import { pickFunctions } from "./picks.js";
-import { sumFunctions } from "./sums.js";
+import { combinators, ofDistinctRows, ofSortedRows } from "./combinators.js";
+import type { AggregateBinding, AggregateFunction, BindSite } from "./definition.js";
+import { pickFunctions } from "./library/picks.js";
+import { statisticsFunctions } from "./library/statistics.js";
+import { sumFunctions } from "./library/sums.js";
 
-export const aggregateFunctions = new FunctionRegistry<AggregateFunction>(() => [...sumFunctions, ...pickFunctions]);
+export const aggregateFunctions = new FunctionRegistry<AggregateFunction>(sumFunctions, pickFunctions, statisticsFunctions);
 
-export const isAggregate = (name: string): boolean => aggregateFunctions.find(name) !== undefined;
+const SUFFIXES = Object.keys(combinators);
+const LAST_SUFFIX = new RegExp(`^(.+?)_?(${SUFFIXES.join("|")})$`, "i");
+const MOST_COMBINATORS = 16;
 
-function checkCounts({ name, arity, parameters = 0 }: AggregateFunction, site: AggregateSite): void {
-  const [least, most] = typeof arity === "number" ? [arity, arity] : arity;
-  const given = site.args.length;
-  if (given < least || given > most) {
-    const wanted = least === most ? least : most === Infinity ? `at least ${least}` : `${least} to ${most}`;
-    const noun = wanted === 1 ? "argument" : "arguments";
-    fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Aggregate function ${name} takes ${wanted} ${noun}, but got ${given}`);
-  }
-  if (site.parameters.length > parameters) {
-    const wanted = parameters === 0 ? "no parameters" : `at most ${parameters} in its list of parameters`;
-    fail("BAD_ARGUMENTS", `Aggregate function ${name} takes ${wanted}, but got ${site.parameters.length}`);
-  }
+/** A name as it is properly spelled, with what it is made of. */
+type Parsed = Readonly<{ name: string } & ({ definition: AggregateFunction } | { inner: string; suffix: string })>;
+
+function parseName(written: string, depth = 0): Parsed | undefined {
+  const definition = aggregateFunctions.find(written);
+  if (definition) return { name: definition.name, definition };
+  const [, head, tail] = LAST_SUFFIX.exec(written) ?? [];
+  const inner = head && depth < MOST_COMBINATORS ? parseName(head, depth + 1) : undefined;
+  const suffix = inner && SUFFIXES.find((known) => known.toLowerCase() === tail.toLowerCase());
+  return suffix ? { name: inner.name + suffix, inner: inner.name, suffix } : undefined;
+}
+
+export const isAggregate = (name: string): boolean => parseName(name) !== undefined;
+
+function checkCount(name: string, allowed: AggregateFunction["arity"], given: number, noun: string): void {
+  const [least, most] = typeof allowed === "number" ? [allowed, allowed] : allowed;
+  if (given >= least && given <= most) return;
+  const wanted = least === most ? least || "no" : most === Infinity ? `at least ${least}` : `${least} to ${most}`;
+  const code = most === 0 ? "AGGREGATE_FUNCTION_DOESNT_ALLOW_PARAMETERS" : "NUMBER_OF_ARGUMENTS_DOESNT_MATCH";
+  fail(code, `Aggregate function ${name} takes ${wanted} ${noun}${wanted === 1 ? "" : "s"}, but got ${given}`);
+}
+
+function bindSite(site: AggregateSite, name: string): BindSite {
+  const { parameters, args, conventions, order = [] } = site;
+  const directions = order.map(({ descending, nullsFirst }) => `${descending} ${nullsFirst}`);
+  return {
+    name,
+    parameters,
+    args,
+    conventions,
+    key: `${name}${valueKey(parameters)}(${args.map(({ type }) => typeKey(type))})${directions} ${conventions.semantics}`,
+    bind: (other, others = args, own = []) => bindAggregate({ name: other, parameters: own, args: others, conventions }),
+  };
+}
+
+export type BoundAggregate = AggregateBinding & Readonly<{ name: string }>;
+
+function bindFunction(given: AggregateSite): BoundAggregate {
+  const parsed = parseName(given.name) ?? { name: given.name, definition: aggregateFunctions.get(given.name) };
+  const { name } = parsed;
+  const site = bindSite(given, name);
+  if (!("definition" in parsed)) return { ...combinators[parsed.suffix](site, parsed.inner), name, key: site.key };
+  checkCount(name, parsed.definition.arity, site.args.length, "argument");
+  checkCount(name, parsed.definition.parameters ?? 0, site.parameters.length, "parameter");
+  return { ...parsed.definition.bind(site), name, key: site.key };
 }
 
 /** The implementation behind a call. Calls are plain data, so each thread finds it again by name. */
-export function bindAggregate(site: AggregateSite): AggregateBinding & Readonly<{ name: string }> {
-  const definition = aggregateFunctions.get(site.name);
-  checkCounts(definition, site);
-  const { name } = definition;
-  return { ...definition.bind({ ...site, name }), name };
+export function bindAggregate(site: AggregateSite): BoundAggregate {
+  const { args, order = [], distinct } = site;
+  const own = bindFunction(order.length > 0 ? { ...site, args: args.slice(0, -order.length), order: [] } : site);
+  if (order.length === 0 && !distinct) return own;
+  const whole = bindSite(site, own.name);
+  const sorted = order.length > 0 ? ofSortedRows(whole, own, order) : own;
+  return { ...(distinct ? ofDistinctRows(whole, sorted) : sorted), name: own.name };
 }
 
 export function resolveAggregate(site: AggregateSite): AggregateSignature {

@@ -30,6 +30,8 @@ export type HashTable = Readonly<{
   header: Address;
   index: Address;
   rows: Address;
+  /** The Region in which its states grow. */
+  heap: Address;
 }>;
 
 const SLOTS_PER_GROUP = 4;
@@ -47,11 +49,11 @@ export function clearHashTable(table: HashTable): void {
   arena.u32[table.header >>> 2] = table.rows;
 }
 
-export function openHashTable(format: Format, groups: number, region: Region): HashTable {
+export function openHashTable(format: Format, groups: number, region: Region, heap = region.address): HashTable {
   const capacity = 2 ** Math.ceil(Math.log2(Math.max(groups, 16)));
   const header = region.allocateBuffer(HEADER_BYTES + indexBytes(capacity) + capacity * rowBytes(format));
   const index = header + HEADER_BYTES;
-  const table: HashTable = { kind: "hash", format, capacity, header, index, rows: index + indexBytes(capacity) };
+  const table: HashTable = { kind: "hash", format, capacity, header, index, rows: index + indexBytes(capacity), heap };
   clearHashTable(table);
   return table;
 }
@@ -68,10 +70,11 @@ export function hashSink(table: HashTable): Sink {
       bytes - SLOT_BYTES,
       64 - Math.log2(bytes),
       table.rows + capacity * rowBytes(format),
+      table.heap,
     ],
     emit(end) {
       const { fn, keys } = end;
-      const [header, index, mask, shift, limit] = end.args;
+      const [header, index, mask, shift, limit, heap] = end.args;
       const states = new StoredStates(end.spec, format.state, keyBytes(format));
       const free = fn.variable(header.load("i32"));
       return {
@@ -91,7 +94,7 @@ export function hashSink(table: HashTable): Sink {
               done.jump();
             });
             fn.when(keys.differs(row, words).not(), () => {
-              states.update(row, 1n, state);
+              states.update(row, 1n, state, heap);
               done.jump();
             });
             offset.set(offset.get().add(SLOT_BYTES).and(mask));
@@ -117,7 +120,7 @@ export function hashSource(table: HashTable): Source {
 
 /** A table of the same groups with room for `groups`, in place of the old one. */
 export function growHashTable(spec: StateSpec, table: HashTable, groups: number, region: Region): HashTable {
-  const grown = openHashTable(table.format, groups, region);
+  const grown = openHashTable(table.format, groups, region, table.heap);
   transfer(spec, hashSource(table), hashSink(grown));
   region.freeBuffer(table.header);
   return grown;

@@ -5,26 +5,26 @@ import { StoredStates } from "./states.js";
 import { type Format, formatShape, type Sink, type Source, walk } from "./transfer.js";
 
 /** An array of states that the packed key indexes. Without keys it has one. */
-export type IndexedTable = Readonly<{ kind: "indexed"; format: Format; states: Address }>;
+export type IndexedTable = Readonly<{ kind: "indexed"; format: Format; states: Address; heap: Address }>;
 
 export const slotCount = (format: Format): number => 2 ** format.packing.bits;
 
-export function openIndexedTable(format: Format, region: Region): IndexedTable {
+export function openIndexedTable(format: Format, region: Region, heap = region.address): IndexedTable {
   const bytes = slotCount(format) * format.state.bytes;
   const states = region.allocateBuffer(bytes);
   fillBytes(states, bytes);
-  return { kind: "indexed", format, states };
+  return { kind: "indexed", format, states, heap };
 }
 
-export function indexedSink({ format, states }: IndexedTable): Sink {
+export function indexedSink({ format, states, heap }: IndexedTable): Sink {
   return {
     shape: `array ${formatShape(format)}`,
     packing: format.packing,
-    args: [states],
-    emit: ({ fn, spec, args: [first] }) => ({
+    args: [states, heap],
+    emit: ({ fn, spec, args: [first, region] }) => ({
       put(group) {
         const index = group.words()[0]?.toI32() ?? fn.i32(0);
-        new StoredStates(spec, format.state).update(first.add(index.mul(format.state.bytes)), 0n, group.state());
+        new StoredStates(spec, format.state).update(first.add(index.mul(format.state.bytes)), 0n, group.state(), region);
       },
     }),
   };

@@ -3,6 +3,7 @@ import type { DataType } from "../../types/data-type.js";
 import { layoutOf, type Range, rangeContains, rangeOfBits, rangeUnion } from "../../types/layout.js";
 import { Integer } from "../integer.js";
 import { F64, type I32, type I64 } from "../numbers.js";
+import { canonicalFloat } from "../record-coding.js";
 import type { Scalar, SqlValue } from "../sql-value.js";
 import { declaredRange } from "./measure.js";
 
@@ -33,7 +34,6 @@ export type KeyPacking = Readonly<{
 export type KeyValue = Readonly<{ value: I64; high: I64; isNull: I32 }>;
 
 export const INT64 = rangeOfBits(64, true);
-const CANONICAL_NAN = 0x7ff8000000000000n;
 
 export const bitsFor = ({ min, max }: Range): number => (max - min).toString(2).length;
 export const fitsInWord = (range: Range): boolean => rangeContains(INT64, range);
@@ -120,14 +120,9 @@ export function packingArguments({ parts }: KeyPacking): bigint[] {
   return parts.flatMap(({ min, shift, bits }) => [min, BigInt(shift), (1n << BigInt(bits)) - 1n]);
 }
 
-/** Equal floats have equal bits: there is one zero and one NaN. */
-function floatBits(value: F64): I64 {
-  return value.isNaN().select(value.fn.i64(CANONICAL_NAN), value.add(0).bits());
-}
-
 export function keyOfValue({ scalar, isNull, type }: SqlValue): KeyValue {
   const zero = isNull.fn.i64(0);
-  if (scalar instanceof F64) return { value: isNull.select(zero, floatBits(scalar)), high: zero, isNull };
+  if (scalar instanceof F64) return { value: isNull.select(zero, canonicalFloat(scalar).bits()), high: zero, isNull };
   const integer = scalar as Integer;
   const [low, upper] = integer.extend(2);
   // Less the low word's sign, so that it is 0 for every value that fits in one word.

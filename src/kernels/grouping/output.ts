@@ -5,6 +5,7 @@ import type { DataType } from "../../types/data-type.js";
 import { layoutOf, type Range, rangeUnion } from "../../types/layout.js";
 import type { KernelBuilder } from "../builder.js";
 import { Integer } from "../integer.js";
+import type { I32 } from "../numbers.js";
 import { SqlValue, storeScalar } from "../sql-value.js";
 import { typeKey } from "../vector-reader.js";
 import { type KeyDomain, scalarOfKey } from "./key-packing.js";
@@ -16,7 +17,7 @@ export type Results = Readonly<{
   /** Everything that `emit` depends on. */
   key: string;
   types: readonly DataType[];
-  emit(fn: KernelBuilder, state: State): SqlValue[];
+  emit(fn: KernelBuilder, state: State, heap: I32): SqlValue[];
 }>;
 
 export const NO_RESULTS: Results = { key: "", types: [], emit: () => [] };
@@ -50,15 +51,15 @@ export class GroupOutput {
     arena.u32[this.counter >>> 2] = 0;
     this.sink = {
       shape: `columns ${keyTypes.map(typeKey)} ${domains.map(({ nullable }) => nullable)} ${results.key}`,
-      args: [this.counter, capacity, ...this.data, ...this.nulls],
-      emit({ fn, args: [counter, limit, ...buffers] }, note) {
+      args: [this.counter, capacity, region.address, ...this.data, ...this.nulls],
+      emit({ fn, args: [counter, limit, heap, ...buffers] }, note) {
         const next = fn.variable(counter.load("i32"));
         return {
           put(group, stop) {
             const row = next.get();
             stop.jumpIf(row.eq(limit));
             const keys = group.keys().map((key, i) => new SqlValue(types[i], scalarOfKey(types[i], key), key.isNull));
-            const proved = [...keys, ...results.emit(fn, group.state())].map(({ scalar, isNull, mayBeNull }, i) => {
+            const proved = [...keys, ...results.emit(fn, group.state(), heap)].map(({ scalar, isNull, mayBeNull }, i) => {
               storeScalar(types[i], buffers[i].add(row.mul(layoutOf(types[i]).width)), scalar);
               const hasNulls = domains[i]?.nullable ?? (mayBeNull && types[i].nullable);
               if (hasNulls) buffers[types.length + i].add(row).store("u8", isNull);

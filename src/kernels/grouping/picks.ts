@@ -1,18 +1,14 @@
-import type { DataType } from "../../types/data-type.js";
+import { bare, type DataType } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import { Integer } from "../integer.js";
 import { F64, type I32 } from "../numbers.js";
 import type { Scalar } from "../sql-value.js";
-import type { Text } from "../text.js";
+import { Text } from "../text.js";
 import type { Pick, StateField } from "./accumulator.js";
 import { emitExtreme } from "./measure.js";
 
 /** A field that holds a value of the argument at `index`. */
-export function fieldFor(type: DataType, index = 0): StateField {
-  const { kind } = layoutOf(type);
-  if (kind === "integer") return { kind, bounds: (args) => args[index] };
-  return { kind: kind === "float" ? "float" : "text" };
-}
+export const fieldFor = (type: DataType, index = 0): StateField => ({ type: bare(type), follows: index });
 
 /** Whether `candidate` is strictly nearer to one end of the order than `kept`. */
 export function isBetter(which: "min" | "max", candidate: Scalar, kept: Scalar, nan: "wins" | "loses"): I32 {
@@ -23,23 +19,32 @@ export function isBetter(which: "min" | "max", candidate: Scalar, kept: Scalar, 
 }
 
 export function extreme(which: "min" | "max", type: DataType, nan: "wins" | "loses"): Pick {
-  const field = fieldFor(type);
   return {
     key: `${which} ${nan}`,
-    fields: [field],
+    fields: [fieldFor(type)],
     lift: ([value]) => [value],
     prefersLater: ([earlier], [later]) => isBetter(which, later, earlier, nan),
     reduce: ([input], rows) =>
-      field.kind === "integer" && input.width < 16 ? [emitExtreme(which, input, rows)] : undefined,
+      layoutOf(type).kind === "integer" && input.width < 16 ? [emitExtreme(which, input, rows)] : undefined,
   };
 }
 
-export function firstValue(type: DataType): Pick {
+/** Keeps the first argument of the row whose second is the least or the greatest. */
+export function extremeBy(which: "min" | "max", types: readonly DataType[], nan: "wins" | "loses"): Pick {
   return {
-    key: "first",
+    key: `${which}-by ${nan}`,
+    fields: types.map((type, index) => fieldFor(type, index)),
+    lift: (args) => args,
+    prefersLater: (earlier, later) => isBetter(which, later[1], earlier[1], nan),
+  };
+}
+
+export function endValue(which: "first" | "last", type: DataType): Pick {
+  return {
+    key: which,
     fields: [fieldFor(type)],
     lift: ([value]) => [value],
-    prefersLater: ([value]) => (value instanceof Integer || value instanceof F64 ? value : value.length).fn.i32(0),
-    reduce: ([input], rows) => [input.read(rows.fn.i32(0)).scalar],
+    prefersLater: ([value]) => (value instanceof Text ? value.length : value).fn.i32(Number(which === "last")),
+    reduce: ([input], rows) => [input.read(which === "first" ? rows.fn.i32(0) : rows.sub(1)).scalar],
   };
 }

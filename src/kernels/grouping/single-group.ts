@@ -7,9 +7,10 @@ import type { F64, I32 } from "../numbers.js";
 import type { Scalar, SqlValue } from "../sql-value.js";
 import { Text } from "../text.js";
 import type { VectorReader } from "../vector-reader.js";
+import type { Fold, Pick } from "./accumulator.js";
 import type { IndexedTable } from "./indexed-table.js";
 import { isContiguous } from "./measure.js";
-import { type Slot, type StateSpec, slotRange } from "./state-layout.js";
+import { hasGrowing, type Slot, type StateSpec, slotRange } from "./state-layout.js";
 import { combineFields, countOf, liftIf, passes, StoredStates, zeroField } from "./states.js";
 import type { InputBlock } from "./transfer.js";
 
@@ -63,7 +64,7 @@ function accumulate(job: Job, gate: number, indexes: readonly number[], fields: 
       const { accumulator, inputs } = spec.accumulators[index];
       const lifted = liftIf(open, accumulator, () => inputs.map((at) => input(at).scalar));
       const earlier = { count, fields: kept[i].map((field) => field.get()) };
-      const combined = combineFields(accumulator, earlier, { count: countOf(open), fields: lifted });
+      const combined = combineFields(accumulator as Fold | Pick, earlier, { count: countOf(open), fields: lifted });
       for (const [at, field] of kept[i].entries()) field.set(combined[at]);
     });
     passed.set(count.toI64().add(open.toU64()));
@@ -74,8 +75,8 @@ function accumulate(job: Job, gate: number, indexes: readonly number[], fields: 
 
 function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly Scalar[])[]): Integer {
   const { spec, readers, rows } = job;
-  const { present, filter } = spec.gates[gate];
-  const isOpen = filter === undefined && present.every((index) => readers?.[index].mayBeNull === false);
+  const { present, filters } = spec.gates[gate];
+  const isOpen = filters.length === 0 && present.every((index) => readers?.[index].mayBeNull === false);
   const remaining: number[] = [];
   spec.accumulators.forEach(({ accumulator, inputs, gate: own }, index) => {
     if (own !== gate) return;
@@ -91,6 +92,8 @@ function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly S
   }
   return passed;
 }
+
+export const fitsInRegisters = (spec: StateSpec): boolean => !hasGrowing(spec) && spec.gates.every(({ weight }) => weight === undefined);
 
 /** Adds a block, of at least one row, to a table without keys. Memory is touched once, at the end. */
 export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: InputBlock, strings: Address): void {
@@ -110,7 +113,7 @@ export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: In
       const counts = spec.gates.map(({ feed }, gate) =>
         feed === block.feed ? summarizeGate(job, gate, rows, fields) : Integer.constant(fn, 0),
       );
-      new StoredStates(spec, state).update(args.state, 0n, { rows, counts, fields, copyTo: args.strings });
+      new StoredStates(spec, state).update(args.state, 0n, { rows, counts, fields, copyTo: args.strings }, args.strings);
     },
   });
 }

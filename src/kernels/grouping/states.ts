@@ -1,11 +1,11 @@
-import type { Range } from "../../types/layout.js";
+import { layoutOf, type Range } from "../../types/layout.js";
 import type { KernelBuilder } from "../builder.js";
 import { Integer } from "../integer.js";
 import { F64, type I32, UNSIGNED } from "../numbers.js";
-import { type Scalar, type SqlValue, selectScalar } from "../sql-value.js";
+import { type Scalar, type SqlValue, selectScalar, zeroScalar } from "../sql-value.js";
 import { Text } from "../text.js";
-import type { Accumulator, Pick, StateField, Summary } from "./accumulator.js";
-import { type Gate, type Slot, type StateLayout, type StateSpec, slotRange } from "./state-layout.js";
+import { type Accumulator, type Fold, type Growing, isGrowing, type Pick, type StateField, type Summary } from "./accumulator.js";
+import { type Gate, MOST_ROWS, type Slot, type StateLayout, type StateSpec, slotRange } from "./state-layout.js";
 
 /** A group's state inside a kernel. */
 export type State = Readonly<{
@@ -19,20 +19,18 @@ export type State = Readonly<{
 }>;
 
 const SIGNED = { 1: "i8", 2: "i16", 4: "i32" } as const;
-const MOST_ROWS = 2n ** 62n;
 /** Strings are copied in steps of this many bytes, and given room for whole steps. */
 const TEXT_STEP = 16;
 
-export function zeroField(fn: KernelBuilder, { kind }: StateField): Scalar {
-  if (kind === "integer") return Integer.constant(fn, 0);
-  return kind === "float" ? fn.f64(0) : new Text(fn.i32(0), fn.i32(0));
-}
+export const zeroField = (fn: KernelBuilder, { type }: StateField): Scalar => zeroScalar(fn, type);
 
 /** 1 if a row gets through. */
-export function passes(fn: KernelBuilder, { present, filter }: Gate, input: (index: number) => SqlValue): I32 {
-  const hasNull = present.reduce((any, index) => any.or(input(index).isNull), fn.i32(0));
-  if (filter === undefined) return hasNull.not();
-  return hasNull.constant === 0 ? input(filter).isTrue() : input(filter).isTrue().and(hasNull.not());
+export function passes(fn: KernelBuilder, { present, filters, weight }: Gate, input: (index: number) => SqlValue): I32 {
+  const tests = [
+    ...present.map((index) => input(index).isNull.not()),
+    ...(weight === undefined ? filters : [...filters, weight]).map((index) => input(index).isTrue()),
+  ];
+  return tests.reduce((all, test) => (all.constant === 1 ? test : test.constant === 1 ? all : all.and(test)), fn.i32(1));
 }
 
 export function countOf(flag: I32): Integer {
@@ -42,7 +40,9 @@ export function countOf(flag: I32): Integer {
 /** The state of one row, or that of none where it is not `open`. */
 export function liftIf(open: I32, accumulator: Accumulator, args: () => readonly Scalar[]): readonly Scalar[] {
   const zeros = accumulator.fields.map((field) => zeroField(open.fn, field));
-  return open.constant === 0 ? zeros : accumulator.lift(args()).map((value, i) => selectScalar(open, value, zeros[i]));
+  if (open.constant === 0) return zeros;
+  const lifted = accumulator.lift(args());
+  return isGrowing(accumulator) ? lifted : lifted.map((value, i) => selectScalar(open, value, zeros[i]));
 }
 
 export function stateOfRow(
@@ -55,7 +55,13 @@ export function stateOfRow(
   const fields = spec.accumulators.map(({ accumulator, gate, inputs }) =>
     liftIf(open[gate], accumulator, () => inputs.map((index) => input(index).scalar)),
   );
-  return { rows: Integer.constant(fn, 1), counts: open.map(countOf), fields };
+  const counts = spec.gates.map(({ weight }, gate) => {
+    const count = countOf(open[gate]);
+    return weight === undefined || open[gate].constant === 0
+      ? count
+      : Integer.select(open[gate], input(weight).integer.assume({ min: 0n, max: MOST_ROWS }), count);
+  });
+  return { rows: Integer.constant(fn, 1), counts, fields };
 }
 
 function takesLater(pick: Pick, earlier: Summary, later: Summary): I32 {
@@ -65,7 +71,7 @@ function takesLater(pick: Pick, earlier: Summary, later: Summary): I32 {
 }
 
 /** The fields of two summaries together, without a branch. Strings are not copied. */
-export function combineFields(accumulator: Accumulator, earlier: Summary, later: Summary): readonly Scalar[] {
+export function combineFields(accumulator: Fold | Pick, earlier: Summary, later: Summary): readonly Scalar[] {
   const choose = (condition: I32, ifTrue: readonly Scalar[], ifFalse: readonly Scalar[]): Scalar[] =>
     ifTrue.map((value, i) => selectScalar(condition, value, ifFalse[i]));
   if ("prefersLater" in accumulator)
@@ -109,14 +115,21 @@ export class StoredStates {
   }
 
   store(at: I32, state: State): void {
-    const { rows, counts, fields } = this.layout;
+    const { rows, counts } = this.layout;
     if (rows) this.storeValue(at, rows, state.rows);
     for (const [gate, slot] of counts.entries()) if (slot) this.storeValue(at, slot, state.counts[gate]);
-    for (const index of fields.keys()) this.storeFields(at, index, state.fields[index], state.copyTo);
+    this.spec.accumulators.forEach(({ accumulator, gate }, index) => {
+      if (isGrowing(accumulator) && state.copyTo) {
+        this.storeFields(at, index, [zeroField(at.fn, accumulator.fields[0])]);
+        this.absorb(at, index, { count: state.counts[gate], fields: state.fields[index] }, state.copyTo);
+      } else {
+        this.storeFields(at, index, state.fields[index], state.copyTo);
+      }
+    });
   }
 
-  /** Combines `later` into the state that is there. */
-  update(at: I32, leastRows: 0n | 1n, later: State): void {
+  /** Combines `later` into the state that is there. States that grow take their memory from the Region at `heap`. */
+  update(at: I32, leastRows: 0n | 1n, later: State, heap: I32): void {
     const { layout } = this;
     const rows = this.loadRows(at, leastRows);
     if (layout.rows) this.storeValue(at, layout.rows, rows.add(later.rows));
@@ -128,8 +141,12 @@ export class StoredStates {
     });
     this.spec.accumulators.forEach(({ accumulator, gate }, index) => {
       if (later.counts[gate].range.max === 0n) return;
-      const kept = { count: counts[gate], fields: this.loadFields(at, index) };
       const added = { count: later.counts[gate], fields: later.fields[index] };
+      if (isGrowing(accumulator)) {
+        this.absorb(at, index, added, heap);
+        return;
+      }
+      const kept = { count: counts[gate], fields: this.loadFields(at, index) };
       if ("prefersLater" in accumulator && kept.fields.some((field) => field instanceof Text)) {
         const replace = (): void => this.storeFields(at, index, added.fields, later.copyTo, kept.fields);
         at.fn.when(takesLater(accumulator, kept, added), replace);
@@ -137,6 +154,11 @@ export class StoredStates {
         this.storeFields(at, index, combineFields(accumulator, kept, added));
       }
     });
+  }
+
+  private absorb(at: I32, index: number, { count, fields: [later] }: Summary, heap: I32): void {
+    const { absorb } = this.spec.accumulators[index].accumulator as Growing;
+    at.fn.when(count.ne(0), () => this.storeFields(at, index, [absorb(this.loadFields(at, index)[0] as Text, later, heap)]));
   }
 
   private loadCount(at: I32, slot: Slot, min: bigint): Integer {
@@ -154,7 +176,8 @@ export class StoredStates {
   }
 
   private loadFields(at: I32, index: number): Scalar[] {
-    return this.spec.accumulators[index].accumulator.fields.map(({ kind }, i) => {
+    return this.spec.accumulators[index].accumulator.fields.map(({ type }, i) => {
+      const { kind } = layoutOf(type);
       const slot = this.layout.fields[index][i];
       if (kind === "integer") return this.loadInteger(at, slot, slotRange(slot));
       return kind === "float" ? at.load("f64", this.offset + slot.offset) : Text.load(at, this.offset + slot.offset);

@@ -1,9 +1,9 @@
-import type { Range } from "../../types/layout.js";
+import { type DataType, types } from "../../types/data-type.js";
 import { Integer, limbCount } from "../integer.js";
 import type { F64, I32, I64 } from "../numbers.js";
 import type { Simd } from "../simd.js";
 import type { VectorReader } from "../vector-reader.js";
-import type { Fold } from "./accumulator.js";
+import { type Fold, sumBounds } from "./accumulator.js";
 import { baseOf, isNarrow } from "./measure.js";
 
 const VECTOR_BYTES = 16;
@@ -17,10 +17,6 @@ const loadStep = (at: I32): Simd[] => Array.from({ length: UNROLL }, (_, i) => a
 const addAll = <T extends { add(other: T): T }>([a, b, c, d]: readonly T[]): T => a.add(b).add(c.add(d));
 const addLanes = (sums: Simd): I64 => sums.lane64(0).add(sums.lane64(1));
 const unsigned = (value: I64): Integer => Integer.of(value, { min: 0n, max: 2n ** 64n - 1n });
-
-function sumBounds({ min, max }: Range, rows: bigint): Range {
-  return { min: min < 0n ? min * rows : 0n, max: max > 0n ? max * rows : 0n };
-}
 
 /** The sum of the unsigned 8- or 16-bit numbers between two addresses, each XORed with its part of `flip`. */
 function sumNarrow(start: I32, end: I32, width: 1 | 2, flip: Simd | undefined): Integer {
@@ -86,14 +82,17 @@ function sumIntegers(input: VectorReader, rows: I32): Integer[] | undefined {
 }
 
 /** Exact: it takes as many limbs as it may need. */
-export const integerSum: Fold = {
-  key: "sum",
-  fields: [{ kind: "integer", bounds: ([range], rows) => sumBounds(range, rows) }],
-  zeroIsNeutral: true,
-  lift: ([value]) => [value],
-  combine: (earlier, later) => [(earlier.fields[0] as Integer).add(later.fields[0] as Integer)],
-  reduce: ([input], rows) => sumIntegers(input, rows),
-};
+export function integerSum(type: DataType, overflow: "wrapping" | "checked"): Fold {
+  const isUnsigned = type.kind === "Int" && !type.signed;
+  return {
+    key: "sum",
+    fields: [{ type: isUnsigned ? types.UInt128 : types.Int128, follows: 0, sums: overflow }],
+    zeroIsNeutral: true,
+    lift: ([value]) => [value],
+    combine: (earlier, later) => [(earlier.fields[0] as Integer).add(later.fields[0] as Integer)],
+    reduce: ([input], rows) => sumIntegers(input, rows),
+  };
+}
 
 /** A short vector is summed in order, so that small sums round as they would by hand. */
 const FEWEST_REORDERED = 1024;
@@ -112,7 +111,7 @@ function sumFloats(input: VectorReader, rows: I32): F64[] | undefined {
 
 export const floatSum: Fold = {
   key: "float-sum",
-  fields: [{ kind: "float" }],
+  fields: [{ type: types.Float64 }],
   zeroIsNeutral: true,
   lift: ([value]) => [value],
   combine: (earlier, later) => [(earlier.fields[0] as F64).add(later.fields[0] as F64)],

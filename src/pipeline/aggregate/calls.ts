@@ -1,110 +1,97 @@
-import { fail } from "../../common/errors.js";
+import type { Region } from "../../columns/region.js";
+import type { Vector } from "../../columns/vector.js";
 import { argumentOf } from "../../expressions/binding.js";
 import { type Expression, expressionKey } from "../../expressions/expression.js";
-import type { AggregateBinding, FinishScope } from "../../functions/aggregate/definition.js";
+import type { AggregateBinding, Preparation } from "../../functions/aggregate/definition.js";
 import { bindAggregate } from "../../functions/aggregate/index.js";
-import type { KernelBuilder } from "../../kernels/builder.js";
-import type { Results } from "../../kernels/grouping/output.js";
-import type { Gate, StateSpec } from "../../kernels/grouping/state-layout.js";
-import { Integer } from "../../kernels/integer.js";
-import { type Scalar, SqlValue } from "../../kernels/sql-value.js";
-import { typeKey } from "../../kernels/vector-reader.js";
+import { type CallResults, Numbering, StateBuilder } from "../../functions/aggregate/wiring.js";
+import type { StateSpec } from "../../kernels/grouping/state-layout.js";
 import type { AggregateCall } from "../../planner/plan.js";
-import { layoutOf } from "../../types/layout.js";
-import { valueKey } from "../../types/value.js";
+import { types } from "../../types/data-type.js";
 
 /** The query's own rows. Each further feed gives the distinct combinations of its expressions within each group. */
 export const ROW_FEED = 0;
 
-/** A step's calls, as the states that they share and the way from those to their results. */
-export type CompiledCalls = Readonly<{
-  /** The expressions of each feed. */
-  feeds: readonly (readonly Expression[])[];
-  states: StateSpec;
-  results: Results;
-}>;
+/** In a feed of distinct combinations: how many rows had each. */
+export const MULTIPLICITY: Expression = { kind: "column", id: -1, name: "rows", type: types.UInt64, span: undefined };
 
-/** The position of the item with this key, which is added if there is none. */
-class Numbering<Item> {
-  readonly items: Item[] = [];
-  readonly keys: string[] = [];
+/** A call's arguments, and then the keys of its ORDER BY. */
+export const operandsOf = ({ args, orderBy }: AggregateCall): readonly Expression[] =>
+  orderBy?.length ? [...args, ...orderBy.map(({ expression }) => expression)] : args;
 
-  add(key: string, item: Item): number {
-    if (!this.keys.includes(key)) {
-      this.keys.push(key);
-      this.items.push(item);
-    }
-    return this.keys.indexOf(key);
+/** Its arguments are `operandsOf(call)`. */
+export function bindCall(call: AggregateCall): AggregateBinding {
+  const { name, parameters, conventions, distinct, orderBy } = call;
+  return bindAggregate({ name, parameters, args: operandsOf(call).map(argumentOf), conventions, distinct, order: orderBy });
+}
+
+/** A call as the kernels run it. */
+export type WiredCall = Readonly<{ binding: AggregateBinding; args: readonly Expression[]; filter?: Expression }>;
+
+type Prepared = Readonly<{ preparation: Preparation; args: readonly number[] }>;
+
+/** One kind of input block: some expressions, and the inputs of the accumulators that are made of them. */
+export class Feed {
+  private readonly values = new Numbering<Expression>();
+  private readonly preparations = new Numbering<Prepared>();
+  private readonly inputs = new Numbering<Readonly<{ preparation?: number; column: number }>>();
+
+  get expressions(): readonly Expression[] {
+    return this.values.items;
+  }
+
+  /** If so, the inputs are just these expressions. */
+  get directInputs(): Expression[] | undefined {
+    const isDirect = this.preparations.items.length === 0 && this.inputs.items.length === this.expressions.length;
+    return isDirect ? this.inputs.items.map(({ column }) => this.expressions[column]) : undefined;
+  }
+
+  include(expression: Expression): number {
+    return this.values.add(expressionKey(expression), expression);
+  }
+
+  inputOf(expression: Expression): number {
+    const column = this.include(expression);
+    return this.inputs.add(`${column}`, { column });
+  }
+
+  preparedInput(preparation: Preparation, expressions: readonly Expression[], column: number): number {
+    const args = expressions.map((expression) => this.include(expression));
+    const index = this.preparations.add(`${preparation.key}(${args})`, { preparation, args });
+    return this.inputs.add(`${index}.${column}`, { preparation: index, column });
+  }
+
+  /** `vectors` are those of the expressions. */
+  inputVectors(vectors: readonly Vector[], rows: number, region: Region): Vector[] {
+    const prepared = this.preparations.items.map(({ preparation, args }) => preparation.run(args.map((i) => vectors[i]), rows, region));
+    return this.inputs.items.map(({ preparation, column }) => (preparation === undefined ? vectors : prepared[preparation])[column]);
   }
 }
 
-export function bindCall({ name, parameters, args, conventions }: AggregateCall): AggregateBinding {
-  return bindAggregate({ name, parameters, args: args.map(argumentOf), conventions });
-}
+/** A step's calls, as the states that they share and the way from those to their results. */
+export type CompiledCalls = Readonly<{ feeds: readonly Feed[]; states: StateSpec; results: CallResults }>;
 
-/** A call's result from the count of its rows and the fields of its accumulators. */
-export function emitResult(
-  fn: KernelBuilder,
-  binding: AggregateBinding,
-  count: Integer,
-  fields: readonly Scalar[],
-): SqlValue {
-  const { type } = binding;
-  const scope: FinishScope = { fn, failIf: (...failure) => fn.failIf(...failure) };
-  const result = binding.finish(scope, count, fields);
-  const isEmpty = type.nullable ? count.eq(0) : fn.i32(0);
-  const [scalar, isNull] = result instanceof SqlValue ? [result.scalar, result.isNull.or(isEmpty)] : [result, isEmpty];
-  const layout = layoutOf(type);
-  return new SqlValue(
-    type,
-    scalar instanceof Integer && layout.kind === "integer" ? scalar.assume(layout.range) : scalar,
-    isNull,
-  );
-}
-
-export function compileCalls(calls: readonly AggregateCall[]): CompiledCalls {
-  const feeds = new Numbering<Numbering<Expression>>();
-  const gates = new Numbering<Gate>();
-  const accumulators = new Numbering<StateSpec["accumulators"][number]>();
-  feeds.add("rows", new Numbering());
-  const uses = calls.map((call) => {
-    const { args, filter, distinct, span } = call;
-    if (distinct && args.length === 0) fail("BAD_ARGUMENTS", `${call.name}(DISTINCT) needs an argument`, { span });
-    const expressions = filter ? [...args, filter] : args;
-    const feed = distinct ? feeds.add(`distinct ${expressions.map(expressionKey)}`, new Numbering()) : ROW_FEED;
-    const inputOf = (expression: Expression): number => feeds.items[feed].add(expressionKey(expression), expression);
-    const binding = bindCall(call);
-    const isRead = distinct || binding.accumulators.length > 0;
-    const inputs = args.filter((arg) => isRead || arg.type.nullable || arg.kind === "call").map(inputOf);
-    const present = args.filter(({ type }) => type.nullable).map(inputOf);
-    const wanted: Gate = { feed, present, filter: filter && inputOf(filter) };
-    const gate = gates.add(`${feed}:${present}:${wanted.filter ?? ""}`, wanted);
-    const argumentTypes = args.map(({ type }) => typeKey(type));
-    const used = binding.accumulators.map((accumulator) =>
-      accumulators.add(`${accumulator.key}(${inputs})${argumentTypes}@${gate}`, { accumulator, gate, inputs }),
-    );
-    const key = `${call.name}${valueKey(call.parameters)}${argumentTypes} ${call.conventions.semantics} ${gate} ${used}`;
-    return { binding, gate, used, key };
-  });
-  return {
-    feeds: feeds.items.map(({ items }) => items),
-    states: {
-      key: `${gates.keys.join(";")}/${accumulators.keys.join(";")}`,
-      gates: gates.items,
-      accumulators: accumulators.items,
-    },
-    results: {
-      key: uses.map(({ key }) => key).join(";"),
-      types: calls.map(({ column }) => column.type),
-      emit: (fn, { counts, fields }) =>
-        uses.map(({ binding, gate, used }) =>
-          emitResult(
-            fn,
-            binding,
-            counts[gate],
-            used.flatMap((index) => fields[index]),
-          ),
-        ),
-    },
-  };
+export function compileCalls(calls: readonly WiredCall[], usesSets: boolean): CompiledCalls {
+  const feeds = new Numbering<Feed>();
+  const builder = new StateBuilder();
+  feeds.add("rows", new Feed());
+  for (const call of calls) {
+    const { filter } = call;
+    const perValue = usesSets ? call.binding.perValue : undefined;
+    const binding = perValue?.binding ?? call.binding;
+    const args = perValue?.counted ? [MULTIPLICITY, ...call.args] : call.args;
+    const distinguishing = filter ? [...call.args, filter] : call.args;
+    const index = perValue ? feeds.add(`distinct ${distinguishing.map(expressionKey)}`, new Feed()) : ROW_FEED;
+    const feed = feeds.items[index];
+    // An argument that no accumulator reads still tells rows apart, or may have an error to raise.
+    for (const arg of args) if (perValue || (arg.kind === "call" && !binding.prepare)) feed.inputOf(arg);
+    builder.add(binding, {
+      feed: index,
+      argumentTypes: args.map(({ type }) => type),
+      argument: (i) => feed.inputOf(args[i]),
+      prepared: (i) => feed.preparedInput(binding.prepare as Preparation, args.slice(0, binding.inputCount), i),
+      filter: filter && feed.inputOf(filter),
+    });
+  }
+  return { feeds: feeds.items, states: builder.states, results: builder.results };
 }
