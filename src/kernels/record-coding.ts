@@ -65,7 +65,9 @@ function emitWrite(writer: Writer, type: DataType, value: SqlValue): void {
       for (const [i, child] of layout.children.entries()) emitWrite(writer, child, value.field(i));
       if (layout.children.length === 0) put(1, (at) => at.store("u8", 0));
     } else {
-      put(layout.width, (at) => storeScalar(type, at, isKey && scalar instanceof F64 ? canonicalFloat(scalar) : scalar));
+      put(layout.width, (at) =>
+        storeScalar(type, at, isKey && scalar instanceof F64 ? canonicalFloat(scalar) : scalar),
+      );
     }
   });
 }
@@ -181,7 +183,13 @@ class RecordReader {
 }
 
 /** With `ranges`, it reads all the records of each string and notes them there. Otherwise it reads one. */
-function decode(columnTypes: readonly DataType[], strings: Vector, rows: number, region: Region, ranges: Address): Block {
+function decode(
+  columnTypes: readonly DataType[],
+  strings: Vector,
+  rows: number,
+  region: Region,
+  ranges: Address,
+): Block {
   const { roots, all } = treeOf(columnTypes);
   const counts = region.allocate(4 * all.length);
   const pass = (data: readonly Address[], nulls: readonly Address[]): number =>
@@ -224,7 +232,12 @@ function decode(columnTypes: readonly DataType[], strings: Vector, rows: number,
 }
 
 /** Undoes `encodeRecords`. An empty string gives the types' defaults. Strings go on pointing into `strings`. */
-export function decodeRecords(columnTypes: readonly DataType[], strings: Vector, rows: number, region: Region): Vector[] {
+export function decodeRecords(
+  columnTypes: readonly DataType[],
+  strings: Vector,
+  rows: number,
+  region: Region,
+): Vector[] {
   return [...decode(columnTypes, strings, rows, region, NONE).columns];
 }
 

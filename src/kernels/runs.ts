@@ -25,7 +25,10 @@ export function setRun({ ranges }: Ranges, run: number, first: number, length: n
   u32[(ranges >>> 2) + 2 * run + 1] = length;
 }
 
-export const allocateRuns = (count: number, region: Region): Ranges => ({ count, ranges: region.allocateRows(count, 8) });
+export const allocateRuns = (count: number, region: Region): Ranges => ({
+  count,
+  ranges: region.allocateRows(count, 8),
+});
 
 /** Runs of `length` rows each, one after another. */
 export function evenRuns(count: number, length: number, region: Region): Ranges {
@@ -117,14 +120,21 @@ export function computeRows(
   emit: (fn: KernelBuilder, values: SqlValue[]) => SqlValue,
 ): Vector {
   const { width } = layoutOf(type);
-  const args = { rows, data: region.allocateRows(rows, width), nulls: type.nullable ? region.allocateRows(rows, 1) : NONE };
+  const args = {
+    rows,
+    data: region.allocateRows(rows, width),
+    nulls: type.nullable ? region.allocateRows(rows, 1) : NONE,
+  };
   const { notes: range } = runNotedKernel<typeof args, Range | undefined>({
     key: `${key} ${typeKey(type)}`,
     vectors: columns,
     args,
     emit: (fn, { rows: count, data, nulls }, readers, note) =>
       fn.forEachRow(count, (row) => {
-        const { scalar, isNull } = emit(fn, readers.map((reader) => reader.read(row)));
+        const { scalar, isNull } = emit(
+          fn,
+          readers.map((reader) => reader.read(row)),
+        );
         storeScalar(type, data.add(row.mul(width)), scalar);
         if (type.nullable) nulls.add(row).store("u8", isNull);
         note(scalar instanceof Integer ? scalar.range : undefined);

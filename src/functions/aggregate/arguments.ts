@@ -10,7 +10,8 @@ export const isInteger = ({ kind }: DataType): boolean => kind === "Int" || kind
 
 /** No rows give NULL by the standard. In ClickHouse they do so only if an argument is nullable. */
 export function nullIfEmpty(site: AggregateSite, type: DataType): DataType {
-  const hasNulls = site.args.some((arg) => arg.type.nullable) && type.kind !== "Array" && type.kind !== "Tuple" && type.kind !== "Map";
+  const hasNulls =
+    site.args.some((arg) => arg.type.nullable) && type.kind !== "Array" && type.kind !== "Tuple" && type.kind !== "Map";
   return withNullable(bare(type), isStandard(site) || hasNulls);
 }
 
@@ -20,7 +21,12 @@ export function refuseArgument(site: AggregateSite, index: number, wanted: strin
 }
 
 /** The literal NULL passes for anything. */
-export function expectArgument(site: AggregateSite, index: number, wanted: string, test: (type: DataType) => boolean): void {
+export function expectArgument(
+  site: AggregateSite,
+  index: number,
+  wanted: string,
+  test: (type: DataType) => boolean,
+): void {
   const { type } = site.args[index];
   if (type.kind !== "Nothing" && !test(type)) refuseArgument(site, index, wanted);
 }
@@ -31,7 +37,12 @@ export function expectNumbers(site: AggregateSite): DataType[] {
 }
 
 export function expectMagnitude(site: AggregateSite, index: number): DataType {
-  expectArgument(site, index, "a number, a date or a time", (type) => isNumeric(type) || isTemporal(type) || isTime(type));
+  expectArgument(
+    site,
+    index,
+    "a number, a date or a time",
+    (type) => isNumeric(type) || isTemporal(type) || isTime(type),
+  );
   return bare(site.args[index].type);
 }
 
@@ -41,15 +52,27 @@ export function refuseParameter(site: AggregateSite, index: number, wanted: stri
 
 export function numberParameter(site: AggregateSite, index: number): number {
   const value = site.parameters[index];
-  return typeof value === "number" || typeof value === "bigint" ? Number(value) : refuseParameter(site, index, "a number");
+  return typeof value === "number" || typeof value === "bigint"
+    ? Number(value)
+    : refuseParameter(site, index, "a number");
 }
 
 /** `otherwise` stands for one that is left out. */
-export function wholeParameter(site: AggregateSite, index: number, least: number, otherwise?: number, most = Infinity): number {
+export function wholeParameter(
+  site: AggregateSite,
+  index: number,
+  least: number,
+  otherwise?: number,
+  most = Infinity,
+): number {
   if (index >= site.parameters.length && otherwise !== undefined) return otherwise;
   const value = numberParameter(site, index);
   if (Number.isInteger(value) && value >= least && value <= most) return value;
-  return refuseParameter(site, index, `a whole number ${most < Infinity ? `from ${least} to ${most}` : `of at least ${least}`}`);
+  return refuseParameter(
+    site,
+    index,
+    `a whole number ${most < Infinity ? `from ${least} to ${most}` : `of at least ${least}`}`,
+  );
 }
 
 export function choiceParameter<const T extends string>(site: AggregateSite, index: number, choices: readonly T[]): T {
@@ -64,6 +87,7 @@ export function constantArgument(site: AggregateSite, index: number): Value {
     return typeof value === "bigint" ? Number(value) / 10 ** scaleOf(type) : value;
   };
   const { type, constant } = site.args[index];
-  if (constant === undefined) fail("ILLEGAL_COLUMN", `Argument ${index + 1} of aggregate function ${site.name} must be a constant`);
+  if (constant === undefined)
+    fail("ILLEGAL_COLUMN", `Argument ${index + 1} of aggregate function ${site.name} must be a constant`);
   return real(constant, type);
 }

@@ -22,7 +22,11 @@ export type Collection = Readonly<{
   /** By default those of the arguments, without their NULLs. */
   recordTypes?: readonly DataType[];
   /** The records of a block's rows: one for each, or a run for each. By default a record is the row's arguments. */
-  record?(args: readonly Vector[], rows: number, region: Region): Readonly<{ columns: readonly Vector[]; runs?: Ranges }>;
+  record?(
+    args: readonly Vector[],
+    rows: number,
+    region: Region,
+  ): Readonly<{ columns: readonly Vector[]; runs?: Ranges }>;
   /** Fewer records that lead to the same result, whatever others may follow. It keeps a large group's state small. */
   compact?(group: Divided, region: Region): Divided;
   result(groups: Divided, region: Region): Vector;
@@ -33,7 +37,10 @@ function compactor(recordTypes: readonly DataType[], compact: NonNullable<Collec
     const scratch = Region.open(Region.at(heap).owner);
     const state = evenRuns(1, length, scratch);
     arena.u32[state.ranges >>> 2] = address;
-    const { records, runs } = compact(decodeRuns(recordTypes, makeVector(types.String, state.ranges), 1, scratch), scratch);
+    const { records, runs } = compact(
+      decodeRuns(recordTypes, makeVector(types.String, state.ranges), 1, scratch),
+      scratch,
+    );
     const fewer = { count: 1, ranges: encodeRuns(recordTypes, records.columns, runs, scratch).data };
     const kept = Math.min(length, lengthOf(fewer, 0));
     if (kept < length) copyBytes(address, firstOf(fewer, 0), kept);
@@ -96,7 +103,13 @@ export class Group {
   private asFloats(vector: Vector): Vector {
     if (vector.type.kind === "Float" && vector.type.bits === 64 && isPlain(vector)) return vector;
     const block = { rows: this.groups.records.rows, columns: [vector] };
-    return computeRows("as-floats", types.Float64, block, this.region, (fn, [{ scalar, type }]) => new SqlValue(types.Float64, realValue(scalar, type), fn.i32(0)));
+    return computeRows(
+      "as-floats",
+      types.Float64,
+      block,
+      this.region,
+      (fn, [{ scalar, type }]) => new SqlValue(types.Float64, realValue(scalar, type), fn.i32(0)),
+    );
   }
 }
 
@@ -106,13 +119,20 @@ export function eachGroup(type: DataType, compute: (group: Group) => Value): Pic
     type,
     result(groups, region) {
       const group = new Group(groups, region);
-      return vectorOf(type, Array.from({ length: groups.runs.count }, (_, run) => compute(group.moveTo(run))), region);
+      return vectorOf(
+        type,
+        Array.from({ length: groups.runs.count }, (_, run) => compute(group.moveTo(run))),
+        region,
+      );
     },
   };
 }
 
 /** The `compact` of a collection, from a function that gives one group's new records as columns. */
-export function rewriting(recordTypes: readonly DataType[], rewrite: (group: Group) => readonly (readonly Value[])[]): Collection["compact"] {
+export function rewriting(
+  recordTypes: readonly DataType[],
+  rewrite: (group: Group) => readonly (readonly Value[])[],
+): Collection["compact"] {
   return (groups, region) => {
     const columns = rewrite(new Group(groups, region).moveTo(0));
     const rows = columns[0].length;

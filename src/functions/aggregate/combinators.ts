@@ -6,8 +6,20 @@ import { makeVector, type Vector } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
 import { ColumnBuilder } from "../../kernels/column-builder.js";
 import { Integer } from "../../kernels/integer.js";
+import {
+  computeRows,
+  type Divided,
+  evenRuns,
+  fieldsOf,
+  firstOf,
+  lengthOf,
+  listVector,
+  pickRows,
+  regroup,
+  sortRuns,
+  tupleVector,
+} from "../../kernels/runs.js";
 import type { Direction } from "../../kernels/sort/sort.js";
-import { computeRows, type Divided, evenRuns, fieldsOf, firstOf, lengthOf, listVector, pickRows, regroup, sortRuns, tupleVector } from "../../kernels/runs.js";
 import { SqlValue } from "../../kernels/sql-value.js";
 import { bare, type DataType, nullable, types } from "../../types/data-type.js";
 import { defaultValue } from "../../types/value.js";
@@ -24,10 +36,12 @@ import { partsOf, resultsOfParts } from "./wiring.js";
 /** `inner` is the name without the suffix. */
 export type Combinator = (site: BindSite, inner: string) => AggregateBinding;
 
-const bindInner = (site: BindSite, inner: string, args = site.args): AggregateBinding => site.bind(inner, args, site.parameters);
+const bindInner = (site: BindSite, inner: string, args = site.args): AggregateBinding =>
+  site.bind(inner, args, site.parameters);
 
 function needArguments(site: BindSite, least: number): void {
-  if (site.args.length < least) fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Aggregate function ${site.name} needs an argument`);
+  if (site.args.length < least)
+    fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Aggregate function ${site.name} needs an argument`);
 }
 
 function withCondition(binding: AggregateBinding, index: number): AggregateBinding {
@@ -63,9 +77,16 @@ const overElements: Combinator = (site, name) => {
   });
 };
 
-function changingResult(binding: AggregateBinding, change: (inner: AggregateBinding) => Partial<AggregateBinding>): AggregateBinding {
+function changingResult(
+  binding: AggregateBinding,
+  change: (inner: AggregateBinding) => Partial<AggregateBinding>,
+): AggregateBinding {
   const { perValue } = binding;
-  return { ...binding, ...change(binding), perValue: perValue && { ...perValue, binding: changingResult(perValue.binding, change) } };
+  return {
+    ...binding,
+    ...change(binding),
+    perValue: perValue && { ...perValue, binding: changingResult(perValue.binding, change) },
+  };
 }
 
 const orNull: Combinator = (site, name) =>
@@ -87,14 +108,22 @@ const orDefault: Combinator = (site, name) =>
       const results = resultsOfParts({ ...inner, type, key: `${inner.key} or default` }, parts, region);
       const records = withFallback(results, rows, vectorOf(type, [defaultValue(type)], region), region);
       const count = valueReader(counts);
-      const picked = pickRows({ records, runs: evenRuns(rows, 1, region) }, rows, region, (row, _, take) => take(count(row) ? row : rows));
+      const picked = pickRows({ records, runs: evenRuns(rows, 1, region) }, rows, region, (row, _, take) =>
+        take(count(row) ? row : rows),
+      );
       return picked.records.columns[0];
     };
     return { type, finish: undefined, complete };
   });
 
 /** A binding that keeps its rows whole, and runs `inner` over what `arrange` makes of them. */
-function rearranging(site: Pick<BindSite, "key" | "args">, inner: AggregateBinding, ownArguments: number, arrange: (groups: Divided, region: Region) => Divided, compacts: boolean): AggregateBinding {
+function rearranging(
+  site: Pick<BindSite, "key" | "args">,
+  inner: AggregateBinding,
+  ownArguments: number,
+  arrange: (groups: Divided, region: Region) => Divided,
+  compacts: boolean,
+): AggregateBinding {
   const keepsNulls = [...(inner.keepsNulls ?? []), ...[...site.args.keys()].slice(ownArguments)];
   const binding = collecting(site, {
     type: inner.type,
@@ -113,7 +142,10 @@ export function ofDistinctRows(site: BindSite, inner: AggregateBinding): Aggrega
   const { length } = site.args;
   const distinct = (groups: Divided, region: Region): Divided => regroup(groups, length, region).firsts;
   const binding = rearranging({ args: site.args, key: `distinct ${site.key}` }, inner, length, distinct, true);
-  return { ...binding, perValue: inner.perValue?.counted === false ? inner.perValue : { counted: false, binding: inner } };
+  return {
+    ...binding,
+    perValue: inner.perValue?.counted === false ? inner.perValue : { counted: false, binding: inner },
+  };
 }
 
 /** The last arguments are keys, by which each group's rows are sorted first. */
@@ -124,7 +156,12 @@ export function ofSortedRows(site: BindSite, inner: AggregateBinding, order: rea
 }
 
 /** A state of `inner` for each row of `args`. */
-function singleStates(inner: AggregateBinding, args: readonly Vector[], rows: number, region: Region): readonly Vector[] {
+function singleStates(
+  inner: AggregateBinding,
+  args: readonly Vector[],
+  rows: number,
+  region: Region,
+): readonly Vector[] {
   return partsOfRanges(inner, { rows, args }, evenRuns(rows, 1, region), region);
 }
 
@@ -143,7 +180,10 @@ const forEach: Combinator = (site, name) => {
       for (let row = 0; row < rows; row++) {
         for (let i = 0; i < lengthOf(runs, row); i++) arena.u32[(places >>> 2) + firstOf(runs, row) + i] = i;
       }
-      return { columns: [makeVector(types.UInt32, places), ...singleStates(inner, records.columns, records.rows, region)], runs };
+      return {
+        columns: [makeVector(types.UInt32, places), ...singleStates(inner, records.columns, records.rows, region)],
+        runs,
+      };
     },
     result: (groups, region) => listVector(type, groups.runs, keyedResults(inner, groups, region)),
   });
@@ -151,7 +191,8 @@ const forEach: Combinator = (site, name) => {
 
 export const byMapKey: Combinator = (site, name) => {
   const map = site.args[0]?.type;
-  if (site.args.length !== 1 || map.kind !== "Map") return fail("ILLEGAL_TYPE_OF_ARGUMENT", `Aggregate function ${site.name} takes one map`);
+  if (site.args.length !== 1 || map.kind !== "Map")
+    return fail("ILLEGAL_TYPE_OF_ARGUMENT", `Aggregate function ${site.name} takes one map`);
   const inner = bindInner(site, name, [{ type: map.value }]);
   const valueType = map.value.nullable ? inner.type : bare(inner.type);
   const [keyType, type] = [bare(map.key), types.Map(bare(map.key), valueType)];
@@ -165,7 +206,11 @@ export const byMapKey: Combinator = (site, name) => {
     result(groups, region) {
       const { rows, columns } = groups.records;
       const values = keyedResults({ ...inner, type: valueType }, groups, region);
-      return listVector(type, groups.runs, tupleVector(types.Tuple([keyType, valueType]), [columns[0], values], rows, region));
+      return listVector(
+        type,
+        groups.runs,
+        tupleVector(types.Tuple([keyType, valueType]), [columns[0], values], rows, region),
+      );
     },
   });
 };
@@ -175,33 +220,59 @@ const MOST_BUCKETS = 2 ** 20;
 const resample: Combinator = (site, name) => {
   needArguments(site, 1);
   const [last, own] = [site.args.length - 1, site.parameters.length - 3];
-  if (own < 0) fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Aggregate function ${site.name} needs the parameters start, end and step`);
+  if (own < 0)
+    fail(
+      "NUMBER_OF_ARGUMENTS_DOESNT_MATCH",
+      `Aggregate function ${site.name} needs the parameters start, end and step`,
+    );
   expectArgument(site, last, "an integer to resample by", isInteger);
   const [start, end] = [own, own + 1].map((i) => wholeParameter(site, i, -Number.MAX_SAFE_INTEGER));
   const step = wholeParameter(site, own + 2, 1);
   const buckets = Math.max(0, Math.ceil((end - start) / step));
-  if (buckets > MOST_BUCKETS) fail("ARGUMENT_OUT_OF_BOUND", `Aggregate function ${site.name} would have over ${MOST_BUCKETS} intervals`);
+  if (buckets > MOST_BUCKETS)
+    fail("ARGUMENT_OUT_OF_BOUND", `Aggregate function ${site.name} would have over ${MOST_BUCKETS} intervals`);
   const inner = site.bind(name, site.args.slice(0, last), site.parameters.slice(0, own));
   const type = types.Array(inner.type);
   return keyed(site, [types.UInt32], inner, {
     type,
     record(args, rows, region) {
       const block = { rows, columns: [args[last]] };
-      const numbers = computeRows(`bucket ${start} ${end} ${step}`, types.UInt32, block, region, (fn, [{ integer }]) => {
-        const isInside = integer.ge(start).and(integer.lt(end));
-        const bucket = Integer.select(isInside, integer.sub(start).divide(step).quotient, Integer.constant(fn, buckets));
-        return new SqlValue(types.UInt32, bucket.assume({ min: 0n, max: BigInt(buckets) }), fn.i32(0));
-      });
+      const numbers = computeRows(
+        `bucket ${start} ${end} ${step}`,
+        types.UInt32,
+        block,
+        region,
+        (fn, [{ integer }]) => {
+          const isInside = integer.ge(start).and(integer.lt(end));
+          const bucket = Integer.select(
+            isInside,
+            integer.sub(start).divide(step).quotient,
+            Integer.constant(fn, buckets),
+          );
+          return new SqlValue(types.UInt32, bucket.assume({ min: 0n, max: BigInt(buckets) }), fn.i32(0));
+        },
+      );
       return { columns: [numbers, ...singleStates(inner, args.slice(0, last), rows, region)] };
     },
     result(groups, region) {
       const { rows, columns } = groups.records;
-      const ofNoRows = aggregateRanges(inner, { rows: 0, args: site.args.slice(0, last).map((arg) => vectorOf(arg.type, [], region)) }, evenRuns(1, 0, region), region);
+      const ofNoRows = aggregateRanges(
+        inner,
+        { rows: 0, args: site.args.slice(0, last).map((arg) => vectorOf(arg.type, [], region)) },
+        evenRuns(1, 0, region),
+        region,
+      );
       const records = withFallback(keyedResults(inner, groups, region), rows, ofNoRows, region);
       const bucketOf = valueReader(columns[0]);
-      const filled = pickRows({ records, runs: groups.runs }, groups.runs.count * buckets, region, (first, length, take) => {
-        for (let bucket = 0, row = first; bucket < buckets; bucket++) take(row < first + length && bucketOf(row) === bucket ? row++ : rows);
-      });
+      const filled = pickRows(
+        { records, runs: groups.runs },
+        groups.runs.count * buckets,
+        region,
+        (first, length, take) => {
+          for (let bucket = 0, row = first; bucket < buckets; bucket++)
+            take(row < first + length && bucketOf(row) === bucket ? row++ : rows);
+        },
+      );
       return listVector(type, filled.runs, filled.records.columns[0]);
     },
   });

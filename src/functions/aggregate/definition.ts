@@ -63,7 +63,10 @@ export type AggregateBinding = Readonly<{
 /** Whether its state is a few scalars that come straight from all the arguments, and a kernel gives its result. */
 export function isPlainBinding(binding: AggregateBinding): boolean {
   const { finish, prepare, keepsNulls, conditions, inputCount, accumulators } = binding;
-  return Boolean(finish) && !(prepare || keepsNulls || conditions || inputCount !== undefined || accumulators.some(isGrowing));
+  return (
+    Boolean(finish) &&
+    !(prepare || keepsNulls || conditions || inputCount !== undefined || accumulators.some(isGrowing))
+  );
 }
 
 export type BindSite = AggregateSite &

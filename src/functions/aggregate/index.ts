@@ -9,7 +9,11 @@ import { pickFunctions } from "./library/picks.js";
 import { statisticsFunctions } from "./library/statistics.js";
 import { sumFunctions } from "./library/sums.js";
 
-export const aggregateFunctions = new FunctionRegistry<AggregateFunction>(sumFunctions, pickFunctions, statisticsFunctions);
+export const aggregateFunctions = new FunctionRegistry<AggregateFunction>(
+  sumFunctions,
+  pickFunctions,
+  statisticsFunctions,
+);
 
 const SUFFIXES = Object.keys(combinators);
 const LAST_SUFFIX = new RegExp(`^(.+?)_?(${SUFFIXES.join("|")})$`, "i");
@@ -46,7 +50,8 @@ function bindSite(site: AggregateSite, name: string): BindSite {
     args,
     conventions,
     key: `${name}${valueKey(parameters)}(${args.map(({ type }) => typeKey(type))})${directions} ${conventions.semantics}`,
-    bind: (other, others = args, own = []) => bindAggregate({ name: other, parameters: own, args: others, conventions }),
+    bind: (other, others = args, own = []) =>
+      bindAggregate({ name: other, parameters: own, args: others, conventions }),
   };
 }
 

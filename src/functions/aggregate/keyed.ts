@@ -3,13 +3,13 @@ import type { Region } from "../../columns/region.js";
 import { constantVector } from "../../columns/values.js";
 import type { Vector } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
+import { MOST_ROWS } from "../../kernels/grouping/state-layout.js";
 import { Integer } from "../../kernels/integer.js";
 import type { F64 } from "../../kernels/numbers.js";
 import { computeRows, type Divided, lengthOf, pickRows, regroup } from "../../kernels/runs.js";
 import { SqlValue } from "../../kernels/sql-value.js";
 import { flatten, storedOf } from "../../kernels/vectors.js";
 import { bare, type DataType, types } from "../../types/data-type.js";
-import { MOST_ROWS } from "../../kernels/grouping/state-layout.js";
 import { type Collection, collecting } from "./collecting.js";
 import type { AggregateBinding, BindSite } from "./definition.js";
 import { mergeParts } from "./parts.js";
@@ -27,9 +27,14 @@ export function zipLists(lists: readonly Vector[], rows: number, region: Region)
     total += length;
   }
   const picked = lists.map((list, i) =>
-    pickRows({ records: { rows: 0, columns: storedOf(list).children }, runs: spans[i] }, total, region, (first, length, take) => {
-      for (let row = first; row < first + length; row++) take(row);
-    }),
+    pickRows(
+      { records: { rows: 0, columns: storedOf(list).children }, runs: spans[i] },
+      total,
+      region,
+      (first, length, take) => {
+        for (let row = first; row < first + length; row++) take(row);
+      },
+    ),
   );
   return { records: { rows: total, columns: picked.map(({ records }) => records.columns[0]) }, runs: picked[0].runs };
 }
@@ -43,7 +48,12 @@ function mergeByKey(groups: Divided, keyCount: number, inner: AggregateBinding, 
 }
 
 /** `record` gives the keys and then the parts of `inner`. `compact` and `result` see each key once, in order. */
-export function keyed(site: BindSite, keyTypes: readonly DataType[], inner: AggregateBinding, collection: Collection): AggregateBinding {
+export function keyed(
+  site: BindSite,
+  keyTypes: readonly DataType[],
+  inner: AggregateBinding,
+  collection: Collection,
+): AggregateBinding {
   const merged = (groups: Divided, region: Region): Divided => mergeByKey(groups, keyTypes.length, inner, region);
   const binding = collecting(site, {
     ...collection,
@@ -83,12 +93,16 @@ export function tallying(site: BindSite, tally: Tally): AggregateBinding {
     },
   });
   if (tally.isWeighted) return binding;
-  const ofDistinct = collecting({ args: site.args, key: `counted ${site.key}` }, {
-    type: tally.type,
-    recordTypes: [...valueTypes, types.UInt64],
-    record: ([counts, ...values]) => ({ columns: [...values, counts] }),
-    compact: tally.takesAnyOrder ? tally.compact : undefined,
-    result: (groups, region) => tally.result(tally.takesAnyOrder ? groups : regroup(groups, valueTypes.length, region).firsts, region),
-  });
+  const ofDistinct = collecting(
+    { args: site.args, key: `counted ${site.key}` },
+    {
+      type: tally.type,
+      recordTypes: [...valueTypes, types.UInt64],
+      record: ([counts, ...values]) => ({ columns: [...values, counts] }),
+      compact: tally.takesAnyOrder ? tally.compact : undefined,
+      result: (groups, region) =>
+        tally.result(tally.takesAnyOrder ? groups : regroup(groups, valueTypes.length, region).firsts, region),
+    },
+  );
   return { ...binding, perValue: { counted: true, binding: ofDistinct } };
 }

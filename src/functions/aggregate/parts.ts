@@ -55,12 +55,23 @@ export const takingTuples = (binding: AggregateBinding): AggregateBinding =>
   takingParts(binding, "tuples", ([tuples], rows, region) => fieldsOf(tuples, rows, region));
 
 /** The count and the fields for each run of rows. */
-export function partsOfRanges(binding: AggregateBinding, input: RangeInput, runs: Ranges, region: Region): readonly Vector[] {
+export function partsOfRanges(
+  binding: AggregateBinding,
+  input: RangeInput,
+  runs: Ranges,
+  region: Region,
+): readonly Vector[] {
   return fieldsOf(aggregateRanges(givingParts(binding), input, runs, region), runs.count, region);
 }
 
 /** The same for each run of states, which are given as their count and their fields. */
-export function mergeParts(binding: AggregateBinding, parts: readonly Vector[], rows: number, runs: Ranges, region: Region): readonly Vector[] {
+export function mergeParts(
+  binding: AggregateBinding,
+  parts: readonly Vector[],
+  rows: number,
+  runs: Ranges,
+  region: Region,
+): readonly Vector[] {
   const merging = takingParts({ ...binding, isStored: true }, "columns", (columns) => columns);
   return partsOfRanges(merging, { rows, args: parts }, runs, region);
 }

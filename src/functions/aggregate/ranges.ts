@@ -1,3 +1,4 @@
+import { arena } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
 import { vectorOf } from "../../columns/values.js";
 import type { Vector } from "../../columns/vector.js";
@@ -8,7 +9,6 @@ import { hasGrowing } from "../../kernels/grouping/state-layout.js";
 import type { Ranges } from "../../kernels/record-coding.js";
 import { allocateRuns, firstOf, lengthOf, setRun } from "../../kernels/runs.js";
 import { selectRows } from "../../kernels/vectors.js";
-import { arena } from "../../columns/arena.js";
 import type { AggregateBinding } from "./definition.js";
 import { StateBuilder } from "./wiring.js";
 
@@ -24,7 +24,8 @@ function withoutRepeats(runs: Ranges, region: Region): { unique: Ranges; selecti
   let count = 0;
   for (let run = 0; run < runs.count; run++) {
     const [first, length] = [firstOf(runs, run), lengthOf(runs, run)];
-    if (run === 0 || first !== firstOf(runs, run - 1) || length !== lengthOf(runs, run - 1)) setRun(unique, count++, first, length);
+    if (run === 0 || first !== firstOf(runs, run - 1) || length !== lengthOf(runs, run - 1))
+      setRun(unique, count++, first, length);
     arena.u32[(selection >>> 2) + run] = count - 1;
   }
   return { unique: { count, ranges: unique.ranges }, selection };
@@ -42,7 +43,12 @@ function* batchesOf(runs: Ranges): Generator<Ranges> {
  * the one before it costs nothing, and one that extends it goes on from there unless the state keeps its rows. The
  * result may point into the arguments.
  */
-export function aggregateRanges(binding: AggregateBinding, { rows, args, filter }: RangeInput, runs: Ranges, region: Region): Vector {
+export function aggregateRanges(
+  binding: AggregateBinding,
+  { rows, args, filter }: RangeInput,
+  runs: Ranges,
+  region: Region,
+): Vector {
   if (runs.count === 0) return vectorOf(binding.type, [], region);
   const prepared = binding.prepare?.run(args.slice(0, binding.inputCount), rows, region) ?? [];
   const inputs = storedInputs([...args, ...prepared, ...(filter ? [filter] : [])]);
@@ -54,7 +60,7 @@ export function aggregateRanges(binding: AggregateBinding, { rows, args, filter 
     prepared: (index) => args.length + index,
     filter: filter && args.length + prepared.length,
   });
-  const { states, results } = builder;
+  const [states, results] = [builder.states, builder.results()];
   const keepsRows = hasGrowing(states) && !binding.finish;
   const run = (some: Ranges, into: Region): Vector =>
     results.complete(groupRanges(states, results, inputs, some, !keepsRows, into).columns, some.count, into)[0];

@@ -19,13 +19,17 @@ export function encodingStates(binding: AggregateBinding, type: DataType): Aggre
     perValue: undefined,
     isStored: true,
     complete: ({ rows, counts, fields }, region) =>
-      changeVector(encodeRuns(partTypes(binding), [counts, ...fields], { count: rows, ranges: NONE }, region), { type }),
+      changeVector(encodeRuns(partTypes(binding), [counts, ...fields], { count: rows, ranges: NONE }, region), {
+        type,
+      }),
   };
 }
 
 export function decodingStates(binding: AggregateBinding): AggregateBinding {
   const parts = partTypes(binding);
-  return takingParts(binding, `states ${parts.map(typeKey)}`, ([states], rows, region) => decodeRecords(parts, states, rows, region));
+  return takingParts(binding, `states ${parts.map(typeKey)}`, ([states], rows, region) =>
+    decodeRecords(parts, states, rows, region),
+  );
 }
 
 /** A type spells a parameter as a number or a string, and an array as its JSON. */
@@ -42,18 +46,33 @@ export function givingState(site: BindSite, name: string): AggregateBinding {
   const argumentTypes = site.args.map(({ type }) => withoutWrappers(type));
   const [merged] = argumentTypes;
   const isMerge = /Merge(If)?$/.test(name) && merged.kind === "AggregateFunction";
-  return encodingStates(inner, isMerge ? merged : types.AggregateFunction(name, site.parameters.map(spelled), argumentTypes));
+  return encodingStates(
+    inner,
+    isMerge ? merged : types.AggregateFunction(name, site.parameters.map(spelled), argumentTypes),
+  );
 }
 
-export const bindStored = (site: Pick<BindSite, "bind">, { name, parameters, argumentTypes }: AggregateStateType): AggregateBinding =>
-  site.bind(name, argumentTypes.map((type) => ({ type })), parameters);
+export const bindStored = (
+  site: Pick<BindSite, "bind">,
+  { name, parameters, argumentTypes }: AggregateStateType,
+): AggregateBinding =>
+  site.bind(
+    name,
+    argumentTypes.map((type) => ({ type })),
+    parameters,
+  );
 
 /** What is left of a name without the suffixes that do not change its state. */
-const stateName = (name: string): string => name.replace(/(If|OrNull|OrDefault)+$/, "").replace(/^(quantile)s|^median/, "quantile");
+const stateName = (name: string): string =>
+  name.replace(/(If|OrNull|OrDefault)+$/, "").replace(/^(quantile)s|^median/, "quantile");
 
 /** The combinator -Merge. Its own parameters count where the state does not depend on them, as a quantile's level. */
 export function takingStates(site: BindSite, name: string): AggregateBinding {
-  if (site.args.length !== 1) fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Aggregate function ${site.name} takes 1 argument, but got ${site.args.length}`);
+  if (site.args.length !== 1)
+    fail(
+      "NUMBER_OF_ARGUMENTS_DOESNT_MATCH",
+      `Aggregate function ${site.name} takes 1 argument, but got ${site.args.length}`,
+    );
   const { type } = site.args[0];
   if (type.kind !== "AggregateFunction") return refuseArgument(site, 0, "a state of an aggregate function");
   const stored = bindStored(site, type);
@@ -64,7 +83,11 @@ export function takingStates(site: BindSite, name: string): AggregateBinding {
   const argumentTypes = type.argumentTypes.slice(0, type.argumentTypes.length - conditions(type.name));
   for (let i = conditions(name); i > 0; i--) argumentTypes.push(types.UInt8);
   const takesOwn = site.parameters.length > 0 || own.startsWith("quantile");
-  const inner = site.bind(name, argumentTypes.map((of) => ({ type: of })), takesOwn ? site.parameters : type.parameters);
+  const inner = site.bind(
+    name,
+    argumentTypes.map((of) => ({ type: of })),
+    takesOwn ? site.parameters : type.parameters,
+  );
   if (String(partTypes(inner).map(typeName)) !== String(partTypes(stored).map(typeName))) {
     return refuseArgument(site, 0, `a state of ${name} with the same parameters`);
   }

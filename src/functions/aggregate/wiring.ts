@@ -31,22 +31,35 @@ export class Numbering<Item> {
   }
 }
 
-export const stateFields = ({ accumulators }: AggregateBinding): StateField[] => accumulators.flatMap(({ fields }) => fields);
+export const stateFields = ({ accumulators }: AggregateBinding): StateField[] =>
+  accumulators.flatMap(({ fields }) => fields);
 
 /** The types of the counts and of the fields. */
-export const partTypes = (binding: AggregateBinding): DataType[] => [types.UInt64, ...stateFields(binding).map(({ type }) => type)];
+export const partTypes = (binding: AggregateBinding): DataType[] => [
+  types.UInt64,
+  ...stateFields(binding).map(({ type }) => type),
+];
 
 export const partsOf = ([counts, ...fields]: readonly Vector[], rows: number): Parts => ({ rows, counts, fields });
 
 /** A call's result from the count of its rows and the fields of its accumulators. The binding must have `finish`. */
-export function emitResult(fn: KernelBuilder, binding: AggregateBinding, count: Integer, fields: readonly Scalar[]): SqlValue {
+export function emitResult(
+  fn: KernelBuilder,
+  binding: AggregateBinding,
+  count: Integer,
+  fields: readonly Scalar[],
+): SqlValue {
   const { type } = binding;
   const scope: FinishScope = { fn, failIf: (...failure) => fn.failIf(...failure) };
   const result = present(binding.finish, "kernel code")(scope, count, fields);
   const isEmpty = type.nullable ? count.eq(0) : fn.i32(0);
   const [scalar, isNull] = result instanceof SqlValue ? [result.scalar, result.isNull.or(isEmpty)] : [result, isEmpty];
   const layout = layoutOf(type);
-  return new SqlValue(type, scalar instanceof Integer && layout.kind === "integer" ? scalar.assume(layout.range) : scalar, isNull);
+  return new SqlValue(
+    type,
+    scalar instanceof Integer && layout.kind === "integer" ? scalar.assume(layout.range) : scalar,
+    isNull,
+  );
 }
 
 function storedField({ type, sums }: StateField, value: Scalar): Scalar {
@@ -60,8 +73,12 @@ function storedField({ type, sums }: StateField, value: Scalar): Scalar {
 /** The counts, made NULL where they are 0 or `vector` is NULL, lend their NULLs to `vector`. */
 function withEmptyAsNull(vector: Vector, { rows, counts }: Parts, region: Region): Vector {
   const flat = flatten(vector, rows, region);
-  const flags = computeRows("empty-or-null", types.UInt8, { rows, columns: [counts, flat] }, region, (fn, [count, value]) =>
-    new SqlValue(types.UInt8, Integer.ofFlag(count.integer.eq(0).or(value.isNull)), fn.i32(0)),
+  const flags = computeRows(
+    "empty-or-null",
+    types.UInt8,
+    { rows, columns: [counts, flat] },
+    region,
+    (fn, [count, value]) => new SqlValue(types.UInt8, Integer.ofFlag(count.integer.eq(0).or(value.isNull)), fn.i32(0)),
   );
   return changeVector(flat, { nulls: flags.data });
 }
@@ -74,7 +91,12 @@ export function resultsOfParts(binding: AggregateBinding, parts: Parts, region: 
   }
   const block = { rows: parts.rows, columns: [parts.counts, ...parts.fields] };
   return computeRows(`finish ${key}`, type, block, region, (fn, [count, ...fields]) =>
-    emitResult(fn, binding, count.integer, fields.map(({ scalar }) => scalar)),
+    emitResult(
+      fn,
+      binding,
+      count.integer,
+      fields.map(({ scalar }) => scalar),
+    ),
   );
 }
 
@@ -90,7 +112,8 @@ export type Wiring = Readonly<{
 type Use = Readonly<{ binding: AggregateBinding; gate: number; used: readonly number[] }>;
 
 /** `complete` turns the columns that the kernel gave into one for each call. */
-export type CallResults = Results & Readonly<{ complete(columns: readonly Vector[], rows: number, region: Region): Vector[] }>;
+export type CallResults = Results &
+  Readonly<{ complete(columns: readonly Vector[], rows: number, region: Region): Vector[] }>;
 
 /** Gathers calls, which share gates and accumulators where they can. */
 export class StateBuilder {
@@ -129,8 +152,9 @@ export class StateBuilder {
     };
   }
 
-  get results(): CallResults {
-    const { uses } = this;
+  /** `change` may give each call another way to its result. */
+  results(change = (binding: AggregateBinding): AggregateBinding => binding): CallResults {
+    const uses = this.uses.map((use) => ({ ...use, binding: change(use.binding) }));
     const settles = uses.some(({ binding }) => binding.isStored);
     const columnTypes = uses.map(({ binding }) => (binding.finish ? [binding.type] : partTypes(binding)));
     const describe = ({ binding, gate, used }: Use): string =>
@@ -139,11 +163,15 @@ export class StateBuilder {
       key: `${settles} ${uses.map(describe).join(";")}`,
       types: columnTypes.flat(),
       emit: (fn, state, heap) => {
-        const fields = state.fields.map((own, i) => (settles ? settled(this.accumulators.items[i].accumulator, own, heap) : own));
+        const fields = state.fields.map((own, i) =>
+          settles ? settled(this.accumulators.items[i].accumulator, own, heap) : own,
+        );
         return uses.flatMap(({ binding, gate, used }) => {
           const [count, values] = [state.counts[gate], used.flatMap((index) => fields[index])];
           if (binding.finish) return emitResult(fn, binding, count, values);
-          const stored = stateFields(binding).map((field, i) => new SqlValue(field.type, storedField(field, values[i]), fn.i32(0)));
+          const stored = stateFields(binding).map(
+            (field, i) => new SqlValue(field.type, storedField(field, values[i]), fn.i32(0)),
+          );
           return [new SqlValue(types.UInt64, count, fn.i32(0)), ...stored];
         });
       },

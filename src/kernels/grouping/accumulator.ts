@@ -21,7 +21,11 @@ export function sumBounds({ min, max }: Range, rows: bigint): Range {
 }
 
 /** Its bounds after at most `rows` rows, given those of the arguments; undefined unless it is an integer. */
-export function fieldBounds({ type, follows, sums }: StateField, args: readonly Range[], rows: bigint): Range | undefined {
+export function fieldBounds(
+  { type, follows, sums }: StateField,
+  args: readonly Range[],
+  rows: bigint,
+): Range | undefined {
   const layout = layoutOf(type);
   if (layout.kind !== "integer") return undefined;
   if (follows === undefined) return layout.range;

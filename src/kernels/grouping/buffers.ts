@@ -33,7 +33,11 @@ export function allocateState(heap: I32, capacity: I32): I32 {
 }
 
 function capacityOf(address: I32): I32 {
-  return address.fn.choose(address.isZero(), () => address, () => address.sub(HEADER_BYTES).load("i32", CAPACITY));
+  return address.fn.choose(
+    address.isZero(),
+    () => address,
+    () => address.sub(HEADER_BYTES).load("i32", CAPACITY),
+  );
 }
 
 /** A buffer of another lane's region stays until that region goes. */
@@ -52,7 +56,11 @@ export function concatenation(key: string, compact?: Compactor): Growing {
   const compacted = (kept: Text, heap: I32, fewest: number): I32 => {
     const { fn } = heap;
     if (!compact) return kept.length;
-    return fn.choose(kept.length.geU(fewest), () => fn.callHost(compact, kept.address, kept.length, heap), () => kept.length);
+    return fn.choose(
+      kept.length.geU(fewest),
+      () => fn.callHost(compact, kept.address, kept.length, heap),
+      () => kept.length,
+    );
   };
   return {
     key: `concatenation ${compact ? key : ""}`,
@@ -68,7 +76,11 @@ export function concatenation(key: string, compact?: Compactor): Growing {
         length.set(compacted(kept, heap, FEWEST_BYTES_COMPACTED));
         const needed = length.get().add(added.length).add(OVERRUN);
         fn.when(needed.gtU(capacity.shrU(1)), () => {
-          fn.failIf(needed.gtU(LARGEST), "TOO_LARGE_ARRAY_SIZE", "The values that an aggregate keeps for one group exceed 1 GiB");
+          fn.failIf(
+            needed.gtU(LARGEST),
+            "TOO_LARGE_ARRAY_SIZE",
+            "The values that an aggregate keeps for one group exceed 1 GiB",
+          );
           address.set(allocateState(heap, needed.maxU(capacity.shl(1))));
           new Text(kept.address, length.get()).copyTo(address.get());
           freeState(heap, kept.address);

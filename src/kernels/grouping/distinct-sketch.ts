@@ -96,13 +96,17 @@ export function distinctSketch(argumentTypes: readonly DataType[], bits: number)
       const current = fn.variable(kept.pack());
       const mask = (): I32 => headerOf(Text.unpack(current.get()), MASK);
       const add = (hash: I64): void =>
-        fn.when(isSampled(hash, mask()), () => current.set(fn.call(insert, current.get(), hash, fn.i32(2 << bits), heap)[0]));
+        fn.when(isSampled(hash, mask()), () =>
+          current.set(fn.call(insert, current.get(), hash, fn.i32(2 << bits), heap)[0]),
+        );
       if (later instanceof Text) {
         const joint = mask().or(headerOf(later, MASK));
         // Hashes come in the order of their slots, and would pile up in a smaller set.
         const theirs = fn.i32(1).shl(fn.i32(31).sub(slotsOf(later).maxU(FEWEST_SLOTS).leadingZeros()));
         const slots = theirs.minU(2 << bits).maxU(slotsOf(kept));
-        fn.when(joint.ne(mask()).or(slots.ne(slotsOf(kept))), () => current.set(fn.call(rebuild, current.get(), slots, joint, heap)[0]));
+        fn.when(joint.ne(mask()).or(slots.ne(slotsOf(kept))), () =>
+          current.set(fn.call(rebuild, current.get(), slots, joint, heap)[0]),
+        );
         forEachHash(later, add);
       } else {
         add((later as Integer).toI64());

@@ -24,7 +24,12 @@ export function indexedSink({ format, states, heap }: IndexedTable): Sink {
     emit: ({ fn, spec, args: [first, region] }) => ({
       put(group) {
         const index = group.words()[0]?.toI32() ?? fn.i32(0);
-        new StoredStates(spec, format.state).update(first.add(index.mul(format.state.bytes)), 0n, group.state(), region);
+        new StoredStates(spec, format.state).update(
+          first.add(index.mul(format.state.bytes)),
+          0n,
+          group.state(),
+          region,
+        );
       },
     }),
   };

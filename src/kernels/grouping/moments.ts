@@ -1,7 +1,7 @@
 import { type DataType, scaleOf, types } from "../../types/data-type.js";
+import type { Integer } from "../integer.js";
 import { F64 } from "../numbers.js";
 import type { Scalar } from "../sql-value.js";
-import type { Integer } from "../integer.js";
 import type { Fold } from "./accumulator.js";
 
 /** A number of any type as a float. */
@@ -37,12 +37,19 @@ export class Moments {
 
   /** A sum as it would be if each value were larger by its part of `shifts`, by the binomial theorem. */
   shifted(powers: Powers, shifts: readonly F64[]): F64 {
-    const lowerPowers = [powers.map(() => 0), ...this.products.filter((lower) => lower.every((k, i) => k <= powers[i]))];
+    const lowerPowers = [
+      powers.map(() => 0),
+      ...this.products.filter((lower) => lower.every((k, i) => k <= powers[i])),
+    ];
     const terms = lowerPowers.flatMap((lower) => {
       const sum = this.sum(...lower);
       if (sum.constant === 0) return [];
       const weight = powers.reduce((product, n, i) => product * choose(n, lower[i]), 1);
-      const factors = [sum, sum.fn.f64(weight), ...shifts.flatMap((shift, i) => Array<F64>(powers[i] - lower[i]).fill(shift))];
+      const factors = [
+        sum,
+        sum.fn.f64(weight),
+        ...shifts.flatMap((shift, i) => Array<F64>(powers[i] - lower[i]).fill(shift)),
+      ];
       return factors.filter(({ constant }) => constant !== 1).reduce((product, factor) => product.mul(factor));
     });
     return terms.reduce((total, term) => total.add(term));

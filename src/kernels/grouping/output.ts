@@ -20,8 +20,6 @@ export type Results = Readonly<{
   emit(fn: KernelBuilder, state: State, heap: I32): SqlValue[];
 }>;
 
-export const NO_RESULTS: Results = { key: "", types: [], emit: () => [] };
-
 /** What the kernel proved of a column. */
 type Proved = Readonly<{ range: Range | undefined; hasNulls: boolean }>;
 
@@ -59,12 +57,14 @@ export class GroupOutput {
             const row = next.get();
             stop.jumpIf(row.eq(limit));
             const keys = group.keys().map((key, i) => new SqlValue(types[i], scalarOfKey(types[i], key), key.isNull));
-            const proved = [...keys, ...results.emit(fn, group.state(), heap)].map(({ scalar, isNull, mayBeNull }, i) => {
-              storeScalar(types[i], buffers[i].add(row.mul(layoutOf(types[i]).width)), scalar);
-              const hasNulls = domains[i]?.nullable ?? (mayBeNull && types[i].nullable);
-              if (hasNulls) buffers[types.length + i].add(row).store("u8", isNull);
-              return { range: scalar instanceof Integer ? scalar.range : undefined, hasNulls };
-            });
+            const proved = [...keys, ...results.emit(fn, group.state(), heap)].map(
+              ({ scalar, isNull, mayBeNull }, i) => {
+                storeScalar(types[i], buffers[i].add(row.mul(layoutOf(types[i]).width)), scalar);
+                const hasNulls = domains[i]?.nullable ?? (mayBeNull && types[i].nullable);
+                if (hasNulls) buffers[types.length + i].add(row).store("u8", isNull);
+                return { range: scalar instanceof Integer ? scalar.range : undefined, hasNulls };
+              },
+            );
             note(proved);
             next.set(row.add(1));
           },

@@ -42,7 +42,12 @@ export function groupRanges(
         });
         fn.forRange(next.get(), run.end, (row) => {
           const values = inputs.emit(readers, heap, row);
-          states.update(at, 0n, stateOfRow(fn, spec, 0, (input) => values[input]), heap);
+          states.update(
+            at,
+            0n,
+            stateOfRow(fn, spec, 0, (input) => values[input]),
+            heap,
+          );
         });
         next.set(run.end);
         visit({ keys: [], state: () => states.load(at, 0n) }, stop);

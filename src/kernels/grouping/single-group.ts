@@ -93,7 +93,8 @@ function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly S
   return passed;
 }
 
-export const fitsInRegisters = (spec: StateSpec): boolean => !hasGrowing(spec) && spec.gates.every(({ weight }) => weight === undefined);
+export const fitsInRegisters = (spec: StateSpec): boolean =>
+  !hasGrowing(spec) && spec.gates.every(({ weight }) => weight === undefined);
 
 /** Adds a block, of at least one row, to a table without keys. Memory is touched once, at the end. */
 export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: InputBlock, strings: Address): void {
@@ -113,7 +114,12 @@ export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: In
       const counts = spec.gates.map(({ feed }, gate) =>
         feed === block.feed ? summarizeGate(job, gate, rows, fields) : Integer.constant(fn, 0),
       );
-      new StoredStates(spec, state).update(args.state, 0n, { rows, counts, fields, copyTo: args.strings }, args.strings);
+      new StoredStates(spec, state).update(
+        args.state,
+        0n,
+        { rows, counts, fields, copyTo: args.strings },
+        args.strings,
+      );
     },
   });
 }

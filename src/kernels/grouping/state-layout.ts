@@ -23,7 +23,8 @@ export type StateSpec = Readonly<{
   accumulators: readonly Readonly<{ accumulator: Accumulator; gate: number; inputs: readonly number[] }>[];
 }>;
 
-export const hasGrowing = (spec: StateSpec): boolean => spec.accumulators.some(({ accumulator }) => isGrowing(accumulator));
+export const hasGrowing = (spec: StateSpec): boolean =>
+  spec.accumulators.some(({ accumulator }) => isGrowing(accumulator));
 
 /** What the rows so far are known to stay within. It decides how large a state is. */
 export type StateBounds = Readonly<{
@@ -79,7 +80,9 @@ export function layOutState(spec: StateSpec, bounds: StateBounds, use: StateUse)
     return isNeeded ? placeInteger({ min: 0n, max }) : undefined;
   };
   const rows = placeCount(use === "indexed" || (use === "hashed" && bounds.closed.includes(false)));
-  const counts = spec.gates.map(({ weight }, i) => placeCount(bounds.closed[i], weight === undefined ? most : MOST_ROWS));
+  const counts = spec.gates.map(({ weight }, i) =>
+    placeCount(bounds.closed[i], weight === undefined ? most : MOST_ROWS),
+  );
   const fields = spec.accumulators.map(({ accumulator, inputs }, i) => {
     const ranges = bounds.ranges[i] ?? inputs.map(() => ({ min: 0n, max: 0n }));
     return accumulator.fields.map((field) => {

@@ -4,7 +4,15 @@ import { Integer } from "../integer.js";
 import { F64, type I32, UNSIGNED } from "../numbers.js";
 import { type Scalar, type SqlValue, selectScalar, zeroScalar } from "../sql-value.js";
 import { Text } from "../text.js";
-import { type Accumulator, type Fold, type Growing, isGrowing, type Pick, type StateField, type Summary } from "./accumulator.js";
+import {
+  type Accumulator,
+  type Fold,
+  type Growing,
+  isGrowing,
+  type Pick,
+  type StateField,
+  type Summary,
+} from "./accumulator.js";
 import { type Gate, MOST_ROWS, type Slot, type StateLayout, type StateSpec, slotRange } from "./state-layout.js";
 
 /** A group's state inside a kernel. */
@@ -30,7 +38,10 @@ export function passes(fn: KernelBuilder, { present, filters, weight }: Gate, in
     ...present.map((index) => input(index).isNull.not()),
     ...(weight === undefined ? filters : [...filters, weight]).map((index) => input(index).isTrue()),
   ];
-  return tests.reduce((all, test) => (all.constant === 1 ? test : test.constant === 1 ? all : all.and(test)), fn.i32(1));
+  return tests.reduce(
+    (all, test) => (all.constant === 1 ? test : test.constant === 1 ? all : all.and(test)),
+    fn.i32(1),
+  );
 }
 
 export function countOf(flag: I32): Integer {
@@ -158,7 +169,9 @@ export class StoredStates {
 
   private absorb(at: I32, index: number, { count, fields: [later] }: Summary, heap: I32): void {
     const { absorb } = this.spec.accumulators[index].accumulator as Growing;
-    at.fn.when(count.ne(0), () => this.storeFields(at, index, [absorb(this.loadFields(at, index)[0] as Text, later, heap)]));
+    at.fn.when(count.ne(0), () =>
+      this.storeFields(at, index, [absorb(this.loadFields(at, index)[0] as Text, later, heap)]),
+    );
   }
 
   private loadCount(at: I32, slot: Slot, min: bigint): Integer {

@@ -40,6 +40,7 @@ export const idLimit = (table: StringTable): number =>
 
 /** The string of each id. An id that was never used has the empty one. */
 export const textsOf = (table: StringTable): Address => u32[word(table, TEXTS)];
+export const regionOf = (table: StringTable): Region => Region.at(u32[word(table, REGION)]);
 export const hasNull = (table: StringTable): boolean => u32[word(table, HAS_NULL)] !== 0;
 
 export function noteNull(table: StringTable): void {
@@ -75,7 +76,7 @@ function moveSlots(from: Address, fromCapacity: number, to: Address, capacity: n
 function resize(table: StringTable, capacity: number): void {
   const [oldSlots, oldCapacity] = [u32[word(table, SLOTS)], u32[word(table, CAPACITY)]];
   const slotBytes = 8 * SLOTS_PER_ID * capacity;
-  const region = Region.at(u32[word(table, REGION)]);
+  const region = regionOf(table);
   const slots = region.allocateBuffer(slotBytes + 8 * capacity);
   fillBytes(slots, slotBytes + 8 * capacity);
   if (oldSlots) {
@@ -87,6 +88,9 @@ function resize(table: StringTable, capacity: number): void {
   u32[word(table, TEXTS)] = slots + slotBytes;
   u32[word(table, CAPACITY)] = capacity;
 }
+
+/** What a table takes for each id that it has room for, besides the strings. */
+export const BYTES_TO_AN_ID = 8 * SLOTS_PER_ID + 8;
 
 /** Nothing else may allocate from `region` while lanes use the table. */
 export function openStringTable(expected: number, region: Region): StringTable {

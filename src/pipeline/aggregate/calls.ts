@@ -1,10 +1,12 @@
 import type { Region } from "../../columns/region.js";
 import type { Vector } from "../../columns/vector.js";
 import { argumentOf } from "../../expressions/binding.js";
-import { type Expression, expressionKey } from "../../expressions/expression.js";
+import { reference } from "../../expressions/build.js";
+import { type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import type { AggregateBinding, Preparation } from "../../functions/aggregate/definition.js";
 import { bindAggregate } from "../../functions/aggregate/index.js";
-import { type CallResults, Numbering, StateBuilder } from "../../functions/aggregate/wiring.js";
+import { givingParts, takingTuples } from "../../functions/aggregate/parts.js";
+import { Numbering, StateBuilder } from "../../functions/aggregate/wiring.js";
 import type { StateSpec } from "../../kernels/grouping/state-layout.js";
 import type { AggregateCall } from "../../planner/plan.js";
 import { types } from "../../types/data-type.js";
@@ -22,13 +24,25 @@ export const operandsOf = ({ args, orderBy }: AggregateCall): readonly Expressio
 /** Its arguments are `operandsOf(call)`. */
 export function bindCall(call: AggregateCall): AggregateBinding {
   const { name, parameters, conventions, distinct, orderBy } = call;
-  return bindAggregate({ name, parameters, args: operandsOf(call).map(argumentOf), conventions, distinct, order: orderBy });
+  return bindAggregate({
+    name,
+    parameters,
+    args: operandsOf(call).map(argumentOf),
+    conventions,
+    distinct,
+    order: orderBy,
+  });
 }
 
 /** A call as the kernels run it. */
 export type WiredCall = Readonly<{ binding: AggregateBinding; args: readonly Expression[]; filter?: Expression }>;
 
 type Prepared = Readonly<{ preparation: Preparation; args: readonly number[] }>;
+
+/** Merges what `givingParts` gave for `binding`, from the column with that id. */
+export function mergingCall(binding: AggregateBinding, id: ColumnId): WiredCall {
+  return { binding: takingTuples(binding), args: [reference({ id, name: "state", type: givingParts(binding).type })] };
+}
 
 /** One kind of input block: some expressions, and the inputs of the accumulators that are made of them. */
 export class Feed {
@@ -63,19 +77,34 @@ export class Feed {
 
   /** `vectors` are those of the expressions. */
   inputVectors(vectors: readonly Vector[], rows: number, region: Region): Vector[] {
-    const prepared = this.preparations.items.map(({ preparation, args }) => preparation.run(args.map((i) => vectors[i]), rows, region));
-    return this.inputs.items.map(({ preparation, column }) => (preparation === undefined ? vectors : prepared[preparation])[column]);
+    const prepared = this.preparations.items.map(({ preparation, args }) =>
+      preparation.run(
+        args.map((i) => vectors[i]),
+        rows,
+        region,
+      ),
+    );
+    return this.inputs.items.map(
+      ({ preparation, column }) => (preparation === undefined ? vectors : prepared[preparation])[column],
+    );
   }
 }
 
 /** A step's calls, as the states that they share and the way from those to their results. */
-export type CompiledCalls = Readonly<{ feeds: readonly Feed[]; states: StateSpec; results: CallResults }>;
+export type CompiledCalls = Readonly<{
+  feeds: readonly Feed[];
+  states: StateSpec;
+  /** For each call, what the kernels really run. */
+  bindings: readonly AggregateBinding[];
+  results: StateBuilder["results"];
+}>;
 
+/** Without `usesSets` there is only the feed of rows, and DISTINCT calls keep their values in their states. */
 export function compileCalls(calls: readonly WiredCall[], usesSets: boolean): CompiledCalls {
   const feeds = new Numbering<Feed>();
   const builder = new StateBuilder();
   feeds.add("rows", new Feed());
-  for (const call of calls) {
+  const bindings = calls.map((call) => {
     const { filter } = call;
     const perValue = usesSets ? call.binding.perValue : undefined;
     const binding = perValue?.binding ?? call.binding;
@@ -92,6 +121,7 @@ export function compileCalls(calls: readonly WiredCall[], usesSets: boolean): Co
       prepared: (i) => feed.preparedInput(binding.prepare as Preparation, args.slice(0, binding.inputCount), i),
       filter: filter && feed.inputOf(filter),
     });
-  }
-  return { feeds: feeds.items, states: builder.states, results: builder.results };
+    return binding;
+  });
+  return { feeds: feeds.items, states: builder.states, bindings, results: (change) => builder.results(change) };
 }

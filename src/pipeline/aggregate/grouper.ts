@@ -23,7 +23,7 @@ import {
 } from "../../kernels/grouping/key-packing.js";
 import { measureRange } from "../../kernels/grouping/measure.js";
 import { openPartitions, type Partitions, scatter } from "../../kernels/grouping/partitions.js";
-import { addToSingleGroup } from "../../kernels/grouping/single-group.js";
+import { addToSingleGroup, fitsInRegisters } from "../../kernels/grouping/single-group.js";
 import { layOutState, type StateBounds } from "../../kernels/grouping/state-layout.js";
 import {
   DONE,
@@ -125,7 +125,8 @@ export class Grouper {
     const { states } = this.grouping;
     const source = inputSource(block, this.region.address);
     if (table.kind === "hash") this.addHashed(table, source, block.rows);
-    else if (block.keys.length === 0) addToSingleGroup(states, table, block, this.region.address);
+    else if (block.keys.length === 0 && fitsInRegisters(states))
+      addToSingleGroup(states, table, block, this.region.address);
     else transfer(states, source, indexedSink(table));
   }
 
@@ -147,7 +148,10 @@ export class Grouper {
     let table = first;
     for (let at = 0; at !== DONE; ) {
       if (this.bypass > 0) {
-        this.rowFormat ??= { packing: table.format.packing, state: layOutState(states, this.bounds, "row") };
+        // Partitions of one format keep the order of their rows.
+        this.rowFormat ??= states.isOrdered
+          ? table.format
+          : { packing: table.format.packing, state: layOutState(states, this.bounds, "row") };
         scatter(states, source, this.partitionsFor(this.rowFormat), this.region, at);
         this.bypass -= rows - at;
         this.partitioned += rows - at;
@@ -166,7 +170,11 @@ export class Grouper {
       2 **
       Math.max(
         FEWEST_GROUPS_IN_TABLE_BITS,
-        Math.floor(Math.log2(LARGEST_TABLE_BYTES / (rowBytes(format) + INDEX_BYTES_PER_GROUP))),
+        Math.floor(
+          Math.log2(
+            Math.min(LARGEST_TABLE_BYTES, this.grouping.sizing.tableBytes) / (rowBytes(format) + INDEX_BYTES_PER_GROUP),
+          ),
+        ),
       )
     );
   }
@@ -241,7 +249,8 @@ export class Grouper {
       (gate, i) =>
         bounds.closed[i] ||
         gate.feed !== feed ||
-        gate.filter !== undefined ||
+        gate.filters.length > 0 ||
+        gate.weight !== undefined ||
         gate.present.some((index) => inputs.bounds[index].nullable),
     );
     const ranges = states.accumulators.map((use, i): readonly Range[] | undefined => {
@@ -267,8 +276,10 @@ export class Grouper {
     const slots = 2 ** packing.bits;
     const bytes = slots * layOutState(states, this.bounds, "indexed").bytes;
     // An array must be cleared and scanned, which the rows have to pay for.
-    const isPaidFor = slots <= Math.max(FEW_SLOTS, 2 * sizing.rows, 2 * this.rows) && bytes <= LARGEST_ARRAY_BYTES;
-    if (domains.length === 0 || (isPaidFor && this.partitions.length === 0 && !sizing.countsGroups))
+    const isPaidFor =
+      slots <= Math.max(FEW_SLOTS, 2 * sizing.rows, 2 * this.rows) &&
+      bytes <= Math.min(LARGEST_ARRAY_BYTES, sizing.tableBytes);
+    if (domains.length === 0 || sizing.isInOrder || (isPaidFor && this.partitions.length === 0 && !sizing.countsGroups))
       return { kind: "indexed", packing };
     return { kind: "hash", packing: packKeys(keyTypes, domains, "roomy") };
   }

@@ -17,6 +17,10 @@ export type Sizing = Readonly<{
   partitions: number;
   /** Whether there are others to merge with. */
   isShared: boolean;
+  /** The most that one table should take. */
+  tableBytes: number;
+  /** Groups must come out in the order of their one key, whose range is small. */
+  isInOrder?: boolean;
   /** Someone asks for `Grouper.leastGroups`, which only a hash table knows. */
   countsGroups?: boolean;
 }>;
@@ -40,12 +44,20 @@ export const SMALL_TABLE = 2 ** 14;
 const GROUPS_PER_PARTITION = 2 ** 14;
 const [FEWEST_PARTITIONS, MOST_PARTITIONS] = [16, 512];
 
-export function sizingFor(inputRows: number, groups: number, lanes: number): Sizing {
+/** Of what the query may hold, for one table of each lane. */
+const SHARE_FOR_TABLES = 1 / 8;
+const BYTES_TO_START_A_PARTITION = 2 ** 15;
+
+export function sizingFor(inputRows: number, groups: number, lanes: number, memoryLimit: number): Sizing {
+  const tableBytes = (memoryLimit * SHARE_FOR_TABLES) / lanes;
   // Estimates of groups are often far too low, and a partition that outgrows the cache costs more than a small one.
-  const wanted = Math.max(groups, inputRows / 8) / GROUPS_PER_PARTITION;
+  const wanted = Math.min(
+    Math.max(groups, inputRows / 8) / GROUPS_PER_PARTITION,
+    tableBytes / BYTES_TO_START_A_PARTITION,
+  );
   const partitions =
     2 ** Math.ceil(Math.log2(Math.min(Math.max(wanted, FEWEST_PARTITIONS, 4 * lanes), MOST_PARTITIONS)));
-  return { rows: inputRows / lanes, groups, partitions, isShared: lanes > 1 };
+  return { rows: inputRows / lanes, groups, partitions, isShared: lanes > 1, tableBytes };
 }
 
 export const sourceOf = (table: Table): Source => (table.kind === "hash" ? hashSource(table) : indexedSource(table));

@@ -1,6 +1,7 @@
 import { type Address, arena } from "../../columns/arena.js";
-import type { Region } from "../../columns/region.js";
-import type { Block } from "../../columns/vector.js";
+import { Region } from "../../columns/region.js";
+import type { Block, Dictionary } from "../../columns/vector.js";
+import type { CallResults } from "../../functions/aggregate/wiring.js";
 import {
   clearHashTable,
   growHashTable,
@@ -13,12 +14,14 @@ import { indexedSink, indexedSource, openIndexedTable, slotCount } from "../../k
 import { domainUnion, type KeyDomain, packKeys } from "../../kernels/grouping/key-packing.js";
 import { GroupOutput, type Results } from "../../kernels/grouping/output.js";
 import { openPartitions, type Partitions, partitionSource, scatter } from "../../kernels/grouping/partitions.js";
-import { layOutState, type StateBounds } from "../../kernels/grouping/state-layout.js";
+import { hasGrowing, layOutState, type StateBounds } from "../../kernels/grouping/state-layout.js";
 import { DONE, type Format, type Source, transfer } from "../../kernels/grouping/transfer.js";
 import { allocateZeroed } from "../../kernels/memory.js";
 import { rangeUnion } from "../../types/layout.js";
-import { EMPTY_BLOCK } from "../processor.js";
+import { EMPTY_BLOCK, type LaneContext } from "../processor.js";
+import type { Reduction } from "./aggregation.js";
 import { type Grouping, isSliceable, type LaneGroups, SMALL_TABLE, sizeOf, sourceOf, type Table } from "./groups.js";
+import { decodeKey, type ForIds } from "./keys.js";
 
 /** How the groups of all lanes are brought together, in tasks that lanes take from `cursor`. Plain data. */
 export type Merge = Readonly<{
@@ -96,14 +99,18 @@ export function planMerge({ states, sizing, keyTypes }: Grouping, given: readonl
 }
 
 /** One lane's share of a merge. */
-export class Merger {
+class Merger {
   private table: HashTable | undefined;
+  /** For the states that grow while one task is merged. */
+  private readonly heap: Region;
 
   constructor(
     private readonly grouping: Grouping,
     private readonly merge: Merge,
     private readonly region: Region,
-  ) {}
+  ) {
+    this.heap = hasGrowing(grouping.states) ? Region.open(region.owner) : region;
+  }
 
   /** The finished groups, as their keys and then their results. An empty block follows each task. */
   *blocks(results: Results, mostRows: number): Generator<Block, undefined> {
@@ -122,9 +129,15 @@ export class Merger {
           yield output.take();
         }
       }
-      if (tasks > 1) yield EMPTY_BLOCK;
+      if (this.heap !== this.region) {
+        yield output.take();
+        this.heap.reset();
+      } else if (tasks > 1) {
+        yield EMPTY_BLOCK;
+      }
     }
     if (output) yield output.take();
+    if (this.heap !== this.region) this.heap.release();
   }
 
   /** Yields the task's groups, each once, and frees them when it is resumed. */
@@ -153,7 +166,11 @@ export class Merger {
   private *combineIndexed(domains: readonly KeyDomain[], sources: readonly Source[]): Generator<Source, undefined> {
     const { keyTypes, states } = this.grouping;
     const state = layOutState(states, this.merge.bounds, "indexed");
-    const table = openIndexedTable({ packing: packKeys(keyTypes, domains, "tight"), state }, this.region);
+    const table = openIndexedTable(
+      { packing: packKeys(keyTypes, domains, "tight"), state },
+      this.region,
+      this.heap.address,
+    );
     for (const source of sources) transfer(states, source, indexedSink(table));
     yield indexedSource(table);
     this.region.freeBuffer(table.states);
@@ -164,7 +181,8 @@ export class Merger {
     const { size, tasks } = this.merge;
     if (this.table) clearHashTable(this.table);
     let table =
-      this.table ?? openHashTable(this.hashedFormat(), Math.min(size / tasks, MOST_ROWS_AT_FIRST), this.region);
+      this.table ??
+      openHashTable(this.hashedFormat(), Math.min(size / tasks, MOST_ROWS_AT_FIRST), this.region, this.heap.address);
     for (const source of sources) {
       for (
         let at = transfer(states, source, hashSink(table));
@@ -182,5 +200,35 @@ export class Merger {
     const { keyTypes, states } = this.grouping;
     const { domains, bounds } = this.merge;
     return { packing: packKeys(keyTypes, domains, "roomy"), state: layOutState(states, bounds, "hashed") };
+  }
+}
+
+/** Merged groups that are ready to be read. Plain data. */
+export type Merged = Readonly<{ merge: Merge; dictionaries: ForIds<Dictionary> }>;
+
+/** One lane's share of the groups. Their keys are decoded, but for the first `codedKeys`. Some blocks are empty. */
+export function* mergedBlocks(
+  { keyTypes, grouping }: Reduction,
+  results: CallResults,
+  { merge, dictionaries }: Merged,
+  { owner, settings }: LaneContext,
+  codedKeys = 0,
+): Generator<Block, undefined> {
+  const [region, scratch] = [Region.open(owner), Region.open(owner)];
+  try {
+    for (const { rows, columns } of new Merger(grouping, merge, region).blocks(results, settings.max_block_size)) {
+      if (rows === 0) {
+        yield EMPTY_BLOCK;
+        continue;
+      }
+      scratch.reset();
+      const keys = keyTypes.map((type, i) =>
+        i < codedKeys ? columns[i] : decodeKey(columns[i], type, dictionaries[i], rows, scratch),
+      );
+      yield { rows, columns: [...keys, ...results.complete(columns.slice(keys.length), rows, scratch)] };
+    }
+  } finally {
+    region.release();
+    scratch.release();
   }
 }

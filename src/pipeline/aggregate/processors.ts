@@ -1,158 +1,109 @@
-import type { Region } from "../../columns/region.js";
-import { type Block, type Dictionary, sliceBlock, type Vector } from "../../columns/vector.js";
-import { Evaluator } from "../../expressions/evaluator.js";
-import { computedInputs, type Inputs, storedInputs } from "../../kernels/grouping/inputs.js";
-import { NO_RESULTS } from "../../kernels/grouping/output.js";
-import { decodeIds, type SharedStrings, StringKeys } from "../../kernels/grouping/string-keys.js";
-import { defineProcessor, IteratorSource, type LaneContext, Sink, Task } from "../processor.js";
-import { Aggregation, type AggregationConfig } from "./aggregation.js";
-import { ROW_FEED } from "./calls.js";
+/** The stages of an aggregation that follow its sinks. */
+import type { Block } from "../../columns/vector.js";
+import { storedInputs } from "../../kernels/grouping/inputs.js";
+import type { InputBlock } from "../../kernels/grouping/transfer.js";
+import { defineProcessor, IteratorSource, type LaneContext, Task } from "../processor.js";
+import { laneBudget } from "../spill.js";
+import { Aggregation, type AggregationConfig, type Reduction } from "./aggregation.js";
 import { Grouper } from "./grouper.js";
 import type { LaneGroups } from "./groups.js";
-import { type Merge, Merger } from "./merge.js";
+import { type Merged, mergedBlocks } from "./merge.js";
+import type { Each } from "./sink.js";
+import { openWriter, type Spilled, type SpilledGroups, SpillingGroups, spilledBlocks } from "./spilling.js";
 
-/** For each of `Aggregation.grouped` that is a string. */
-type ForStrings<T> = readonly (T | undefined)[];
+/** All the groups of one reduction, in memory or on disk. */
+export type Gathered = Merged | Spilled;
 
-export type LaneResult = Readonly<{ groups: LaneGroups | undefined; sets: readonly LaneGroups[] }>;
+const SHARE_FOR_GROUPS_OF_SETS = 1 / 8;
 
-/** Computing arguments inside the grouping kernel saves storing them, but makes a kernel that fewer queries share. */
-const FEWEST_ROWS_FUSED = 2 ** 16;
-const MOST_INPUTS_FUSED = 16;
-const FEWEST_ROWS_BETWEEN_COUNTS = 4096;
+type DrainConfig = Readonly<{ config: AggregationConfig; held: Each<Merged> }>;
 
-type SinkConfig = Readonly<{ config: AggregationConfig; tables: ForStrings<SharedStrings> }>;
-
-class AggregatingSink extends Sink<LaneResult> {
-  private readonly aggregation: Aggregation;
-  private readonly keys: Evaluator;
-  private readonly inputs: Evaluator;
-  private readonly fusesInputs: boolean;
-  private readonly scratch: Region;
-  private readonly strings: ForStrings<StringKeys>;
-  private readonly grouper: Grouper | undefined;
-  private readonly sets: readonly Readonly<{ grouper: Grouper; positions: readonly number[] }>[];
-
-  constructor({ config, tables }: SinkConfig, context: LaneContext) {
-    super();
-    const aggregation = new Aggregation(config);
-    const { grouped, compiled, grouping } = aggregation;
-    const region = context.openLastingRegion();
-    this.aggregation = aggregation;
-    this.scratch = context.openRegion();
-    const inputs = compiled.feeds[ROW_FEED];
-    this.keys = new Evaluator(grouped, config.inputs, context);
-    this.inputs = new Evaluator(inputs, config.inputs, context);
-    this.fusesInputs =
-      config.inputRows >= FEWEST_ROWS_FUSED &&
-      inputs.length <= (config.keys.length > 0 ? MOST_INPUTS_FUSED : 1) &&
-      inputs.some(({ kind }) => kind === "call");
-    const expectedRows = config.groupLimit === undefined ? config.inputRows : 0;
-    this.strings = tables.map((table) => (table ? new StringKeys(table, region, expectedRows) : undefined));
-    this.grouper = aggregation.groupsRows ? new Grouper(grouping, region, this.scratch) : undefined;
-    this.sets = aggregation.sets.map((set) => ({
-      grouper: new Grouper(set.grouping, region, this.scratch),
-      positions: [...config.keys.keys(), ...set.values.map((value) => aggregation.positionOf(value))],
-    }));
-  }
-
-  protected consume(block: Block): void {
-    const { groupLimit } = this.aggregation.config;
-    if (groupLimit === undefined) {
-      this.add(block);
-      return;
+function* drainHeld({ config, held }: DrainConfig, context: LaneContext): Generator<void, Each<SpilledGroups>> {
+  function* drain(reduction: Reduction, merged: Merged): Generator<void, SpilledGroups> {
+    const writer = openWriter(reduction, context);
+    for (const block of mergedBlocks(reduction, reduction.results(true), merged, context)) {
+      if (block.rows > 0) writer.add(block);
+      yield;
     }
-    const step = Math.max(groupLimit, FEWEST_ROWS_BETWEEN_COUNTS);
-    for (let first = 0; first < block.rows && !this.input.closed; first += step) {
-      this.add(sliceBlock(block, first, Math.min(step, block.rows - first)));
-      this.input.closed = (this.grouper?.leastGroups ?? 0) >= groupLimit;
-    }
+    return writer.finish();
   }
-
-  private inputsOf(block: Block): Inputs {
-    return this.fusesInputs ? computedInputs(this.inputs.fuse(block)) : storedInputs(this.inputs.evaluate(block));
-  }
-
-  private add(block: Block): void {
-    const { rows } = block;
-    const { grouped, config } = this.aggregation;
-    this.scratch.reset();
-    const vectors = this.keys.evaluate(block);
-    const numbers = grouped.map((_, i) => this.strings[i]?.encode(vectors[i], rows, this.scratch) ?? vectors[i]);
-    const keys = numbers.slice(0, config.keys.length);
-    this.grouper?.add({ rows, keys, inputs: this.inputsOf(block), feed: ROW_FEED });
-    for (const { grouper, positions } of this.sets) {
-      grouper.add({
-        rows,
-        keys: positions.map((position) => numbers[position]),
-        inputs: storedInputs([]),
-        feed: ROW_FEED,
-      });
-    }
-  }
-
-  protected finish(): LaneResult {
-    const result = { groups: this.grouper?.finish(), sets: this.sets.map(({ grouper }) => grouper.finish()) };
-    this.details.method = (this.grouper ?? this.sets[0].grouper).method;
-    return result;
-  }
+  const aggregation = new Aggregation(config);
+  const sets: SpilledGroups[] = [];
+  for (const [i, { reduction }] of aggregation.sets.entries()) sets.push(yield* drain(reduction, held.sets[i]));
+  return { main: held.main && (yield* drain(aggregation.main, held.main)), sets };
 }
 
-export const aggregatingSink = defineProcessor(
-  "AggregatingTransform",
-  (config: SinkConfig, context) => new AggregatingSink(config, context),
+/** Once any lane has spilled, this moves the groups that are still in memory to disk as well. */
+export const groupDrainer = defineProcessor(
+  "SpillingAggregatedTransform",
+  (config: DrainConfig, context) => new Task(drainHeld(config, context)),
 );
 
-const decode = (vector: Vector, dictionary: Dictionary | undefined): Vector =>
-  dictionary ? decodeIds(vector, dictionary) : vector;
+type SetsConfig = Readonly<{ config: AggregationConfig; sets: readonly Gathered[] }>;
 
-type MergeConfig = Readonly<{
-  config: AggregationConfig;
-  merges: readonly Merge[];
-  dictionaries: ForStrings<Dictionary>;
-}>;
+export type SetsResult = Readonly<{ held?: LaneGroups; spilled?: SpilledGroups }>;
 
 /** Merges each set, and feeds its values to the DISTINCT calls. */
-function* aggregateSets(
-  { config, merges, dictionaries }: MergeConfig,
-  context: LaneContext,
-): Generator<void, LaneGroups> {
+function* aggregateSets({ config, sets }: SetsConfig, context: LaneContext): Generator<void, SetsResult> {
   const aggregation = new Aggregation(config);
+  const { main } = aggregation;
   const scratch = context.openRegion();
-  const grouper = new Grouper(aggregation.grouping, context.openLastingRegion(), scratch);
   const keyCount = config.keys.length;
-  for (const [i, { feed, values, grouping }] of aggregation.sets.entries()) {
-    const known = values.map((value) => dictionaries[aggregation.positionOf(value)]);
-    const merger = new Merger(grouping, merges[i], context.openRegion());
-    for (const { rows, columns } of merger.blocks(NO_RESULTS, context.settings.max_block_size)) {
+  const groups =
+    "merge" in sets[0]
+      ? new Grouper(main.grouping, context.openLastingRegion(), scratch)
+      : new SpillingGroups(main, context, laneBudget(context, SHARE_FOR_GROUPS_OF_SETS), main.grouping.sizing.rows);
+  for (const [i, { feed, reduction, columns: places }] of aggregation.sets.entries()) {
+    const set = sets[i];
+    const blocks =
+      "merge" in set
+        ? mergedBlocks(reduction, reduction.results(), set, context, keyCount)
+        : spilledBlocks(reduction, false, set, context);
+    for (const { rows, columns } of blocks) {
       if (rows > 0) {
-        const inputs = storedInputs(known.map((dictionary, at) => decode(columns[keyCount + at], dictionary)));
         scratch.reset();
-        grouper.add({ rows, keys: columns.slice(0, keyCount), inputs, feed });
+        const vectors = main.compiled.feeds[feed].inputVectors(
+          places.map((place) => columns[place]),
+          rows,
+          scratch,
+        );
+        const block: InputBlock = { rows, keys: columns.slice(0, keyCount), inputs: storedInputs(vectors), feed };
+        groups.add(block);
       }
       yield;
     }
   }
-  return grouper.finish();
+  return groups instanceof Grouper ? { held: groups.finish() } : { spilled: groups.finish() };
 }
 
 export const distinctAggregator = defineProcessor(
   "AggregatingDistinctTransform",
-  (config: MergeConfig, context) => new Task(aggregateSets(config, context)),
+  (config: SetsConfig, context) => new Task(aggregateSets(config, context)),
 );
 
-function* finishedGroups({ config, merges, dictionaries }: MergeConfig, context: LaneContext): Generator<Block> {
-  const { grouping, compiled } = new Aggregation(config);
-  const merger = new Merger(grouping, merges[0], context.openRegion());
-  for (const { rows, columns } of merger.blocks(compiled.results, context.settings.max_block_size)) {
-    yield {
-      rows,
-      columns: columns.map((column, i) => (i < config.keys.length ? decode(column, dictionaries[i]) : column)),
-    };
+type MergeConfig = Readonly<{ config: AggregationConfig; groups: Gathered }>;
+
+class MergingSource extends IteratorSource {
+  override readonly details = { groups: 0 };
+
+  constructor({ config, groups }: MergeConfig, context: LaneContext) {
+    const { main } = new Aggregation(config);
+    const { givesStates = false } = config;
+    super(
+      "merge" in groups
+        ? mergedBlocks(main, main.results(givesStates), groups, context)
+        : spilledBlocks(main, givesStates, groups, context),
+    );
+  }
+
+  protected override generate(): Block | undefined {
+    const block = super.generate();
+    this.details.groups += block?.rows ?? 0;
+    return block;
   }
 }
 
 export const mergingSource = defineProcessor(
   "MergingAggregatedTransform",
-  (config: MergeConfig, context) => new IteratorSource(finishedGroups(config, context)),
+  (config: MergeConfig, context) => new MergingSource(config, context),
 );

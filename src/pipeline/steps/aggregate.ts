@@ -1,26 +1,68 @@
-import { fail } from "../../common/errors.js";
-import { expressionKey } from "../../expressions/expression.js";
-import { openCodeMaps } from "../../kernels/grouping/code-maps.js";
-import { dictionaryOfIds, type SharedStrings } from "../../kernels/grouping/string-keys.js";
-import { openStringTable } from "../../kernels/grouping/string-table.js";
-import type { AggregateStep } from "../../planner/plan.js";
-import { isNested, typeName } from "../../types/data-type.js";
-import { Aggregation, type AggregationConfig, isString } from "../aggregate/aggregation.js";
-import type { LaneGroups } from "../aggregate/groups.js";
-import { type Merge, planMerge } from "../aggregate/merge.js";
-import { aggregatingSink, distinctAggregator, mergingSource } from "../aggregate/processors.js";
-import { type Deferred, defer, type Setup } from "../graph.js";
+import { budgetBytes } from "../../columns/allocator.js";
+import { reference } from "../../expressions/build.js";
+import type { Column } from "../../expressions/expression.js";
+import { givingParts } from "../../functions/aggregate/parts.js";
+import { outputColumns } from "../../planner/columns.js";
+import type { AggregateStep, GroupingSets } from "../../planner/plan.js";
+import { defaultValue } from "../../types/value.js";
+import type { AggregationConfig } from "../aggregate/aggregation.js";
+import { bindCall } from "../aggregate/calls.js";
+import { setExpander } from "../aggregate/grouping-sets.js";
+import { aggregatePipe } from "../aggregate/stages.js";
+import { streamingAggregator } from "../aggregate/streaming.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
+import { project } from "./expression.js";
 
-/** Each lane of the merge should have at least this many groups to give. */
-const GROUPS_PER_LANE = 4096;
+/** Columns that exist only between the processors of one step. */
+const ownColumn = (index: number, type: Column["type"]): Column => ({ id: -2 - index, name: "grouped", type });
 
-const totalSize = (merges: readonly Merge[]): number => merges.reduce((sum, { size }) => sum + size, 0);
+/**
+ * Groups by all keys, and then merges those groups' states once for each set. Calls that need each set's distinct values
+ * cannot be merged so cheaply; for them the rows themselves are repeated.
+ */
+function buildGroupingSets(
+  step: AggregateStep,
+  { sets, column }: GroupingSets,
+  rows: Pipe,
+  config: AggregationConfig,
+  builder: PipelineBuilder,
+): Pipe {
+  const { keys, calls, estimate } = step;
+  const bindings = calls.map(bindCall);
+  const mergesStates = sets.length > 1 && bindings.every(({ perValue }) => !perValue);
+  const keyColumns = keys.map((key, i) => ownColumn(i, key.column.type));
+  const rest = mergesStates
+    ? bindings.map((binding, i) => ownColumn(keys.length + i, givingParts(binding).type))
+    : rows.columns;
+  const columns = [...keyColumns, ...rest];
+  const finest = mergesStates
+    ? aggregatePipe(rows, { ...config, givesStates: true }, columns, estimate, builder)
+    : project(rows, [...config.keys, ...rest.map((passed) => reference(passed))], columns);
+  const keyTypes = keyColumns.map(({ type }) => type);
+  const expanded = finest.add(setExpander, { keyTypes, sets }, [...keyColumns, column, ...rest]);
+  const isStandard = builder.settings.semantics === "standard";
+  const bySet: AggregationConfig = {
+    ...config,
+    keys: [...keyColumns, column].map((key) => reference(key)),
+    inputs: expanded.ids,
+    lanes: expanded.lanes,
+    stateColumns: mergesStates ? rest.map(({ id }) => id) : undefined,
+    seeds: sets.flatMap((set, i) =>
+      set.length === 0 && (isStandard || keys.length === 0) ? [[...keyTypes.map(defaultValue), i]] : [],
+    ),
+    inputRows: sets.length * (mergesStates ? config.groups : config.inputRows),
+  };
+  const grouped = [...keys.map((key) => key.column), column, ...calls.map((call) => call.column)];
+  const output = outputColumns(step);
+  return project(
+    aggregatePipe(expanded, bySet, grouped, undefined, builder),
+    output.map((result) => reference(result)),
+    output,
+  );
+}
 
-/** Each lane groups its own rows; then lanes merge disjoint shares of the groups. DISTINCT calls add a stage between. */
 export function buildAggregate(step: AggregateStep, builder: PipelineBuilder): Pipe {
-  const { keys, calls, inputs, estimate, span } = step;
-  if (step.grouping) fail("NOT_IMPLEMENTED", "Grouping sets are not supported", { span });
+  const { keys, calls, inputs, estimate, grouping } = step;
   const pipe = builder.build(inputs[0]);
   const config: AggregationConfig = {
     keys: keys.map(({ expression }) => expression),
@@ -30,57 +72,10 @@ export function buildAggregate(step: AggregateStep, builder: PipelineBuilder): P
     groupLimit: step.groupLimit,
     inputRows: inputs[0].estimate?.rows ?? 1,
     groups: estimate?.rows ?? 1,
+    memoryLimit: Math.min(builder.settings.max_memory_usage || Infinity, budgetBytes()),
   };
-  const { grouped, grouping, sets } = new Aggregation(config);
-  for (const { type, span: place } of grouped) {
-    if (isNested(type)) fail("NOT_IMPLEMENTED", `Grouping by ${typeName(type)} is not supported`, { span: place });
-  }
-
-  const tables = grouped.map((expression) => {
-    if (!isString(expression)) return undefined;
-    const expected = estimate?.distinct?.get(expressionKey(expression)) ?? 0;
-    const table = defer([], ({ region }) => openStringTable(expected, region));
-    return defer([table], (setup) => ({ table: setup.get(table), maps: openCodeMaps(pipe.lanes, setup.region) }));
-  });
-  const tablesOf = (setup: Setup): (SharedStrings | undefined)[] => tables.map((table) => table && setup.get(table));
-  const lanes = pipe.finish(aggregatingSink, (setup) => ({ config, tables: tablesOf(setup) }), {
-    needs: tables.flatMap((table) => table ?? []),
-  });
-  const dictionaries = defer([lanes], (setup) =>
-    tablesOf(setup).map((shared, i) => shared && dictionaryOfIds(shared.table, grouped[i].type, setup.region)),
-  );
-  const stageOf = (merges: Deferred<Merge[]>, count: number) => ({
-    configure: (setup: Setup) => ({ config, merges: setup.get(merges), dictionaries: setup.get(dictionaries) }),
-    options: { needs: [merges, dictionaries], lanes: count, rows: (setup: Setup) => totalSize(setup.get(merges)) },
-  });
-
-  const fromSets: Deferred<LaneGroups[]>[] = [];
-  if (sets.length > 0) {
-    const merges = defer([lanes], (setup) =>
-      sets.map((set, i) =>
-        planMerge(
-          set.grouping,
-          setup.get(lanes).map((lane) => lane.sets[i]),
-          setup.region,
-        ),
-      ),
-    );
-    const { configure, options } = stageOf(merges, pipe.lanes);
-    fromSets.push(builder.task(distinctAggregator, configure, options));
-  }
-  const merges = defer([lanes, ...fromSets], (setup) => {
-    const parts = [
-      ...setup.get(lanes).flatMap(({ groups }) => groups ?? []),
-      ...fromSets.flatMap((set) => setup.get(set)),
-    ];
-    return [planMerge(grouping, parts, setup.region)];
-  });
-  const mergeLanes = Math.min(pipe.lanes, builder.threads, Math.ceil(config.groups / GROUPS_PER_LANE));
-  const { configure, options } = stageOf(merges, mergeLanes);
-  return builder.source(
-    mergingSource,
-    configure,
-    [...keys, ...calls].map(({ column }) => column),
-    options,
-  );
+  if (grouping) return buildGroupingSets(step, grouping, pipe, config, builder);
+  if (step.algorithm === "streaming" && keys.length > 0)
+    return pipe.add(streamingAggregator, config, outputColumns(step));
+  return aggregatePipe(pipe, config, outputColumns(step), estimate, builder);
 }

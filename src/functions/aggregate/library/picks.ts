@@ -16,7 +16,8 @@ import { aggregateRanges } from "../ranges.js";
 
 type Which = "min" | "max";
 
-const nanRule = (site: BindSite, which: Which): "wins" | "loses" => (which === "max" && isStandard(site) ? "wins" : "loses");
+const nanRule = (site: BindSite, which: Which): "wins" | "loses" =>
+  which === "max" && isStandard(site) ? "wins" : "loses";
 
 /** Keeps the first argument, of type `kept`. If that is nested or nullable, it is kept as its bytes. */
 function keeping(site: BindSite, kept: DataType, pick: (type: DataType) => Pick): AggregateBinding {
@@ -28,7 +29,10 @@ function keeping(site: BindSite, kept: DataType, pick: (type: DataType) => Pick)
     prepare: {
       key: `first as bytes ${typeKey(kept)}`,
       types: [types.String, ...site.args.slice(1).map((arg) => arg.type)],
-      run: ([value, ...rest], rows, region) => [encodeRuns([kept], [value], { count: rows, ranges: NONE }, region), ...rest],
+      run: ([value, ...rest], rows, region) => [
+        encodeRuns([kept], [value], { count: rows, ranges: NONE }, region),
+        ...rest,
+      ],
     },
     complete: ({ rows, fields }, region) => decodeRecords([kept], fields[0], rows, region)[0],
   };
@@ -37,22 +41,39 @@ function keeping(site: BindSite, kept: DataType, pick: (type: DataType) => Pick)
 function endRow(which: "first" | "last", respectsNulls: boolean): AggregateFunction["bind"] {
   return (site) => {
     const { type } = site.args[0];
-    const binding = keeping(site, respectsNulls ? { ...bare(type), nullable: type.nullable } : bare(type), (kept) => endValue(which, kept));
+    const binding = keeping(site, respectsNulls ? { ...bare(type), nullable: type.nullable } : bare(type), (kept) =>
+      endValue(which, kept),
+    );
     return { ...binding, isOrdered: true, keepsNulls: respectsNulls ? [0] : undefined };
   };
 }
 
 /** Kernels do not compare nested values, so the rows are sorted by their last column. `result` makes one value of a row. */
-function bySorting(site: BindSite, which: Which, given: DataType, result: (best: Divided, region: Region) => Vector): AggregateBinding {
+function bySorting(
+  site: BindSite,
+  which: Which,
+  given: DataType,
+  result: (best: Divided, region: Region) => Vector,
+): AggregateBinding {
   const keys = [{ column: site.args.length - 1, descending: which === "max", nullsFirst: false }];
   const keepBest = (groups: Divided, region: Region): Divided =>
-    pickRows(sortRuns(groups, keys, region), groups.runs.count, region, (first, length, take) => length > 0 && take(first));
+    pickRows(
+      sortRuns(groups, keys, region),
+      groups.runs.count,
+      region,
+      (first, length, take) => length > 0 && take(first),
+    );
   return collecting(site, {
     type: nullIfEmpty(site, given),
     compact: keepBest,
     result(groups, region) {
       const best = keepBest(groups, region);
-      return aggregateRanges(site.bind("any", [{ type: bare(given) }]), { rows: best.records.rows, args: [result(best, region)] }, best.runs, region);
+      return aggregateRanges(
+        site.bind("any", [{ type: bare(given) }]),
+        { rows: best.records.rows, args: [result(best, region)] },
+        best.runs,
+        region,
+      );
     },
   });
 }
@@ -78,7 +99,9 @@ function atExtreme(which: Which): AggregateFunction["bind"] {
 function withExtreme(which: Which): AggregateFunction["bind"] {
   return (site) => {
     const type = types.Tuple(site.args.map((arg) => bare(arg.type)));
-    return bySorting(site, which, type, ({ records }, region) => tupleVector(type, records.columns, records.rows, region));
+    return bySorting(site, which, type, ({ records }, region) =>
+      tupleVector(type, records.columns, records.rows, region),
+    );
   };
 }
 
@@ -97,8 +120,18 @@ const WITH_A_NULL = "@(nullIf(number, 0)) FROM numbers(1)";
 export const pickFunctions = (): AggregateFunction[] => [
   aggregate("min", "The smallest value.", ["@(number + 3)", "3"], { arity: 1, bind: extremeValue("min") }),
   aggregate("max", "The largest value.", ["@(number)", "9"], { arity: 1, bind: extremeValue("max") }),
-  aggregate("any any_value arbitrary first_value", "One of the values that are not NULL: the first, if one lane reads them all.", ["@(number + 7)", "7"], { arity: 1, bind: endRow("first", false) }),
-  aggregate("anyLast last_value", "One of the values that are not NULL: the last, if one lane reads them all.", ["@(number)", "9"], { arity: 1, bind: endRow("last", false) }),
+  aggregate(
+    "any any_value arbitrary first_value",
+    "One of the values that are not NULL: the first, if one lane reads them all.",
+    ["@(number + 7)", "7"],
+    { arity: 1, bind: endRow("first", false) },
+  ),
+  aggregate(
+    "anyLast last_value",
+    "One of the values that are not NULL: the last, if one lane reads them all.",
+    ["@(number)", "9"],
+    { arity: 1, bind: endRow("last", false) },
+  ),
   aggregate(
     "any_respect_nulls first anyRespectNulls any_value_respect_nulls anyValueRespectNulls first_value_respect_nulls firstValueRespectNulls",
     "The same as `any`, but it may give a NULL.",
@@ -111,9 +144,32 @@ export const pickFunctions = (): AggregateFunction[] => [
     [WITH_A_NULL, "\\N"],
     { arity: 1, bind: endRow("last", true) },
   ),
-  aggregate("argMin arg_min min_by", "The first argument in a row in which the second is smallest.", ["@(number, abs(number - 4))", "4"], { arity: 2, bind: atExtreme("min") }),
-  aggregate("argMax arg_max max_by", "The first argument in a row in which the second is largest.", ["@(number * 2, number)", "18"], { arity: 2, bind: atExtreme("max") }),
-  aggregate("argAndMin", "Both arguments in a row in which the second is smallest.", ["@(number + 5, number)", "(5,0)"], { arity: 2, bind: withExtreme("min") }),
-  aggregate("argAndMax", "Both arguments in a row in which the second is largest.", ["@(number + 5, number)", "(14,9)"], { arity: 2, bind: withExtreme("max") }),
-  aggregate("singleValueOrNull", "The value if all are equal, and otherwise NULL.", ["@(5), @(number)", "5\t\\N"], { arity: 1, bind: singleValue }),
+  aggregate(
+    "argMin arg_min min_by",
+    "The first argument in a row in which the second is smallest.",
+    ["@(number, abs(number - 4))", "4"],
+    { arity: 2, bind: atExtreme("min") },
+  ),
+  aggregate(
+    "argMax arg_max max_by",
+    "The first argument in a row in which the second is largest.",
+    ["@(number * 2, number)", "18"],
+    { arity: 2, bind: atExtreme("max") },
+  ),
+  aggregate(
+    "argAndMin",
+    "Both arguments in a row in which the second is smallest.",
+    ["@(number + 5, number)", "(5,0)"],
+    { arity: 2, bind: withExtreme("min") },
+  ),
+  aggregate(
+    "argAndMax",
+    "Both arguments in a row in which the second is largest.",
+    ["@(number + 5, number)", "(14,9)"],
+    { arity: 2, bind: withExtreme("max") },
+  ),
+  aggregate("singleValueOrNull", "The value if all are equal, and otherwise NULL.", ["@(5), @(number)", "5\t\\N"], {
+    arity: 1,
+    bind: singleValue,
+  }),
 ];

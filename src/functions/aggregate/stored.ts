@@ -1,0 +1,45 @@
+/** Aggregates that are named by a column's type or by a string, and not called in a query. */
+import type { Region } from "../../columns/region.js";
+import { changeVector, type Vector } from "../../columns/vector.js";
+import { fail } from "../../common/errors.js";
+import type { Conventions } from "../../common/settings.js";
+import type { Ranges } from "../../kernels/record-coding.js";
+import { type AggregateStateType, type DataType, sameBareType, typeName } from "../../types/data-type.js";
+import { typeFromText } from "../../types/from-syntax.js";
+import type { AggregateBinding } from "./definition.js";
+import { type BoundAggregate, bindAggregate } from "./index.js";
+import { aggregateRanges } from "./ranges.js";
+import { decodingStates, encodingStates } from "./states.js";
+
+/** A column's values must not depend on the settings of whoever merges them, and may not become NULL. */
+const STORED: Conventions = { semantics: "clickhouse", timeZone: "UTC" };
+
+export const bindState = (
+  { name, parameters, argumentTypes }: AggregateStateType,
+  conventions = STORED,
+): BoundAggregate => bindAggregate({ name, parameters, args: argumentTypes.map((type) => ({ type })), conventions });
+
+/** Reads a name with its parameters, as in `quantiles(0.5, 0.9)`. */
+export function bindText(text: string, argumentTypes: readonly DataType[], conventions: Conventions): BoundAggregate {
+  const named = typeFromText(`AggregateFunction(${text || "''"})`, conventions.semantics) as AggregateStateType;
+  if (named.argumentTypes.length > 0) fail("BAD_ARGUMENTS", `'${text}' does not name one aggregate function`);
+  return bindState({ ...named, argumentTypes }, conventions);
+}
+
+function mergingValues(type: DataType): AggregateBinding {
+  if (type.kind === "AggregateFunction") return encodingStates(decodingStates(bindState(type)), type);
+  const name = (type.mergedBy ?? "").replace(/^sum$/, type.kind === "Float" ? "sumWithOverflow" : "sum");
+  const binding = bindText(name, [{ ...type, mergedBy: undefined }], STORED);
+  if (sameBareType(binding.type, type)) return binding;
+  return fail("BAD_ARGUMENTS", `${typeName(type)} cannot hold what ${name} gives, which is ${typeName(binding.type)}`);
+}
+
+/** Fails unless the function of an AggregateFunction or a SimpleAggregateFunction exists and takes its types. */
+export function checkMergedType(type: DataType): void {
+  if (type.kind === "AggregateFunction" || type.mergedBy) mergingValues(type);
+}
+
+/** One value for each run of rows of a column of either of those types. */
+export function mergeColumnRanges(type: DataType, vector: Vector, rows: number, runs: Ranges, region: Region): Vector {
+  return changeVector(aggregateRanges(mergingValues(type), { rows, args: [vector] }, runs, region), { type });
+}
