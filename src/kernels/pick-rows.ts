@@ -66,3 +66,16 @@ export function pickRows(type: DataType, given: Picks, region: Region): Vector {
   const [a, b] = [source, fallback].map((vector) => storedOf(vector).range);
   return makeVector(type, data, { nulls, range: a && b && rangeUnion(a, b) });
 }
+
+/** Picks in which each row picks itself, or none where `vector` is NULL. */
+export function rowsUnlessNull(vector: Vector, rows: number, region: Region): Address {
+  const picks = region.allocateRows(rows, 4);
+  runKernel({
+    key: "rows-unless-null",
+    vectors: [vector],
+    args: { rows, picks },
+    emit: (fn, args, [reader]) =>
+      fn.forEachRow(args.rows, (row) => args.picks.pointer("i32").set(row, reader.isNull(row).select(fn.i32(NO_ROW), row))),
+  });
+  return picks;
+}

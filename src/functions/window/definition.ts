@@ -31,6 +31,8 @@ export type PickBinding = Signature &
   Readonly<{
     kind: "pick";
     among: "frame" | "partition";
+    /** What it counts from: an edge of the frame, or the row. */
+    countsFrom: "start" | "end" | "row";
     /** Whether rows in which the value is NULL are left out where the call does not say. */
     ignoresNulls?: boolean;
     /**

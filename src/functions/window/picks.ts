@@ -33,6 +33,7 @@ function shift(
         type: pickedType(site, type),
         argumentTypes: fallback && [type, undefined, type],
         among,
+        countsFrom: "row",
         choose({ fn, measures: { before, through }, args: [offset] }) {
           const given = offset?.integer ?? Integer.constant(fn, 1);
           if (!isStandard(site)) fn.failIf(given.lt(0), "BAD_ARGUMENTS", `The offset of ${name} must not be negative`);
@@ -56,6 +57,7 @@ function edge(which: "first" | "last", results: string): WindowFunction {
       kind: "pick",
       type: pickedType(site, site.args[0].type),
       among: "frame",
+      countsFrom: which === "first" ? "start" : "end",
       ignoresNulls: !isStandard(site),
       choose: ({ fn, measures }) => (which === "first" ? Integer.constant(fn, 0) : measures.count.sub(1)),
     }),
@@ -73,6 +75,7 @@ const nthValue: WindowFunction = {
       kind: "pick",
       type: pickedType(site, site.args[0].type),
       among: "frame",
+      countsFrom: "start",
       choose({ fn, args: [number] }) {
         failUnlessPositive(fn, number, "nth_value");
         return number.integer.sub(1);

@@ -3,6 +3,7 @@ import { outputColumns } from "../../planner/columns.js";
 import type { JoinStep, Plan } from "../../planner/plan.js";
 import { isNested } from "../../types/data-type.js";
 import { hashJoin, type JoinSpec } from "../join/hash-join.js";
+import { offerLookupKeys } from "../join/key-lookup.js";
 import { markJoin } from "../join/mark-join.js";
 import { mergeJoin } from "../join/merge-join.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
@@ -34,9 +35,10 @@ const merges = ({ algorithm, keys, mark, asof }: JoinStep): boolean =>
   algorithm === "merge" && !asof && !mark?.test && !mark?.testKeys && !keys.some(({ left }) => isNested(left.type));
 
 export function buildJoin(step: JoinStep, builder: PipelineBuilder): Pipe {
-  const { inputs, mark } = step;
+  const { inputs, mark, algorithm, keys } = step;
   const spec = specOf(step, builder);
-  const [build, probe] = [builder.build(inputs[1]), (): Pipe => builder.build(inputs[0])];
+  const left = algorithm === "lookup" ? offerLookupKeys(builder.build(inputs[0]), keys[0], builder) : undefined;
+  const [build, probe] = [builder.build(inputs[1]), (): Pipe => left ?? builder.build(inputs[0])];
   if (merges(step)) return mergeJoin(spec, build, probe(), builder);
   return mark ? markJoin(spec, mark, build, probe, builder) : hashJoin(spec, build, probe, builder);
 }

@@ -12,6 +12,7 @@ import { composeSelections } from "../../kernels/vectors.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { ScanStep } from "../../planner/plan.js";
 import type { Deferred, Setup } from "../graph.js";
+import { lookedUp } from "../join/key-lookup.js";
 import { openPieceCursor, type PieceCursor, pieceTaker } from "../piece-cursor.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 import { defineProcessor, EMPTY_BLOCK, type LaneContext, Source } from "../processor.js";
@@ -175,17 +176,18 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
   });
   const produced = outputColumns(step);
   const rows = filters.length === 0 && limit !== undefined ? Math.min(limit, plan.rows) : plan.rows;
-  const configure = (setup: Setup): ScanConfig => ({
-    descriptor: plan.descriptor,
-    cursor: openPieceCursor(plan.runs, setup.region),
+  const search = lookedUp(step, builder, (all) => table.scan({ columns, filters: all, limit, settings }));
+  const configure = (setup: Setup, found = search && setup.get(search), read = found?.read ?? plan): ScanConfig => ({
+    descriptor: read.descriptor,
+    cursor: openPieceCursor(read.runs, setup.region),
     columns,
-    filters,
+    filters: found?.filters ?? filters,
     output: produced.map(({ id }) => positionOf(id)),
     hints: offers.flatMap(({ offer, column }) => {
       const hint = setup.get(offer);
       return hint ? [{ hint, column }] : [];
     }),
-    totals: { rows, granules: plan.granules?.total ?? 0 },
+    totals: { rows: Math.min(rows, read.rows), granules: read.granules?.total ?? 0 },
   });
   const { lanes, reason } = chooseLanes(plan, step, settings);
   return builder.source(scanSource, configure, produced, {
@@ -193,8 +195,8 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
     lanes,
     laneReason: reason,
     read: plan,
-    rows,
-    needs: offers.map(({ offer }) => offer),
+    rows: search ? ({ get }) => get(search)?.read.rows ?? rows : rows,
+    needs: [...offers.map(({ offer }) => offer), ...(search ? [search] : [])],
     blocking: filters.some(isBlocking),
   });
 }

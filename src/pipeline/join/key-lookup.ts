@@ -1,0 +1,93 @@
+import type { ScanPlan } from "../../catalog/table.js";
+import type { Region } from "../../columns/region.js";
+import { valuesOf } from "../../columns/values.js";
+import type { Block } from "../../columns/vector.js";
+import { STANDARD } from "../../common/settings.js";
+import { anyOf, call, constant } from "../../expressions/build.js";
+import { columnsOf, type Expression } from "../../expressions/expression.js";
+import { KeyNumbering } from "../../kernels/key-numbering.js";
+import { selectRows } from "../../kernels/vectors.js";
+import type { JoinKey, ScanStep } from "../../planner/plan.js";
+import { bare, types } from "../../types/data-type.js";
+import type { Value } from "../../types/value.js";
+import { withKeys } from "../collect.js";
+import { type Deferred, defer } from "../graph.js";
+import type { Pipe, PipelineBuilder } from "../pipe.js";
+import { defineProcessor, type LaneContext, Sink } from "../processor.js";
+import { readSpool, spool } from "../spool.js";
+
+/**
+ * A lookup join takes in its left rows first, and searches the right table's index once for all their keys. The few
+ * rows that this reads are then joined like any others.
+ */
+
+/** With more keys than this, nearly every granule would be read anyway. */
+const MOST_KEYS = 20_000;
+
+/** Gives the distinct values of the one column, or undefined if there are too many. */
+class LookupKeysSink extends Sink<Value[] | undefined> {
+  private readonly seen: KeyNumbering;
+  private readonly scratch: Region;
+  private readonly values: Value[] = [];
+
+  constructor(context: LaneContext) {
+    super();
+    [this.seen, this.scratch] = [new KeyNumbering(context.openRegion()), context.openRegion()];
+  }
+
+  protected consume({ rows, columns }: Block): void {
+    this.scratch.reset();
+    const { fresh } = this.seen.number(columns, rows, this.scratch);
+    if (this.seen.count > MOST_KEYS) this.input.closed = true;
+    else
+      this.values.push(
+        ...valuesOf(selectRows(columns, fresh.selection, fresh.rows, this.scratch).columns[0], fresh.rows),
+      );
+  }
+
+  protected finish(): Value[] | undefined {
+    this.details.keys = this.seen.count;
+    return this.seen.count > MOST_KEYS ? undefined : this.values;
+  }
+}
+
+const lookupKeysSink = defineProcessor("CollectLookupKeys", (_: undefined, context) => new LookupKeysSink(context));
+
+function conditionFor({ right, nullSafe }: JoinKey, values: readonly Value[]): Expression {
+  const list = constant(
+    types.Array(bare(right.type)),
+    values.filter((value) => value !== null),
+  );
+  const isListed = call("in", [right, list], STANDARD, right.span);
+  return nullSafe && values.includes(null) ? anyOf([isListed, call("isNull", [right], STANDARD)], STANDARD) : isListed;
+}
+
+/** Gives the left rows again, and publishes a condition for the scan of the right under the id of its key's column. */
+export function offerLookupKeys(left: Pipe, key: JoinKey, builder: PipelineBuilder): Pipe {
+  const held = spool(left);
+  const lanes = withKeys(readSpool(held, builder), [], [key.left]).pipe.finish(lookupKeysSink, undefined);
+  const condition = defer([lanes], ({ get }) => {
+    const lists = get(lanes);
+    return lists.every((list) => list !== undefined) ? conditionFor(key, lists.flat()) : undefined;
+  });
+  const [column] = columnsOf(key.right);
+  builder.publish(column, condition);
+  return readSpool(held, builder);
+}
+
+type Search = Readonly<{ filters: readonly Expression[]; read: ScanPlan }>;
+
+/** For a scan on the right of a lookup join: how to read it once the keys are known, unless they are too many. */
+export function lookedUp(
+  scan: ScanStep,
+  builder: PipelineBuilder,
+  plan: (filters: readonly Expression[]) => ScanPlan,
+): Deferred<Search | undefined> | undefined {
+  const [offer] = scan.columns.flatMap(({ id }) => builder.find<Deferred<Expression | undefined>>(id) ?? []);
+  if (!offer) return undefined;
+  return defer([offer], ({ get }) => {
+    const condition = get(offer);
+    const filters = condition && [condition, ...scan.filters];
+    return filters && { filters, read: plan(filters) };
+  });
+}
