@@ -18,6 +18,7 @@ import { buildLimit } from "./steps/limit.js";
 import { buildSort, buildTopN } from "./steps/sort.js";
 import { buildUnionAll } from "./steps/union.js";
 import { buildValues } from "./steps/values.js";
+import { buildWindow } from "./steps/window.js";
 
 type StepBuilders = {
   [Kind in Plan["kind"]]?: (step: Extract<Plan, { kind: Kind }>, builder: PipelineBuilder) => Pipe;
@@ -41,6 +42,7 @@ const stepBuilders: StepBuilders = {
   scan: buildScan,
   unionAll: buildUnionAll,
   values: buildValues,
+  window: buildWindow,
 };
 
 function buildStep(step: Plan, builder: PipelineBuilder): Pipe {

@@ -1,6 +1,7 @@
 import { aggregateFunctions } from "../../functions/aggregate/index.js";
 import type { FunctionInfo } from "../../functions/definition.js";
 import { scalarFunctions } from "../../functions/scalar/index.js";
+import { windowFunctions } from "../../functions/window/index.js";
 import { types } from "../../types/data-type.js";
 import { defineSystemTable } from "./define.js";
 
@@ -30,4 +31,5 @@ function rowsOf({ name, aliases = [], summary, examples }: FunctionInfo, isAggre
 export const functionsTable = defineSystemTable("functions", COLUMNS, () => [
   ...scalarFunctions.all().flatMap((definition) => rowsOf(definition, false)),
   ...aggregateFunctions.all().flatMap((definition) => rowsOf(definition, true)),
+  ...windowFunctions.all().flatMap((definition) => rowsOf(definition, true)),
 ]);
