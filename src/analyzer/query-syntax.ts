@@ -66,6 +66,12 @@ class SyntaxWriter {
     return expression && this.expression(expression);
   }
 
+  /** A key of GROUP BY or LIMIT BY, where a bare number would be read as a position. */
+  private key(expression: Expression): ast.Expression {
+    const key = this.expression(expression);
+    return key.kind === "number" ? call("materialize", [key], span) : key;
+  }
+
   private ordering = ({ expression, descending, nullsFirst, fill }: Ordering): ast.OrderItem => ({
     kind: "order",
     expression: this.expression(expression),
@@ -192,9 +198,7 @@ class SyntaxWriter {
   }
 
   private groupBy({ keys, sets, setColumn }: Grouping): ast.GroupBy | undefined {
-    // A bare number would be read as a position.
-    const written = keys.map(({ expression }) => this.expression(expression));
-    const items = written.map((key) => (key.kind === "number" ? call("materialize", [key], span) : key));
+    const items = keys.map(({ expression }) => this.key(expression));
     for (const [i, { column }] of keys.entries()) this.columns.set(column.id, () => items[i]);
     if (!sets || !setColumn) return keys.length > 0 ? { items } : undefined;
     const masks = sets.map((set) => keys.reduce((mask, _, i) => 2n * mask + BigInt(!set.includes(i)), 0n));
@@ -233,7 +237,7 @@ class SyntaxWriter {
       limitBy: limitBy && {
         count: number(Math.min(limitBy.count, Number.MAX_SAFE_INTEGER)),
         offset: limitBy.offset > 0 ? number(limitBy.offset) : undefined,
-        by: limitBy.keys.map(this.expression),
+        by: limitBy.keys.map((key) => this.key(key)),
       },
       limit: limit && {
         count: limit.count === undefined ? undefined : number(limit.count),
