@@ -14,6 +14,8 @@ export type ColumnStatistics = Readonly<{
   distinct?: number;
   /** Certain, unlike `distinct`: no value repeats, and none is NULL. */
   unique?: boolean;
+  /** Its values in some hundreds of rows, the same for every column. Long strings are cut short. It may read a file. */
+  sample?(): readonly Value[] | undefined;
   /** Uncompressed bytes to a value. */
   averageBytes?: number;
   /** `min`, `max` and `nulls` are those of exactly the table's rows, so they may answer a query. */

@@ -4,7 +4,7 @@ import { buildQueryPipeline } from "../pipeline/build.js";
 import type { IdAllocator } from "../planner/columns.js";
 import { lowerQuery } from "../planner/lower/index.js";
 import { optimize } from "../planner/optimize.js";
-import { withParameters } from "../planner/parameters.js";
+import { type ParameterValues, withParameters } from "../planner/parameters.js";
 import type { Plan } from "../planner/plan.js";
 import type * as ast from "../sql/ast.js";
 import type { StatementContext } from "./context.js";
@@ -13,9 +13,13 @@ import type { Result } from "./result.js";
 
 export type LoweredQuery = Readonly<{ tree: QueryTree; plan: Plan; ids: IdAllocator }>;
 
+function valuesOf(assumptions: Assumptions, context: StatementContext): ParameterValues | undefined {
+  return assumptions.hasParameters ? ({ key, type }) => assumptions.parameterValue(key, type, context) : undefined;
+}
+
 function bind(plan: Plan, assumptions: Assumptions, context: StatementContext): Plan {
-  if (!assumptions.hasParameters) return plan;
-  return withParameters(plan, ({ key, type }) => assumptions.parameterValue(key, type, context));
+  const values = valuesOf(assumptions, context);
+  return values ? withParameters(plan, values) : plan;
 }
 
 /** A query's first plan, with this run's parameters in it. Its SETTINGS clause becomes the statement's. */
@@ -36,7 +40,7 @@ async function compile(query: ast.Query, assumptions: Assumptions, context: Stat
   const lowered = lowerQuery(tree);
   // A plan for one run is better for knowing its parameters.
   const first = isKept ? lowered.plan : bind(lowered.plan, assumptions, context);
-  const { plan } = optimize(first, { ids: lowered.ids, settings });
+  const { plan } = optimize(first, { ids: lowered.ids, settings, parameters: valuesOf(assumptions, context) });
   const pipeline = isKept && assumptions.hasParameters ? undefined : buildQueryPipeline(plan, settings);
   const compiled = { columns: tree.root.columns, settings, plan, pipeline };
   if (planSlot) planSlot.compiled = isKept ? { query: compiled, assumptions } : undefined;

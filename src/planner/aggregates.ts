@@ -1,12 +1,13 @@
 /** What the rules that rewrite aggregations share. */
 import type { Conventions } from "../common/settings.js";
 import { argumentOf } from "../expressions/binding.js";
-import { coerce } from "../expressions/build.js";
-import { type Expression, expressionKey } from "../expressions/expression.js";
+import { coerce, constant } from "../expressions/build.js";
+import { type Column, type Expression, expressionKey } from "../expressions/expression.js";
 import { resolveAggregate } from "../functions/aggregate/index.js";
+import { types } from "../types/data-type.js";
 import { valueKey } from "../types/value.js";
 import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
-import type { AggregateCall, AggregateStep, Plan } from "./plan.js";
+import type { AggregateCall, AggregateStep, Computed, Plan } from "./plan.js";
 import type { Definitions } from "./substitute.js";
 
 /** Text that is equal for calls that compute the same thing. */
@@ -40,4 +41,10 @@ export function restoreColumns(original: AggregateStep, reduced: Plan, derived: 
     return expression ? { column, expression } : passThrough(column);
   });
   return { kind: "project", inputs: [reduced], items, span: original.span };
+}
+
+/** Keys that group by these columns. Without any there is a constant one, or an empty input would give a row. */
+export function groupKeysOf(columns: readonly Column[], ids: IdAllocator): Computed[] {
+  if (columns.length > 0) return columns.map(passThrough);
+  return [{ column: ids.column("1", types.UInt8), expression: constant(types.UInt8, 1) }];
 }

@@ -5,6 +5,7 @@ import type { Expression } from "../expressions/expression.js";
 import { type IdAllocator, outputColumns, passThrough } from "./columns.js";
 import { Estimator } from "./estimates/estimator.js";
 import { withEstimates } from "./estimates/step-costs.js";
+import type { ParameterValues } from "./parameters.js";
 import type { Plan } from "./plan.js";
 import type { Alternative, ForcingSetting, Rule, RuleContext } from "./rule.js";
 import { rules } from "./rules/index.js";
@@ -20,7 +21,12 @@ export type TraceEntry =
 
 export type OptimizedPlan = Readonly<{ plan: Plan; trace: readonly TraceEntry[] }>;
 
-export type OptimizerOptions = Readonly<{ ids: IdAllocator; settings: Settings }>;
+export type OptimizerOptions = Readonly<{
+  ids: IdAllocator;
+  settings: Settings;
+  /** For estimates alone: the plan must suit any other values too. */
+  parameters?: ParameterValues;
+}>;
 
 function enabledRules(disabled: string): readonly Rule[] {
   if (disabled === "") return rules;
@@ -66,7 +72,7 @@ function withProjectedResult(plan: Plan, result: Plan): Plan {
  * Makes the analyzer's plan into one that a pipeline can be built from, with the same result columns in the same order.
  * It draws on the statistics of the plan's tables, so it holds for their snapshot and no other.
  */
-export function optimize(original: Plan, { ids, settings }: OptimizerOptions): OptimizedPlan {
+export function optimize(original: Plan, { ids, settings, parameters }: OptimizerOptions): OptimizedPlan {
   const trace: TraceEntry[] = [];
   let plan = withProjectedResult(original, original);
   let kinds = kindsIn(plan);
@@ -75,7 +81,7 @@ export function optimize(original: Plan, { ids, settings }: OptimizerOptions): O
     ids,
     settings,
     conventions: conventionsOf(settings),
-    estimator: new Estimator(() => plan, settings),
+    estimator: new Estimator(() => plan, settings, parameters),
     decline(reason, subject) {
       const place = subject && "kind" in subject ? { expression: subject, span: subject.span } : { span: subject };
       trace.push({ rule, outcome: "declined", reason, ...place });

@@ -5,9 +5,14 @@ import type { Plan } from "./plan.js";
 import { replaceNodes } from "./substitute.js";
 import { mapExpressions, rewriteUp } from "./traverse.js";
 
-/** Turns each parameter into a constant, and folds what that allows. `lookUp` gives a value of the parameter's type. */
-export function withParameters(plan: Plan, lookUp: (parameter: Parameter) => Value): Plan {
-  const bind = (node: Expression): Expression | undefined =>
-    node.kind === "parameter" ? constant(node.type, lookUp(node), node.span) : undefined;
-  return rewriteUp(plan, (step) => mapExpressions(step, (expression) => replaceNodes(expression, bind)));
-}
+/** Gives a value of the parameter's type. */
+export type ParameterValues = (parameter: Parameter) => Value;
+
+/** Turns each parameter into a constant, and folds what that allows. */
+export const bindParameters = (expression: Expression, lookUp: ParameterValues): Expression =>
+  replaceNodes(expression, (node) =>
+    node.kind === "parameter" ? constant(node.type, lookUp(node), node.span) : undefined,
+  );
+
+export const withParameters = (plan: Plan, lookUp: ParameterValues): Plan =>
+  rewriteUp(plan, (step) => mapExpressions(step, (expression) => bindParameters(expression, lookUp)));

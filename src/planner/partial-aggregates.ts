@@ -1,11 +1,15 @@
 /** Computes an aggregate in two steps: over parts of a group, and then over the results of those parts. */
 import { call, coerce, constant, reference } from "../expressions/build.js";
 import type { Expression } from "../expressions/expression.js";
-import { isNumber, nullable } from "../types/data-type.js";
+import { isNumber, nullable, scaleOf, types } from "../types/data-type.js";
+import { powerOfTen } from "../types/layout.js";
 import { integerValue } from "../types/value.js";
 import { aggregateCall } from "./aggregates.js";
 import type { IdAllocator } from "./columns.js";
 import type { AggregateCall } from "./plan.js";
+
+/** A sum of decimals with more digits than this might overflow once it is multiplied by its unit. */
+const MOST_DIGITS = 22;
 
 /** `finals` read the columns of `partials`, and `result` those of `finals`. */
 export type SplitCall = Readonly<{
@@ -20,8 +24,21 @@ export function isSplittable({ name, args, distinct, orderBy, conventions }: Agg
   if (name !== "count" && conventions.semantics !== "standard") return false;
   if (name === "min" || name === "max" || name === "any") return true;
   if (distinct || name === "count") return !distinct;
-  // The mean of decimals would be rounded twice.
-  return (name === "sum" || (name === "avg" && args[0].type.kind !== "Decimal")) && isNumber(args[0].type);
+  if (name !== "sum" && name !== "avg") return false;
+  const { type } = args[0];
+  return isNumber(type) && (name === "sum" || type.kind !== "Decimal" || type.precision + type.scale <= MOST_DIGITS);
+}
+
+/** Decimals are divided as whole numbers of their smallest unit, so that the result is rounded only once. */
+function mean(sum: Expression, count: Expression, { conventions, span }: AggregateCall): Expression {
+  const scale = scaleOf(sum.type);
+  const inUnits = (value: Expression): Expression =>
+    coerce(
+      call("multiply", [value, constant(types.UInt64, powerOfTen(scale))], conventions, span),
+      types.Int128,
+      conventions,
+    );
+  return call("divide", scale > 0 ? [sum, count].map(inUnits) : [sum, count], conventions, span);
 }
 
 function splitCount(count: AggregateCall, isFilled: boolean, ids: IdAllocator): SplitCall {
@@ -49,7 +66,7 @@ export function splitCall(whole: AggregateCall, isFilled: boolean, ids: IdAlloca
     return {
       partials: [...sum.partials, ...count.partials],
       finals: [...sum.finals, ...count.finals],
-      result: call("divide", [sum.result, count.result], conventions, span),
+      result: mean(sum.result, count.result, whole),
     };
   }
   const partial = { ...whole, column: ids.column(column.name, column.type) };

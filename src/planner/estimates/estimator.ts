@@ -2,14 +2,17 @@ import type { Settings } from "../../common/settings.js";
 import { type Column, type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import { outputColumns } from "../columns.js";
 import { conjuncts } from "../conditions.js";
+import { bindParameters, type ParameterValues } from "../parameters.js";
 import type { AggregateStep, Computed, Plan, ScanStep } from "../plan.js";
-import { forEachStep } from "../traverse.js";
+import { forEachStep, someStep } from "../traverse.js";
 import { joinProfile } from "./join-rows.js";
 import { bytesOf, type ColumnProfile, type Profile, profileOfExpression, storedColumn, valuesSeen } from "./profile.js";
+import { sampleCorrection } from "./samples.js";
 import { filtered } from "./selectivity.js";
 
 /** What an endless table counts as. */
 const MOST_ROWS = 1e12;
+const ROWS_WORTH_A_SAMPLE = 200_000;
 const RECURSION_ROUNDS = 10;
 const TYPICAL_ARRAY_LENGTH = 5;
 
@@ -75,13 +78,20 @@ function aggregateProfile({ keys, grouping, groupLimit = Infinity }: AggregateSt
 export class Estimator {
   readonly #known = new Map<Plan, Profile>();
   readonly #ctes = new Map<number, Plan>();
+  readonly #corrections = new Map<string, number>();
   #searched: Plan | undefined;
+  #samples: boolean | undefined;
 
   /** `currentPlan` gives the whole plan, in which the definitions of CTEs are looked up. */
   constructor(
     private readonly currentPlan: () => Plan,
     readonly settings: Settings,
+    private readonly parameterValue?: ParameterValues,
   ) {}
+
+  /** The expression with the values that its parameters have in this run. Later runs are taken to be alike. */
+  readonly withKnownValues = (expression: Expression): Expression =>
+    this.parameterValue ? bindParameters(expression, this.parameterValue) : expression;
 
   profile(plan: Plan): Profile {
     let profile = this.#known.get(plan);
@@ -123,6 +133,30 @@ export class Estimator {
     return tableProfile(scan).rows;
   }
 
+  /** A sample takes a millisecond or so to try, which only the order of large joins repays. */
+  #joinsManyRows(): boolean {
+    const root = this.currentPlan();
+    const isLarge = (step: Plan): boolean =>
+      step.kind === "scan" && step.table.statistics().rows >= ROWS_WORTH_A_SAMPLE;
+    this.#samples ??= someStep(root, ({ kind }) => kind === "join") && someStep(root, isLarge);
+    return this.#samples;
+  }
+
+  #scan(scan: ScanStep): Profile {
+    const whole = tableProfile(scan);
+    if (scan.filters.length === 0) return whole;
+    const filters = scan.filters.map(this.withKnownValues);
+    const { share, column } = filtered(whole, filters);
+    let correction = 1;
+    if (this.#joinsManyRows()) {
+      // Rules make many copies of one scan.
+      const key = filters.map(expressionKey).sort().join();
+      correction = this.#corrections.get(key) ?? sampleCorrection(scan, filters, whole);
+      this.#corrections.set(key, correction);
+    }
+    return { rows: Math.max(1, whole.rows * Math.min(1, share * correction)), column };
+  }
+
   #cte(id: number): Profile {
     const root = this.currentPlan();
     if (root !== this.#searched) {
@@ -141,11 +175,11 @@ export class Estimator {
     const withRows = (rows: number): Profile => ({ rows: Math.max(1, rows), column: input.column });
     switch (plan.kind) {
       case "scan":
-        return plan.filters.length > 0 ? filtered(tableProfile(plan), plan.filters) : tableProfile(plan);
+        return this.#scan(plan);
       case "values":
         return { rows: Math.max(1, plan.rows.length), column: () => undefined };
       case "filter":
-        return filtered(input, conjuncts(plan.condition));
+        return filtered(input, conjuncts(plan.condition).map(this.withKnownValues));
       case "project":
         return { rows: input.rows, column: computedColumns(plan.items, input) };
       case "aggregate":

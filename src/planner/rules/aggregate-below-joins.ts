@@ -1,8 +1,8 @@
 import { canFail, isDeterministic } from "../../expressions/binding.js";
 import type { ColumnId, Expression } from "../../expressions/expression.js";
 import { isNested } from "../../types/data-type.js";
-import { restoreColumns } from "../aggregates.js";
-import { fillsLeft, fillsRight, outputColumns, outputIds, passThrough } from "../columns.js";
+import { groupKeysOf, restoreColumns } from "../aggregates.js";
+import { fillsLeft, fillsRight, outputColumns, outputIds } from "../columns.js";
 import { columnsRead, isNullWithout, readsOnly } from "../conditions.js";
 import { costsOf } from "../estimates/step-costs.js";
 import { isSplittable, splitCall } from "../partial-aggregates.js";
@@ -22,9 +22,9 @@ type Place = Readonly<{ rows: Plan; path: readonly Readonly<{ join: JoinStep; si
 /** The places whose rows have all that `read` needs. */
 function placesBelow({ rows, path, isFilled }: Place, read: readonly Expression[]): Place[] {
   if (rows.kind !== "join" || rows.any || rows.asof || rows.fillsDefaults || rows.type === "single") return [];
-  const given = outputIds(rows);
+  const isOneSided = ["semi", "anti", "mark", "rightSemi", "rightAnti"].includes(rows.type);
   return rows.inputs.flatMap((input, side) => {
-    const isGiven = outputColumns(input).some(({ id }) => given.has(id));
+    const isGiven = !isOneSided || side === (rows.type.startsWith("right") ? 1 : 0);
     if (!isGiven || !read.every((expression) => readsOnly(expression, outputIds(input)))) return [];
     const fills = (side === 0 ? fillsLeft : fillsRight)(rows.type);
     const place = { rows: input, path: [...path, { join: rows, side }], isFilled: isFilled || fills };
@@ -40,7 +40,7 @@ function groupedAt(aggregate: AggregateStep, { rows, path, isFilled }: Place, co
   const read = new Set(later.flatMap(columnsRead));
   const keys = outputColumns(rows).filter(({ id }) => read.has(id));
   // 0 and -0 are one group, but a later expression may tell them apart.
-  if (keys.length === 0 || keys.some(({ type }) => type.kind === "Float" || isNested(type))) return undefined;
+  if (keys.some(({ type }) => type.kind === "Float" || isNested(type))) return undefined;
   const skipsFilledRows = aggregate.calls.every(
     ({ args, filter }) => !filter && args.every((arg) => isNullWithout(arg, outputIds(rows))),
   );
@@ -48,7 +48,13 @@ function groupedAt(aggregate: AggregateStep, { rows, path, isFilled }: Place, co
 
   const splits = aggregate.calls.map((call) => splitCall(call, isFilled, context.ids));
   const calls = splits.flatMap(({ partials }) => partials);
-  const groups: Plan = { kind: "aggregate", inputs: [rows], keys: keys.map(passThrough), calls, span: aggregate.span };
+  const groups: Plan = {
+    kind: "aggregate",
+    inputs: [rows],
+    keys: groupKeysOf(keys, context.ids),
+    calls,
+    span: aggregate.span,
+  };
   const joined = path.reduceRight<Plan>(
     (input, { join, side }) => withBetterBuildSide(withInputs(join, join.inputs.with(side, input)), context.estimator),
     groups,

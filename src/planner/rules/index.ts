@@ -3,7 +3,10 @@ import { addRuntimeFilters } from "./add-runtime-filters.js";
 import { aggregateBelowJoins } from "./aggregate-below-joins.js";
 import { answerFromStatistics } from "./answer-from-statistics.js";
 import { carryFiltersAcrossJoins } from "./carry-filters-across-joins.js";
+import { chooseAggregation } from "./choose-aggregation.js";
 import { chooseBuildSide } from "./choose-build-side.js";
+import { chooseJoinAlgorithm } from "./choose-join-algorithm.js";
+import { chooseSort } from "./choose-sort.js";
 import { decorrelate } from "./decorrelate.js";
 import { delayProjections } from "./delay-projections.js";
 import { deriveFiltersFromOr } from "./derive-filters-from-or.js";
@@ -31,6 +34,7 @@ import { pushDownFilters } from "./push-down-filters.js";
 import { pushDownLimits } from "./push-down-limits.js";
 import { pushDownTopN } from "./push-down-top-n.js";
 import { pushTopNThreshold } from "./push-top-n-threshold.js";
+import { reduceQuantifiedComparisons } from "./reduce-quantified-comparisons.js";
 import { reduceUnreadJoins } from "./reduce-unread-joins.js";
 import { removeEmptySteps } from "./remove-empty-steps.js";
 import { removeGroupings } from "./remove-groupings.js";
@@ -42,6 +46,7 @@ import { shareAggregates } from "./share-aggregates.js";
 import { shareSubplans } from "./share-subplans.js";
 import { simplifyConditions } from "./simplify-conditions.js";
 import { simplifyJoins } from "./simplify-joins.js";
+import { splitOrJoins } from "./split-or-joins.js";
 
 /** In the order in which they run. A rule may appear twice. */
 export const rules: readonly Rule[] = [
@@ -65,7 +70,7 @@ export const rules: readonly Rule[] = [
   deriveFiltersFromOr,
   carryFiltersAcrossJoins,
   filterCommonTables,
-  limitWindows,
+  reduceQuantifiedComparisons,
   removeEmptySteps,
   // A column that only a condition read may now be unused, and its projection in the way of the join order.
   { ...pruneColumns, on: ["join"] },
@@ -81,11 +86,13 @@ export const rules: readonly Rule[] = [
   limitGroups,
   fuseTopN,
   delayProjections,
+  limitWindows,
   pushDownTopN,
   mergeProjections,
   reuseExpressions,
   // Decide how to run it. From here on steps carry hints that other rules must not disturb.
   reorderJoins,
+  splitOrJoins,
   findJoinKeys,
   chooseBuildSide,
   shareSubplans,
@@ -93,6 +100,9 @@ export const rules: readonly Rule[] = [
   dropDeterminedKeys,
   reduceUnreadJoins,
   { ...mergeProjections, on: ["aggregate"] },
+  chooseJoinAlgorithm,
+  chooseAggregation,
+  chooseSort,
   addRuntimeFilters,
   pushTopNThreshold,
   fetchLate,

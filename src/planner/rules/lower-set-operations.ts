@@ -1,17 +1,14 @@
-import { constant, reference } from "../../expressions/build.js";
+import { reference } from "../../expressions/build.js";
 import type { Expression } from "../../expressions/expression.js";
-import { types } from "../../types/data-type.js";
-import { outputColumns, passThrough } from "../columns.js";
+import { groupKeysOf } from "../aggregates.js";
+import { outputColumns } from "../columns.js";
 import type { Plan, SetOperationStep } from "../plan.js";
 import { defineStepRule, type RuleContext } from "../rule.js";
 import { numbered } from "../steps.js";
 
 function distinct(input: Plan, { ids }: RuleContext): Plan {
   const columns = [...new Map(outputColumns(input).map((column) => [column.id, column])).values()];
-  // Without any key an empty input would give a row.
-  const filler = { column: ids.column("1", types.UInt8), expression: constant(types.UInt8, 1) };
-  const keys = columns.length > 0 ? columns.map(passThrough) : [filler];
-  return { kind: "aggregate", inputs: [input], keys, calls: [], span: input.span };
+  return { kind: "aggregate", inputs: [input], keys: groupKeysOf(columns, ids), calls: [], span: input.span };
 }
 
 function setOperation(step: SetOperationStep, context: RuleContext): Plan {

@@ -20,13 +20,14 @@ const OPPOSITES = new Map(
 );
 
 /** `NOT operand` without a NOT on top, if there is such a form. */
-function negation({ name, args, conventions, span }: Call): Expression | undefined {
+export function negation({ name, args, conventions, span }: Call): Expression | undefined {
   const negated = (arg: Expression): Expression => call("not", [arg], conventions, arg.span);
   if (name === "not") return args[0].type.kind === "Bool" ? args[0] : undefined;
   if (name === "and" || name === "or") return call(name === "and" ? "or" : "and", args.map(negated), conventions, span);
   const opposite = OPPOSITES.get(name);
   // Under IEEE rules NOT (x < y) is true of NaN, and x >= y is not.
-  const isTotalOrder = args.every(({ type }) => type.kind !== "Float" && !isNested(type));
+  const ordersNaN = conventions.semantics === "standard";
+  const isTotalOrder = args.every(({ type }) => (ordersNaN || type.kind !== "Float") && !isNested(type));
   return opposite && isTotalOrder ? call(opposite, args, conventions, span) : undefined;
 }
 

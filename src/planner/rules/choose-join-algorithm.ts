@@ -1,0 +1,53 @@
+import { sameExpression } from "../../expressions/expression.js";
+import { isNested } from "../../types/data-type.js";
+import { OUTPUT_ROW } from "../estimates/costs.js";
+import { costsOf } from "../estimates/step-costs.js";
+import { ascending, costOnOneLane, groupingOrder, inOrder, sorted } from "../ordering.js";
+import type { JoinStep, Plan } from "../plan.js";
+import { type Alternative, defineStepRule, type RuleContext } from "../rule.js";
+import { withoutKeys } from "../steps.js";
+
+/** A nested loop is ruinous if its inner side has more rows than expected, so that side counts as at least this. */
+const FEWEST_INNER_ROWS = 16;
+
+function mergeJoin(join: JoinStep, context: RuleContext): Alternative<Plan> {
+  if (join.keys.some(({ left }) => isNested(left.type))) {
+    return { name: "merge join", impossible: "a key is an array, a tuple or a map" };
+  }
+  const leading = groupingOrder(
+    join.keys.map(({ left }) => left),
+    join.inputs[0],
+  );
+  const placeOf = ({ left }: JoinStep["keys"][number]): number =>
+    leading.findIndex(({ expression }) => sameExpression(expression, left));
+  const keys = join.keys.toSorted((a, b) => placeOf(a) - placeOf(b));
+  const orders = [keys.map(({ left }) => ascending(left)), keys.map(({ right }) => ascending(right))];
+  const ready = join.inputs.map((input, i) => inOrder(input, orders[i], context));
+  const [left, right] = join.inputs.map((input, i) => ready[i] ?? sorted(input, orders[i]));
+  const plan: Plan = { ...join, keys, algorithm: "merge", inputs: [left, right] };
+  const name = ready.includes(undefined) ? "sort, then merge join" : "merge join";
+  return { name, key: "merge", plan, cost: costOnOneLane(plan, context) };
+}
+
+function nestedLoop(join: JoinStep, { estimator, conventions }: RuleContext): Alternative<Plan> {
+  const plan = withoutKeys(join, conventions);
+  const [outer, inner] = join.inputs.map((input) => estimator.rows(input));
+  const cost = costsOf(plan, estimator).totalCost + outer * Math.max(0, FEWEST_INNER_ROWS - inner) * OUTPUT_ROW;
+  return { name: "nested loop", key: "nested_loop", plan, cost };
+}
+
+export const chooseJoinAlgorithm = defineStepRule({
+  name: "choose_join_algorithm",
+  summary: "A join uses a hash table, merges inputs that are in order, or looks each key up in an index.",
+  on: ["join"],
+  rewrite(join, context) {
+    if (join.keys.length === 0) return join;
+    if (join.any || join.asof || join.mark?.test || join.mark?.testKeys) {
+      if (context.settings.join_algorithm !== "auto") context.decline("only a hash table can run this join", join.span);
+      return join;
+    }
+    const hash = { name: "hash join", key: "hash", plan: join, cost: costsOf(join, context.estimator).totalCost };
+    const alternatives = [hash, mergeJoin(join, context), nestedLoop(join, context)];
+    return context.choose("how to join", join.span, alternatives, "join_algorithm");
+  },
+});
