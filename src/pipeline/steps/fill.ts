@@ -89,8 +89,7 @@ class FillingTransform extends Transform {
       for (const { position, from } of this.interpolations) row[position] = from(this.previous);
       for (const position of this.grouped) row[position] = this.group?.[position] ?? null;
       for (const [i, position] of this.filled.entries()) row[position] = this.axes[i].valueOf(place[i]);
-      // Before the first row of the input there is nothing to go on from.
-      if (this.previous !== this.defaults) this.previous = row;
+      this.previous = row;
       yield row;
     }
   }
