@@ -14,7 +14,12 @@ type Handle = Argument & Readonly<{ expression: Expression }>;
 
 export function argumentOf(expression: Expression): Handle {
   const { type, kind } = expression;
-  return { type, constant: kind === "constant" ? expression.value : undefined, isLambda: kind === "lambda", expression };
+  return {
+    type,
+    constant: kind === "constant" ? expression.value : undefined,
+    isLambda: kind === "lambda",
+    expression,
+  };
 }
 
 export const expressionOf = (argument: Argument): Expression => (argument as Handle).expression;
@@ -67,6 +72,10 @@ export function bind(
   // The literal NULL fits any parameter, so no definition has to allow for it.
   if (propagatesNulls && args.some(isNullLiteral)) {
     return { definition, binding: { type: types.Null, constant: null }, propagatesNulls };
+  }
+  // An element of the empty array has no value to compute with.
+  if (propagatesNulls && args.some(({ kind, type }) => kind !== "lambda" && type.kind === "Nothing")) {
+    return { definition, binding: { type: types.Nothing, constant: 0 }, propagatesNulls };
   }
   const compose = composerFor(conventions);
   const binding = definition.bind({ name: definition.name, args: args.map(argumentOf), conventions, compose, target });

@@ -18,14 +18,27 @@ export function reference({ id, name, type }: Column, span?: Span): ColumnRefere
 export const TRUE = constant(types.Bool, 1);
 export const FALSE = constant(types.Bool, 0);
 
+/** In ClickHouse a function of one LowCardinality value and of constants gives such a value. */
+function staysLowCardinality({ definition, binding }: BoundCall, args: readonly Expression[]): boolean {
+  if (!args.some(({ type }) => type.lowCardinality) || definition.traits) return false;
+  const columns = args.filter(({ kind }) => kind !== "constant");
+  const isAllowed = ["Int", "Bool", "Float", "String", "Date", "DateTime"].includes(binding.type.kind);
+  return isAllowed && columns.length <= 1 && columns.every(({ type }) => type.lowCardinality);
+}
+
 export function boundCall(bound: BoundCall, args: readonly Expression[], conventions: Conventions, span?: Span): Call {
   const { definition, binding, propagatesNulls } = bound;
   const passesNulls = propagatesNulls && args.some((arg) => arg.type.nullable && arg.kind !== "lambda");
-  const type = withNullable(binding.type, binding.type.nullable || passesNulls);
+  const own = withNullable(binding.type, binding.type.nullable || passesNulls);
+  const type =
+    conventions.semantics === "clickhouse" && staysLowCardinality(bound, args) ? { ...own, lowCardinality: true } : own;
   const node: Call = { kind: "call", name: definition.name, args, conventions, type, span };
   rememberBinding(node, bound);
   return node;
 }
+
+/** Once its arguments are cast a function may ask for more, as one does that reads an enum as text and that as a date. */
+const MOST_CAST_ROUNDS = 3;
 
 function makeCall(
   name: string,
@@ -35,11 +48,13 @@ function makeCall(
   target?: DataType,
 ): Call {
   try {
-    let bound = bind(name, args, conventions, target);
-    const wanted = bound.binding.argumentTypes ?? [];
-    const converted = args.map((arg, i) => (wanted[i] ? coerce(arg, wanted[i], conventions) : arg));
-    if (converted.some((arg, i) => arg !== args[i])) bound = bind(name, converted, conventions, target);
-    return boundCall(bound, converted, conventions, span);
+    for (let [given, round] = [args, 0]; ; round++) {
+      const bound = bind(name, given, conventions, target);
+      const wanted = round < MOST_CAST_ROUNDS ? (bound.binding.argumentTypes ?? []) : [];
+      const converted = given.map((arg, i) => (wanted[i] ? coerce(arg, wanted[i], conventions) : arg));
+      if (converted.every((arg, i) => arg === given[i])) return boundCall(bound, given, conventions, span);
+      given = converted;
+    }
   } catch (error) {
     throw asGlasshouseError(error, span);
   }
@@ -56,9 +71,13 @@ export function call(name: string, args: readonly Expression[], conventions: Con
 const isExact = ({ kind }: DataType): boolean => kind === "Int" || kind === "Decimal";
 
 /** The constant in another type that holds it unchanged. Most casts of literals are such, and so need no kernel. */
-function sameValueAs(type: DataType, { type: from, value }: Constant): Value | undefined {
+function sameValueAs(type: DataType, from: DataType, value: Value): Value | undefined {
   if (value === null) return type.nullable ? null : undefined;
   if (sameBareType(from, type)) return value;
+  if (from.kind === "Array" && type.kind === "Array" && (value as Value[]).length > 0) {
+    const elements = (value as Value[]).map((element) => sameValueAs(type.element, from.element, element));
+    return elements.every((element) => element !== undefined) ? elements : undefined;
+  }
   const addedDigits = scaleOf(type) - scaleOf(from);
   const layout = layoutOf(type);
   if (!isExact(from) || !isExact(type) || addedDigits < 0 || layout.kind !== "integer") return undefined;
@@ -69,7 +88,7 @@ function sameValueAs(type: DataType, { type: from, value }: Constant): Value | u
 /** Converts to exactly `type`; a NULL is an error if `type` has none. A constant is converted at once. */
 export function cast(value: Expression, type: DataType, conventions: Conventions, span = value.span): Expression {
   if (sameType(value.type, type)) return value;
-  const kept = value.kind === "constant" ? sameValueAs(type, value) : undefined;
+  const kept = value.kind === "constant" ? sameValueAs(type, value.type, value.value) : undefined;
   return kept === undefined ? foldNode(makeCall("CAST", [value], conventions, span, type)) : constant(type, kept, span);
 }
 

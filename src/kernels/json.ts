@@ -4,10 +4,10 @@ import { textAt } from "../columns/values.js";
 import { encodeText } from "../common/utf8.js";
 import { DEEPEST_JSON } from "../types/json.js";
 import { defineRoutine, type HostHandler, type Routine } from "./builder.js";
-import type { I32 } from "./numbers.js";
-import { ascii } from "./parse-number.js";
+import type { I32, I64 } from "./numbers.js";
+import { ascii, inEachByte } from "./parse-number.js";
 import { Text } from "./text.js";
-import { everyByte, findNeedle, liesAt } from "./text-search.js";
+import { liesAt } from "./text-search.js";
 
 const [QUOTE, BACKSLASH] = [0x22, 0x5c];
 /** What the routines give in place of an address, where the text is not JSON. */
@@ -30,31 +30,37 @@ function skipWhile(start: I32, end: I32, test: (byte: I32) => I32): I32 {
   return at.get();
 }
 
-const skipBlanks = (start: I32, end: I32): I32 =>
-  start.fn.choose(
-    start.load("u8").gtU(32),
-    () => start,
-    () => skipWhile(start, end, isBlank),
-  );
+function skipBlanks(start: I32, end: I32): I32 {
+  const at = start.fn.variable(start);
+  start.fn.when(start.load("u8").leU(32), () => {
+    at.set(start.add(start.load("u8").eq(32).and(start.ltU(end))));
+    start.fn.when(at.get().load("u8").leU(32), () => at.set(skipWhile(at.get(), end, isBlank)));
+  });
+  return at.get();
+}
+
+/** The first quote or backslash from an address on, or an address from `end` on. Most strings are too short for SIMD. */
+function nextSpecial(start: I32, end: I32): I32 {
+  const { fn } = start;
+  const at = fn.variable(start);
+  fn.loop((exit) => {
+    const word = at.get().load("i64");
+    const zeroBytes = (byte: number): I64 => word.xor(inEachByte(byte)).sub(inEachByte(1));
+    const marks = zeroBytes(QUOTE).or(zeroBytes(BACKSLASH)).and(word.xor(-1)).and(inEachByte(0x80));
+    at.set(at.get().add(marks.trailingZeros().toI32().shrU(3)));
+    exit.jumpIf(marks.ne(0).or(at.get().geU(end)));
+  });
+  return at.get();
+}
 
 /** From an opening quote to past the closing one, which may then lie beyond `end`. */
 function skipString(start: I32, end: I32): I32 {
-  const { fn } = start;
-  const at = fn.variable(start.add(1));
-  fn.loop((exit) => {
-    const chunk = at.get().loadSimd("i8x16");
-    const plain = chunk
-      .eq(everyByte(fn, QUOTE))
-      .or(chunk.eq(everyByte(fn, BACKSLASH)))
-      .bitmask()
-      .or(0x10000)
-      .trailingZeros();
-    const stop = at.get().add(plain);
-    const byte = stop.load("u8");
-    at.set(stop.add(1).add(byte.eq(BACKSLASH)));
-    exit.jumpIf(byte.eq(QUOTE).or(stop.geU(end)));
-  });
-  return at.get();
+  const at = start.fn.variable(nextSpecial(start.add(1), end));
+  start.fn.while(
+    () => at.get().load("u8").ne(QUOTE).and(at.get().ltU(end)),
+    () => at.set(nextSpecial(at.get().add(2), end)),
+  );
+  return at.get().add(1);
 }
 
 function skipNumber(start: I32, end: I32, invalidIf: (condition: I32) => void): I32 {
@@ -81,6 +87,14 @@ function skipNumber(start: I32, end: I32, invalidIf: (condition: I32) => void): 
 /** In ASCII a closing bracket or brace is two past its opening one. */
 const closerOf = (opener: I32): I32 => opener.add(2);
 const isOpener = (byte: I32): I32 => byte.or(0x20).eq(ascii("{"));
+
+/** A string costs no call. If it is not closed, what follows it is found missing. */
+const skipMember = (start: I32, end: I32, depth: I32): I32 =>
+  start.fn.choose(
+    start.load("u8").eq(QUOTE),
+    () => skipString(start, end),
+    () => start.fn.call(skipValue, start, end, depth)[0],
+  );
 
 /** Checks the value that starts at an address, and gives its end. */
 const skipValue: Routine<readonly ["i32", "i32", "i32"], readonly ["i32"]> = defineRoutine(
@@ -109,7 +123,7 @@ const skipValue: Routine<readonly ["i32", "i32", "i32"], readonly ["i32"]> = def
         invalidIf(byteAt(colon, end).ne(ascii(":")));
         at.set(skipBlanks(colon.add(1), end));
       });
-      const [after] = fn.call(skipValue, at.get(), end, depth.add(1));
+      const after = skipMember(at.get(), end, depth.add(1));
       invalidIf(after.eq(INVALID));
       at.set(skipBlanks(after, end));
       exit.jumpIf(byteAt(at.get(), end).ne(ascii(",")));
@@ -159,7 +173,7 @@ export function forEachMember(
       () => skipBlanks(skipBlanks(keyEnd, end).add(1), end),
       () => start,
     );
-    const [after] = fn.call(skipValue, valueStart, end, fn.i32(0));
+    const after = skipMember(valueStart, end, fn.i32(0));
     exit.jumpIf(after.eq(INVALID));
     mark.set(skipBlanks(after, end));
     visit(new Text(start, keyEnd.sub(start)), new Text(valueStart, after.sub(valueStart)), exit.jumpIf);
@@ -180,7 +194,7 @@ export function stringContents(quoted: Text, allocate: (bytes: I32) => I32): Tex
   const { fn } = quoted.address;
   const inside = quoted.slice(fn.i32(1), quoted.length.sub(2).max(0));
   const result = fn.variable(inside.pack());
-  fn.when(findNeedle(inside, { bytes: Uint8Array.of(BACKSLASH) }).ge(0), () => {
+  fn.when(nextSpecial(inside.address, inside.end).ltU(inside.end), () => {
     const target = allocate(quoted.length);
     result.set(new Text(target, fn.callHost(writeUnescaped, quoted.address, quoted.length, target)).pack());
   });

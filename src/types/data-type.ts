@@ -227,3 +227,17 @@ export const sameType = (a: DataType, b: DataType): boolean => a === b || typeNa
 /** Whether the types differ at most in the wrappers that `bare` removes. */
 export const sameBareType = (a: DataType, b: DataType): boolean =>
   a === b || (a.kind === b.kind && bareName(a) === bareName(b));
+
+/** As ClickHouse shows a type to people: each field of a named tuple has a line of its own. */
+export function prettyTypeName(type: DataType, indent = ""): string {
+  const inner = (part: DataType): string => prettyTypeName(part, indent);
+  if (type.nullable && isNested(type)) return `Nullable(${inner(bare(type))})`;
+  if (type.kind === "Array" && !type.isNestedTable && !type.mergedBy) return `Array(${inner(type.element)})`;
+  if (type.kind === "Map" && !type.mergedBy) return `Map(${inner(type.key)}, ${inner(type.value)})`;
+  if (type.kind !== "Tuple" || type.mergedBy) return typeName(type);
+  const deeper = `${indent}    `;
+  const lines = type.names?.map(
+    (name, i) => `\n${deeper}${fieldName(name)} ${prettyTypeName(type.elements[i], deeper)}`,
+  );
+  return `Tuple(${lines?.join(",") ?? type.elements.map(inner).join(", ")})`;
+}

@@ -17,6 +17,7 @@ import { powerOfTen, type Range, rangeContains, rangeOfBits } from "../../types/
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, isStandard, named, wrongArguments } from "./arguments.js";
 import { bindTimeArithmetic } from "./date-arithmetic.js";
+import { asStoredNumbers, reading, scalar } from "./define.js";
 import { asFloat, atScale, bitsOf, fit, isSigned, widened, wraps } from "./numeric.js";
 import { bindElementwise } from "./tuples.js";
 
@@ -151,7 +152,11 @@ function bindIntDiv(site: CallSite): ScalarBinding {
     monotonic: isSafe ? "increasing" : undefined,
     emit: (scope, [x, y]) => {
       const [dividend, divisor] = operands(x, y);
-      return fit(scope, site, dividend.divide(divisor).quotient, type);
+      const { quotient } = dividend.divide(divisor);
+      if (isPlain && isSigned(a) && isSigned(b) && !isStandard(site)) {
+        scope.failIf(quotient.gt(rangeOf(type).max), "ILLEGAL_DIVISION", "The quotient does not fit in its type");
+      }
+      return fit(scope, site, quotient, type);
     },
   };
 }
@@ -214,9 +219,12 @@ function onZeroDivisor(suffix: ZeroDivisor, binding: ScalarBinding): ScalarBindi
     type: suffix === "OrNull" ? nullable(type) : type,
     emit: (scope, args) => {
       const { fn } = scope;
-      const byZero = isZero(args[1]);
+      let byZero = isZero(args[1]);
       if (suffix === "") scope.failIf(byZero, "ILLEGAL_DIVISION", "Division by zero");
-      const result = emit(scope, args) as Integer | F64;
+      const giveUpIf: EmitScope["failIf"] = (condition) => {
+        byZero = byZero.or(condition);
+      };
+      const result = emit(suffix ? { ...scope, failIf: giveUpIf } : scope, args) as Integer | F64;
       if (suffix === "OrNull") return new SqlValue(nullable(type), result, byZero);
       if (suffix === "") return result;
       return result instanceof Integer
@@ -236,7 +244,9 @@ function divisionFamily(
   const variant = (suffix: ZeroDivisor, byZero: string): ScalarFunction => ({
     name: name + suffix,
     aliases: suffix ? [] : aliases,
-    summary: suffix ? `As \`${name}\`, but a zero divisor gives ${byZero === "0" ? "zero" : "NULL"}.` : summary,
+    summary: suffix
+      ? `As \`${name}\`, but a zero divisor or an overflow gives ${byZero === "0" ? "zero" : "NULL"}.`
+      : summary,
     examples: example(`${name}${suffix}(${dividend}, ${suffix ? 0 : divisor})`, suffix ? byZero : result),
     arity: 2,
     bind: (site) => {
@@ -246,7 +256,9 @@ function divisionFamily(
       return onZeroDivisor(suffix, bind(site));
     },
   });
-  return [variant("", ""), variant("OrZero", "0"), variant("OrNull", "\\N")];
+  return [variant("", ""), variant("OrZero", "0"), variant("OrNull", "\\N")].map((each) =>
+    reading(asStoredNumbers, each),
+  );
 }
 
 function bindNegate(site: CallSite): ScalarBinding {
@@ -330,6 +342,10 @@ export const arithmeticFunctions = (): ScalarFunction[] => [
     arity: 2,
     bind: bindDivide,
   },
+  scalar("divideOrNull", "As `divide`, but a zero divisor gives NULL.", ["1, 0", "\\N"], {
+    takes: ["number", "number"],
+    expand: ({ compose }, a, b) => compose.call("divide", a, compose.call("nullIf", b, compose.literal(0))),
+  }),
   ...divisionFamily("intDiv div", "`a DIV b`: the quotient without its fraction.", ["-7", "2", "-3"], bindIntDiv),
   ...divisionFamily(
     "modulo mod moduloLegacy",

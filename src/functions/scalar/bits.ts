@@ -6,6 +6,8 @@ import { type DataType, type IntegerBits, intType, types } from "../../types/dat
 import { type Range, rangeOfBits } from "../../types/layout.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, isStandard, named } from "./arguments.js";
+import { alsoOnBytes } from "./bytes/bit-strings.js";
+import { asStoredNumbers, reading } from "./define.js";
 import { between, bitsOf, fit, isSigned, wrapInto } from "./numeric.js";
 
 export function widestType(site: CallSite): DataType {
@@ -97,7 +99,10 @@ const bitwise = (name: string, operation: "and" | "or" | "xor", summary: string,
   bind: (site) => bindBitwise(site, operation),
 });
 
-export const bitFunctions = (): ScalarFunction[] => [
+export const bitFunctions = (): ScalarFunction[] =>
+  onIntegers().map((each) => reading(asStoredNumbers, alsoOnBytes(each)));
+
+const onIntegers = (): ScalarFunction[] => [
   bitwise("bitAnd", "and", "`a & b`: the bits that are set in both.", "8"),
   bitwise("bitOr", "or", "`a | b`: the bits that are set in either.", "14"),
   bitwise("bitXor", "xor", "The bits that are set in just one.", "6"),

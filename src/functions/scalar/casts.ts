@@ -5,10 +5,11 @@ import { typeFromText } from "../../types/from-syntax.js";
 import { defaultValue } from "../../types/value.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
 import { argumentsFrom, constantInteger, constantText, example, wrongArgument } from "./arguments.js";
-import { bindConversion, type Conversion } from "./conversion.js";
+import type { Conversion } from "./conversion.js";
 import { OWN_NULLS, sameAs } from "./define.js";
 import { relabel } from "./logic.js";
 import { ownZone } from "./moment.js";
+import { bindCast } from "./nested-conversion.js";
 
 /** The name of a zone in an optional argument, or else that of the value being converted. */
 function zoneArgument(site: CallSite, index: number): string | undefined {
@@ -21,7 +22,7 @@ function convertFirst(site: CallSite, to: DataType, details: Partial<Conversion>
   const from = args[0].type;
   const target = withNullable(to, to.nullable || from.nullable);
   return {
-    ...bindConversion({ from, to: target, conventions, onFailure: "error", ...details }),
+    ...bindCast(site, { from, to: target, conventions, onFailure: "error", ...details }),
     bakedArguments: argumentsFrom(site, 1),
   };
 }
@@ -131,7 +132,8 @@ function conversionFamily({ name, arity, sample: [text, rest, zero], typeAt }: T
   ];
 }
 
-function orDefault({ compose, args: [value] }: CallSite, type: DataType, fallback?: Argument): ScalarBinding {
+function orDefault({ compose, args: [value] }: CallSite, named: DataType, fallback?: Argument): ScalarBinding {
+  const type = withNullable(named, named.nullable || Boolean(fallback?.type.nullable));
   const otherwise = fallback ? compose.cast(fallback, type) : compose.constant(type, defaultValue(type));
   const converted = compose.call("accurateCastOrNull", value, compose.literal(typeName(type)));
   return sameAs(compose.cast(compose.call("coalesce", converted, otherwise), type));
@@ -147,9 +149,10 @@ export const castFunctions = (): ScalarFunction[] => [
     examples: example("CAST(2.5 AS INTEGER), '2024-02-29'::DATE", "3\t2024-02-29"),
     arity: 1,
     traits: { nulls: "custom" },
-    bind: ({ args, target, conventions }) => {
+    bind: (site) => {
+      const { args, target, conventions } = site;
       const to = target ?? fail("BAD_ARGUMENTS", "CAST needs a type");
-      return bindConversion({ from: args[0].type, to, conventions, onFailure: "error" });
+      return bindCast(site, { from: args[0].type, to, conventions, onFailure: "error" });
     },
   },
   {

@@ -8,7 +8,7 @@ import { lookupTable } from "../../kernels/lookup-table.js";
 import type { I64 } from "../../kernels/numbers.js";
 import { mixBits } from "../../kernels/text.js";
 import { rangeOf } from "../../types/common-type.js";
-import { type DataType, scaleOf, typeName, types } from "../../types/data-type.js";
+import { type DataType, prettyTypeName, scaleOf, typeName, types } from "../../types/data-type.js";
 import { formatValue } from "../../types/format-value.js";
 import { powerOfTen } from "../../types/layout.js";
 import { integerValue } from "../../types/value.js";
@@ -176,7 +176,10 @@ export const contextFunctions = (): ScalarFunction[] => [
     examples: example("toTypeName(1 - 2), toTypeName(NULL)", "Int16\tNullable(Nothing)"),
     arity: 1,
     traits: anyValue,
-    bind: ({ args }) => ({ type: types.String, constant: typeName(args[0].type) }),
+    bind: (site) => ({
+      type: types.String,
+      constant: (isStandard(site) ? typeName : prettyTypeName)(site.args[0].type),
+    }),
   },
   {
     name: "isNullable",
@@ -200,10 +203,7 @@ export const contextFunctions = (): ScalarFunction[] => [
     examples: example("materialize('a')", "a"),
     arity: 1,
     traits: opaque,
-    bind: ({ args: [{ type }] }) => ({
-      ...relabel({ ...type, lowCardinality: undefined }),
-      monotonic: undefined,
-    }),
+    bind: ({ args }) => ({ ...relabel(args[0].type), monotonic: undefined }),
   },
   {
     name: "identity",

@@ -1,20 +1,16 @@
 /** How a value of one type becomes a value of another. Every cast and `toType` function comes here. */
 
-import type { Region } from "../../columns/region.js";
-import { valuesOf, vectorOf } from "../../columns/values.js";
-import { makeVector } from "../../columns/vector.js";
 import type { ErrorCodeName } from "../../common/error-codes.js";
 import { fail } from "../../common/errors.js";
 import type { Conventions } from "../../common/settings.js";
 import { type TimeZone, timeZoneNamed } from "../../common/time-zone.js";
 import { enumNames } from "../../kernels/enums.js";
 import { Integer } from "../../kernels/integer.js";
-import { runKernel } from "../../kernels/kernel.js";
 import { lookupTable } from "../../kernels/lookup-table.js";
-import type { F64, I32 } from "../../kernels/numbers.js";
+import type { F64 } from "../../kernels/numbers.js";
 import { emitParse, parseErrorCode } from "../../kernels/parse-value.js";
 import { emitPrint, PRINTED_BYTES } from "../../kernels/print-value.js";
-import { type Scalar, SqlValue, selectScalar, storeScalar, zeroScalar } from "../../kernels/sql-value.js";
+import { type Scalar, SqlValue, selectScalar, zeroScalar } from "../../kernels/sql-value.js";
 import { Text } from "../../kernels/text.js";
 import { isNumeric, isTemporal, rangeOf } from "../../types/common-type.js";
 import {
@@ -67,8 +63,6 @@ export type Conversion = Readonly<{
   zoneName?: string;
 }>;
 
-type CastScope = Omit<EmitScope, "prepared">;
-
 const printingSpace = lookupTable(() => new Uint8Array(PRINTED_BYTES));
 
 const isStandard = ({ conventions }: Conversion): boolean => conventions.semantics === "standard";
@@ -120,15 +114,22 @@ function dateFromNumber(conversion: Conversion, value: SqlValue): Checked<Intege
   return { value: result.value, ok: result.ok.and(whole.ok) };
 }
 
+/** ClickHouse pulls a date in text into the range of its narrow types. */
+function parsed({ to, conventions }: Conversion, text: Text): Checked<Scalar> {
+  const options = { mode: conventions.semantics, timeZone: conventions.timeZone };
+  if (options.mode === "standard" || (to.kind !== "Date" && to.kind !== "DateTime"))
+    return emitParse(text, to, options);
+  const { value, ok } = emitParse(text, to.kind === "Date" ? types.Date32 : types.DateTime64(0, to.timeZone), options);
+  return { value: (value as Integer).max(0).min(rangeOf(to).max), ok };
+}
+
 function emitConversion(conversion: Conversion, value: SqlValue): Checked<Scalar> {
-  const { from, to, conventions } = conversion;
+  const { from, to } = conversion;
   const { fn } = value.isNull;
   const always = (scalar: Scalar): Checked<Scalar> => ({ value: scalar, ok: fn.i32(1) });
   if (from.kind === "Nothing") return always(zeroScalar(fn, to));
   if (sameBareType(from, to)) return always(value.scalar);
-  if (from.kind === "String") {
-    return emitParse(value.text, to, { mode: conventions.semantics, timeZone: conventions.timeZone });
-  }
+  if (from.kind === "String") return parsed(conversion, value.text);
   if (to.kind === "Bool")
     return always(Integer.ofFlag(from.kind === "Float" ? value.float.ne(0) : value.integer.ne(0)));
   if (to.kind === "Float") {
@@ -155,7 +156,7 @@ export function textStyle({ semantics, timeZone }: Conventions): TextStyle {
   return { timeZone, decimalZeros: standard, timestamps: standard ? "trimmed" : "fixed" };
 }
 
-function emitText(scope: CastScope, { from, conventions, zoneName }: Conversion, { scalar }: SqlValue): Checked<Text> {
+function emitText(scope: EmitScope, { from, conventions, zoneName }: Conversion, { scalar }: SqlValue): Checked<Text> {
   const { fn } = scope;
   const type = zoneName && isTimestamp(from) ? { ...from, timeZone: zoneName } : from;
   const start = fn.i32(printingSpace());
@@ -172,12 +173,12 @@ function failureOf({ from, to }: Conversion): [ErrorCodeName, string] {
   return [codeName, `Cannot convert a ${typeName(bare(from))} value to ${target}: it ${cause}`];
 }
 
-const nullFailure = ({ to }: Conversion): [ErrorCodeName, string] => [
+export const nullFailure = ({ to }: Conversion): [ErrorCodeName, string] => [
   "CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN",
   `Cannot convert NULL to ${typeName(to)}, which does not allow it`,
 ];
 
-function emitCast(scope: CastScope, conversion: Conversion, stored: SqlValue): SqlValue {
+function emitCast(scope: EmitScope, conversion: Conversion, stored: SqlValue): SqlValue {
   const given = withoutPadding(conversion, stored);
   const { from, to, onFailure } = conversion;
   const { fn } = scope;
@@ -196,30 +197,6 @@ function emitCast(scope: CastScope, conversion: Conversion, stored: SqlValue): S
   return new SqlValue(to, value, to.nullable ? given.isNull : fn.i32(0));
 }
 
-function convertInKernel(conversion: Conversion, values: readonly Value[], region: Region): Value[] {
-  const { from, to } = conversion;
-  const { width } = layoutOf(to);
-  const rows = values.length;
-  const [data, nulls] = [region.allocateRows(rows, width), region.allocateRows(rows, 1)];
-  runKernel({
-    key: `convert ${JSON.stringify(conversion)}`,
-    vectors: [vectorOf(from, values, region)],
-    args: { rows, data, nulls, heap: region.address },
-    emit: (fn, args, [input]) =>
-      fn.forEachRow(args.rows, (row) => {
-        const allocate = (bytes: I32): I32 => fn.allocate(args.heap, bytes);
-        const result = emitCast(
-          { fn, heap: args.heap, allocate, failIf: fn.failIf.bind(fn) },
-          conversion,
-          input.read(row),
-        );
-        storeScalar(to, args.data.add(row.mul(width)), result.scalar);
-        args.nulls.add(row).store("u8", result.isNull);
-      }),
-  });
-  return valuesOf(makeVector(to, data, { nulls }), rows);
-}
-
 /** Between a string and an array, tuple or map, and whatever else no kernel converts. */
 function convertByText(conversion: Conversion, value: Value): Value {
   const { to, conventions, onFailure } = conversion;
@@ -234,36 +211,10 @@ function convertByText(conversion: Conversion, value: Value): Value {
   );
 }
 
-/** The conversions of the parts of a nested value, or undefined if the two types differ in shape. */
-function partsOf(conversion: Conversion): Conversion[] | undefined {
-  const [source, target] = [layoutOf(conversion.from), layoutOf(conversion.to)];
-  if (!("children" in source && "children" in target)) return undefined;
-  if (source.kind !== target.kind || source.children.length !== target.children.length) return undefined;
-  return source.children.map((from, i) => ({ ...conversion, from, to: target.children[i] }));
-}
-
-function convertValues(conversion: Conversion, values: readonly Value[], region: Region): Value[] {
-  if (isKernelConversion(conversion)) return convertInKernel(conversion, values, region);
-  const parts = partsOf(conversion);
-  if (!parts) return values.map((value) => convertByText(conversion, value));
-  const present = values.filter((value) => value !== null) as (readonly Value[])[];
-  const isTuple = conversion.from.kind === "Tuple";
-  const converted = parts.map((part, i) =>
-    convertValues(part, isTuple ? present.map((tuple) => tuple[i]) : present.flat(), region),
-  );
-  let next = 0;
-  return values.map((value) => {
-    if (value === null) return convertByText(conversion, value);
-    const first = next;
-    next += isTuple ? 1 : (value as readonly Value[]).length;
-    return isTuple ? converted.map((field) => field[first]) : converted[0].slice(first, next);
-  });
-}
-
 function isPossible(conversion: Conversion): boolean {
   const { from, to } = conversion;
   if (from.kind === "Nothing" || from.kind === "String" || to.kind === "String") return true;
-  if (isNested(from) || isNested(to)) return partsOf(conversion)?.every(isPossible) ?? false;
+  if (isNested(from) || isNested(to)) return false;
   return isSpecialConversion(conversion) ? isSpecialConversionPossible(conversion) : to.kind !== "Nothing";
 }
 
@@ -285,7 +236,7 @@ function keepsOrder(conversion: Conversion): boolean {
   return isSameFamily && (alwaysFits(conversion) || (onFailure === "error" && !mayWrap(conversion)));
 }
 
-/** The implementation deals with NULL itself, so it serves functions that propagate it and those that do not. */
+/** For all but two nested types. The implementation deals with NULL itself, so it serves functions that propagate it and those that do not. */
 export function bindConversion(conversion: Conversion): ScalarBinding {
   const { from, to, onFailure } = conversion;
   if (!isPossible(conversion)) fail("CANNOT_CONVERT_TYPE", `Cannot convert ${typeName(from)} to ${typeName(to)}`);
@@ -303,10 +254,5 @@ export function bindConversion(conversion: Conversion): ScalarBinding {
   if (from.kind === "Enum" && sameType(to, withNullable(types.String, from.nullable))) {
     return { ...shared, execute: ([vector], rows, region) => enumNames(vector, rows, region) };
   }
-  if (!partsOf(conversion)) return { ...shared, evaluate: (value: Value) => convertByText(conversion, value) };
-  return {
-    ...shared,
-    execute: ([vector], rows, region) =>
-      vectorOf(to, convertValues(conversion, valuesOf(vector, rows), region), region),
-  };
+  return { ...shared, evaluate: (value: Value) => convertByText(conversion, value) };
 }

@@ -19,7 +19,17 @@ import {
 import { powerOfTen } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
-import { argumentsFrom, constantText, example, expectAt, isInteger, isStandard, named } from "./arguments.js";
+import {
+  argumentsFrom,
+  constantText,
+  example,
+  expectAt,
+  isInteger,
+  isStandard,
+  named,
+  wrongArguments,
+} from "./arguments.js";
+import { sameAs } from "./define.js";
 import {
   daysOf,
   isCalendarUnit,
@@ -50,6 +60,7 @@ export function unitNamed(text: string): IntervalUnit {
 /** The type that can show a step of this size. */
 function shiftedType(site: CallSite, type: DataType, size: UnitSize, zoneName: string | undefined): DataType {
   if (isDate(type) && isCalendarUnit(size)) return bare(type);
+  if (isDate(type) && size.scale > 0 && !isStandard(site)) wrongArguments(site, "a date has no fractions of a second");
   const isNarrow = type.kind === "DateTime" || (type.kind === "Date" && !isStandard(site));
   if (isNarrow && size.scale === 0) return types.DateTime(zoneName);
   const ownScale = type.kind === "Date32" || type.kind === "Date" ? (isStandard(site) ? 6 : 3) : scaleOf(type);
@@ -258,6 +269,9 @@ function unitFamily(unit: IntervalUnit): ScalarFunction[] {
     examples: example(`${NOON} + toInterval${unit}(1)`, STEP_EXAMPLES[unit][0]),
     arity: 1,
     bind: (site) => {
+      // MySQL's TO_DAYS shares its name with DuckDB's interval.
+      if (unit === "Day" && isTemporal(site.args[0].type))
+        return sameAs(site.compose.call("toDaysSinceYearZero", ...site.args));
       if (site.args[0].type.kind !== "String") expectAt(site, 0, "a number");
       return { type: types.Interval(unit), argumentTypes: [types.Int64], emit: (_, [count]) => count.integer };
     },

@@ -5,7 +5,16 @@ import { emitDaysInMonth } from "../../kernels/calendar.js";
 import { Integer } from "../../kernels/integer.js";
 import { type DataType, scaleOf, types } from "../../types/data-type.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { argumentsFrom, constantInteger, constantText, example, expect, isStandard, named } from "./arguments.js";
+import {
+  argumentsFrom,
+  constantInteger,
+  constantText,
+  example,
+  expect,
+  expectAt,
+  isStandard,
+  named,
+} from "./arguments.js";
 import { daysOf, momentArgument } from "./moment.js";
 import { checkRange, fit, wrapInto } from "./numeric.js";
 import {
@@ -55,13 +64,16 @@ const SAMPLE = "TIMESTAMP '2024-02-29 13:05:09.125'";
 const { UInt8, UInt16, UInt32, UInt64, Int32, Int64 } = types;
 
 function part(names: string, what: string, type: DataType, result: string, field: Field): ScalarFunction {
-  const rises = /^to(ISO)?Year$|^toYYYYMM(DD)?$|^toRelative(Year|Quarter|Month|Day)|Since/.test(named(names).name);
+  const rises = /^to(ISO)?Year$|^toYYYYMM(DD)?$|^toRelative(Year|Quarter|Month)|SinceYearZero/.test(named(names).name);
   return {
     ...named(names),
     summary: `${what}, in the value's own zone or a given one.`,
     examples: example(`${named(names).name}(${SAMPLE})`, result),
     arity: [1, 2],
-    bind: (site) => ({ ...bindField(site, type, field), monotonic: rises ? "increasing" : undefined }),
+    bind: (site) => {
+      if (!isStandard(site)) expectAt(site, 0, "a date or a timestamp");
+      return { ...bindField(site, type, field), monotonic: rises ? "increasing" : undefined };
+    },
   };
 }
 
@@ -163,8 +175,8 @@ function bindMakeDate(site: CallSite, narrowType: DataType): ScalarBinding {
         .sub(1)
         .ltU(12)
         .and(d.sub(1).ltU(isStandard(site) || byDayOfYear ? days : 31));
-      const zero = Integer.constant(scope.fn, 0);
-      const { value, ok } = checkRange(Integer.select(isDay, daysOf(y, m, d), zero), type);
+      const isKnown = isStandard(site) ? isDay : isDay.and(y.ge(1900)).and(y.le(2299));
+      const { value, ok } = checkRange(Integer.select(isKnown, daysOf(y, m, d), Integer.constant(scope.fn, 0)), type);
       if (isStandard(site)) scope.failIf(ok.and(isDay).not(), "BAD_ARGUMENTS", "The year, month and day make no date");
       return value;
     },

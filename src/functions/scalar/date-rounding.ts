@@ -49,7 +49,12 @@ function roundingTo(unit: IntervalUnit, count = 1): Rounding {
     const dividesDay = SECONDS_PER_DAY % step === 0;
     if (moment.zone.isUtc && dividesDay) return { ticks: downTo(moment.instant, step), scale: 0 };
     const clock = unit === "Hour" ? moment.secondOfDay : dividesDay ? moment.local : moment.instant;
-    return { ticks: moment.instant.sub(clock.floorDivide(step).remainder), scale: 0 };
+    const passed = clock.floorDivide(step).remainder;
+    const isOnClocks = unit === "Hour" && count > 1;
+    return {
+      ticks: isOnClocks ? emitToInstant(moment.zone, moment.local.sub(passed)) : moment.instant.sub(passed),
+      scale: 0,
+    };
   };
 }
 
@@ -62,7 +67,9 @@ function secondsType(site: CallSite, { type, zoneName }: MomentArgument): DataTy
 
 function typeFor(site: CallSite, argument: MomentArgument, unit: IntervalUnit): DataType {
   const { base, scale } = UNIT_SIZES[unit];
-  if (base === "tick") return types.DateTime64(Math.max(scale, scaleOf(argument.type)), argument.zoneName);
+  const keepsScale = isStandard(site) || !/Interval|Trunc/.test(site.name);
+  if (base === "tick")
+    return types.DateTime64(Math.max(scale, keepsScale ? scaleOf(argument.type) : 0), argument.zoneName);
   return base === "month" || unit === "Week" ? dateType(site) : secondsType(site, argument);
 }
 
@@ -88,7 +95,12 @@ function bindRounding(
     bakedArguments: argumentsFrom(site, 0).filter((i) => i !== index),
     emit: (scope, args) => {
       const value = inType(round(argument.of(args[index])));
-      return fit(scope, site, mayWrap && isNarrow ? value.max(0) : value, type);
+      return fit(
+        scope,
+        site,
+        mayWrap && (isNarrow || site.name === "toStartOfWeek") && type.kind !== "Date32" ? value.max(0) : value,
+        type,
+      );
     },
   };
 }
@@ -110,6 +122,8 @@ function bindDateTrunc(site: CallSite): ScalarBinding {
   let type = typeFor(site, argument, unit);
   if (isStandard(site) && isDate(given) && (base === "day" || base === "month")) type = types.Date32;
   else if (isStandard(site)) type = given.kind === "DateTime" && !scale ? types.DateTime(zoneName) : wide;
+  else if (given.kind === "DateTime64" || given.kind === "Date32")
+    type = isDate(type) ? types.Date32 : types.DateTime64(scale, zoneName);
   return bindRounding(site, 1, argument, type, roundingTo(unit, years));
 }
 

@@ -1,7 +1,8 @@
 /** A short way to define a function whose parameters are of the usual kinds. */
-import { type DataType, sameBareType, types } from "../../types/data-type.js";
+import { type DataType, type IntegerBits, intType, sameBareType, types } from "../../types/data-type.js";
+import { layoutOf } from "../../types/layout.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction, ScalarTraits } from "../definition.js";
-import { type Expected, example, expectAt, named } from "./arguments.js";
+import { type Expected, example, expectAt, isStandard, named, wrongArgument } from "./arguments.js";
 
 /** What each kind of parameter accepts, and the type that it is cast to. */
 const KINDS = {
@@ -46,13 +47,19 @@ export const over = (site: CallSite, operands: readonly Argument[], binding: Sca
 export const withArguments = (site: CallSite, args: readonly Argument[], bind: ScalarFunction["bind"]): ScalarBinding =>
   over(site, args, bind({ ...site, args }));
 
+/** NULL where `subject` is, and else `value`. */
+export const nullAlongWith = ({ compose }: CallSite, subject: Argument, value: Argument): Argument =>
+  subject.type.nullable
+    ? compose.call("if", compose.call("isNull", subject), compose.constant(types.Null, null), value)
+    : value;
+
 /** Checks the arguments, and gives the casts that they still need. */
 function castsFor(site: CallSite, takes: readonly Parameter[]): (DataType | undefined)[] {
   return site.args.map(({ type }, i) => {
     const kind = takes[Math.min(i, takes.length - 1)].replace(/[?*]$/, "") as Kind;
     const [expected, target]: readonly [Expected?, DataType?] = KINDS[kind];
-    const isNullLiteral = type.kind === "Nothing" && type.nullable;
-    if (expected && !isNullLiteral) expectAt(site, i, expected);
+    if (expected && type.kind !== "Nothing") expectAt(site, i, expected);
+    if (site.args[i].isLambda) return expected && wrongArgument(site, i, expected);
     return target && !sameBareType(type, target) ? target : undefined;
   });
 }
@@ -83,3 +90,23 @@ export function scalar(names: string, summary: string, [sql, result]: Sample, bo
 
 /** For functions that say themselves what a NULL argument does. */
 export const OWN_NULLS: ScalarTraits = { nulls: "custom" };
+
+/** The type to read an argument as, for those that a function takes only through a cast. */
+type Reading = (type: DataType, site: CallSite) => DataType | undefined;
+
+export const enumsAsNames: Reading = ({ kind }) => (kind === "Enum" ? types.String : undefined);
+
+/** As in ClickHouse, where dates, enums and addresses are also the numbers that hold them. */
+export const asStoredNumbers: Reading = (type, site) => {
+  const layout = layoutOf(type);
+  const isCounted = ["Date", "Date32", "DateTime", "Enum", "IPv4", "IPv6"].includes(type.kind) && !isStandard(site);
+  return isCounted && layout.kind === "integer" ? intType((8 * layout.width) as IntegerBits, layout.signed) : undefined;
+};
+
+export const reading = (read: Reading, definition: ScalarFunction): ScalarFunction => ({
+  ...definition,
+  bind: (site) => {
+    const argumentTypes = site.args.map(({ type, isLambda }) => (isLambda ? undefined : read(type, site)));
+    return argumentTypes.some(Boolean) ? { type: types.Nothing, argumentTypes } : definition.bind(site);
+  },
+});

@@ -18,6 +18,7 @@ import { contextFunctions } from "./context.js";
 import { dateArithmeticFunctions } from "./date-arithmetic.js";
 import { datePartFunctions } from "./date-parts.js";
 import { dateRoundingFunctions } from "./date-rounding.js";
+import { enumsAsNames, reading } from "./define.js";
 import { jsonExtractionFunctions } from "./json/extraction.js";
 import { jsonPathFunctions } from "./json/paths.js";
 import { logicFunctions } from "./logic.js";
@@ -50,6 +51,8 @@ import { dateParsingFunctions } from "./time/parsing.js";
 import { datePrintingFunctions } from "./time/printing.js";
 import { tupleFunctions } from "./tuples.js";
 
+const ofText = (family: () => ScalarFunction[]) => () => family().map((each) => reading(enumsAsNames, each));
+
 /** The most used come first, since a search makes each family that it passes. */
 const families = [
   arithmeticFunctions,
@@ -57,12 +60,12 @@ const families = [
   logicFunctions,
   membershipFunctions,
   castFunctions,
-  stringFunctions,
-  stringSearchFunctions,
+  ofText(stringFunctions),
+  ofText(stringSearchFunctions),
   datePartFunctions,
   dateRoundingFunctions,
   dateArithmeticFunctions,
-  regexpFunctions,
+  ofText(regexpFunctions),
   mathFunctions,
   roundingFunctions,
   bitFunctions,
@@ -75,8 +78,8 @@ const families = [
   arraySetFunctions,
   arraySumFunctions,
   mapFunctions,
-  splittingFunctions,
-  searchingFunctions,
+  ofText(splittingFunctions),
+  ofText(searchingFunctions),
   editingFunctions,
   formattingFunctions,
   similarityFunctions,

@@ -36,6 +36,7 @@ function bindBranches(site: CallSite): ScalarBinding {
 }
 
 function bindCoalesce(site: CallSite): ScalarBinding {
+  if (site.args.length === 0) return { type: types.Null, constant: null };
   const isNullable = site.args.every(({ type }) => type.nullable);
   const type = withNullable(unifiedType(site, site.args), isNullable);
   return { type, argumentTypes: site.args.map(() => type) };
@@ -119,7 +120,7 @@ export const logicFunctions = (): ScalarFunction[] => [
     ...named("coalesce ifNull nvl"),
     summary: "The first argument that is not NULL.",
     examples: example("coalesce(NULL, 2, 3)", "2"),
-    arity: [1, Infinity],
+    arity: [0, Infinity],
     traits: { control: "coalesce" },
     bind: bindCoalesce,
   },

@@ -27,14 +27,19 @@ function mapOfPairs(site: CallSite, pairs: Argument): Argument {
   if (!key.nullable) return relabeled(site, pairs, types.Map(key, value));
   // Columns allow NULL more often than they hold it.
   const keys = mapped(site, [keysOf(site, pairs)], (each) =>
-    site.compose.apply("map.key", [each], {
-      type: bare(key),
-      canFail: true,
-      emit: (scope, [given]) => {
-        scope.failIf(given.isNull, "BAD_ARGUMENTS", "The key of a map cannot be NULL");
-        return given.as(bare(key), scope.fn.i32(0));
+    site.compose.apply(
+      "map.key",
+      [each],
+      {
+        type: bare(key),
+        canFail: true,
+        emit: (scope, [given]) => {
+          scope.failIf(given.isNull, "BAD_ARGUMENTS", "The key of a map cannot be NULL");
+          return given.as(bare(key), scope.fn.i32(0));
+        },
       },
-    }, OWN_NULLS),
+      OWN_NULLS,
+    ),
   );
   return mapOfArrays(site, keys, valuesOf(site, pairs));
 }
@@ -109,7 +114,9 @@ function overEitherForm(site: CallSite, given: readonly Argument[], compute: (ma
 function totals(site: CallSite, maps: readonly Argument[], sign: 1 | -1): Argument {
   const { compose } = site;
   const signed = maps.map((map, i) => {
-    const values = mapped(site, [valuesOf(site, map)], (value) => (i && sign < 0 ? compose.call("negate", value) : value));
+    const values = mapped(site, [valuesOf(site, map)], (value) =>
+      i && sign < 0 ? compose.call("negate", value) : value,
+    );
     return mapOfArrays(site, keysOf(site, map), values);
   });
   const all = compose.call("mapConcat", ...signed);
@@ -125,12 +132,17 @@ function totals(site: CallSite, maps: readonly Argument[], sign: 1 | -1): Argume
       return [...byKey.values()].sort(([a], [b]) => compareValues(a, b));
     },
   });
-  return mapOfArrays(site, keysOf(site, groups), mapped(site, [valuesOf(site, groups)], (list) => compose.call("arraySum", list)));
+  return mapOfArrays(
+    site,
+    keysOf(site, groups),
+    mapped(site, [valuesOf(site, groups)], (list) => compose.call("arraySum", list)),
+  );
 }
 
 function filledSeries(site: CallSite, map: Argument, limits: readonly Argument[]): Argument {
   const type = bare(map.type) as MapType;
-  if (!isInteger(type.key) || !limits.every((limit) => isInteger(limit.type))) wrongArgument(site, 0, "keyed by integers");
+  if (!isInteger(type.key) || !limits.every((limit) => isInteger(limit.type)))
+    wrongArgument(site, 0, "keyed by integers");
   const evaluate = (pairs: Pairs, limit?: number | bigint): Pairs => {
     const values = new Map(pairs.toReversed().map(([key, value]) => [BigInt(key as number | bigint), value]));
     const keys = [...values.keys()].sort(compareValues);
@@ -141,7 +153,10 @@ function filledSeries(site: CallSite, map: Argument, limits: readonly Argument[]
       return [integerValue(type.key, key), values.get(key) ?? defaultValue(type.value)];
     });
   };
-  const operands = [map, ...limits.map((limit) => site.compose.cast(limit, { ...type.key, nullable: limit.type.nullable }))];
+  const operands = [
+    map,
+    ...limits.map((limit) => site.compose.cast(limit, { ...type.key, nullable: limit.type.nullable })),
+  ];
   return site.compose.apply("map.series", operands, { type, canFail: true, evaluate });
 }
 
@@ -164,8 +179,11 @@ const sorting = (name: string, direction: 1 | -1, result: string): ScalarFunctio
     [`(k, v) -> v, ${TWO}`, result],
     (site, map, keys) => sortedBy(site, map, keys, direction),
   ),
-  overPairs(`mapPartial${name}`, `As \`map${name}\`, if only the first \`n\` are needed.`, [`(k, v) -> v, 2, ${TWO}`, result], (site, map, keys) =>
-    sortedBy(site, map, keys, direction),
+  overPairs(
+    `mapPartial${name}`,
+    `As \`map${name}\`, if only the first \`n\` are needed.`,
+    [`(k, v) -> v, 2, ${TWO}`, result],
+    (site, map, keys) => sortedBy(site, map, keys, direction),
   ),
 ];
 
@@ -181,7 +199,10 @@ export const mapFunctions = (): ScalarFunction[] => [
     takes: ["any", "any"],
     expand: mapOfArrays,
   }),
-  scalar("map_from_entries", "A map from an array of pairs.", ["[('a', 1)]", "{'a':1}"], { takes: ["array"], expand: mapOfPairs }),
+  scalar("map_from_entries", "A map from an array of pairs.", ["[('a', 1)]", "{'a':1}"], {
+    takes: ["array"],
+    expand: mapOfPairs,
+  }),
   scalar("map_entries", "A map as an array of pairs.", ["map('a', 1)", "[('a',1)]"], {
     takes: ["map"],
     expand: (site, map) => relabeled(site, map, entriesType(map.type as MapType)),
@@ -198,24 +219,43 @@ export const mapFunctions = (): ScalarFunction[] => [
     traits: OWN_NULLS,
     expand: (site, map, value) => site.compose.call("has", valuesOf(site, map), value),
   }),
-  scalar("mapConcat", "Maps joined into one. Of equal keys the first is found.", ["map(1, 2), map(3, 4)", "{1:2,3:4}"], {
-    takes: ["map", "map*"],
-    traits: OWN_NULLS,
-    bind: bindListConcat,
-  }),
-  scalar("mapUpdate map_concat", "The first map with the pairs of the second set in it.", [`${TWO}, map('a', 9)`, "{'b':1,'a':9}"], {
-    takes: ["map", "map"],
-    expand: updated,
-  }),
+  scalar(
+    "mapConcat",
+    "Maps joined into one. Of equal keys the first is found.",
+    ["map(1, 2), map(3, 4)", "{1:2,3:4}"],
+    {
+      takes: ["map", "map*"],
+      traits: OWN_NULLS,
+      bind: bindListConcat,
+    },
+  ),
+  scalar(
+    "mapUpdate map_concat",
+    "The first map with the pairs of the second set in it.",
+    [`${TWO}, map('a', 9)`, "{'b':1,'a':9}"],
+    {
+      takes: ["map", "map"],
+      expand: updated,
+    },
+  ),
   overPairs("mapFilter", "The pairs for which the lambda is true.", [`(k, v) -> v > 1, ${TWO}`, "{'a':2}"], kept),
-  overPairs("mapApply", "A map of the pairs that the lambda gives.", [`(k, v) -> (v, k), ${TWO}`, "{2:'a',1:'b'}"], (site, _, pairs) =>
-    mapOfPairs(site, pairs),
+  overPairs(
+    "mapApply",
+    "A map of the pairs that the lambda gives.",
+    [`(k, v) -> (v, k), ${TWO}`, "{2:'a',1:'b'}"],
+    (site, _, pairs) => mapOfPairs(site, pairs),
   ),
-  overPairs("mapExists", "Whether the lambda is true for any pair.", [`(k, v) -> v > 1, ${TWO}`, "true"], (site, _, results) =>
-    site.compose.call("arrayExists", results),
+  overPairs(
+    "mapExists",
+    "Whether the lambda is true for any pair.",
+    [`(k, v) -> v > 1, ${TWO}`, "true"],
+    (site, _, results) => site.compose.call("arrayExists", results),
   ),
-  overPairs("mapAll", "Whether the lambda is true for every pair.", [`(k, v) -> v > 1, ${TWO}`, "false"], (site, _, results) =>
-    site.compose.call("arrayAll", results),
+  overPairs(
+    "mapAll",
+    "Whether the lambda is true for every pair.",
+    [`(k, v) -> v > 1, ${TWO}`, "false"],
+    (site, _, results) => site.compose.call("arrayAll", results),
   ),
   ...sorting("Sort", 1, "{'b':1,'a':2}"),
   ...sorting("ReverseSort", -1, "{'a':2,'b':1}"),
@@ -225,10 +265,15 @@ export const mapFunctions = (): ScalarFunction[] => [
     takes: ["any", "any", "any*"],
     expand: (site, ...given) => overEitherForm(site, given, (maps) => totals(site, maps, 1)),
   }),
-  scalar("mapSubtract", "Each key's value in the first map less those in the others.", [`${TWO}, map('a', 5)`, "{'a':-3,'b':1}"], {
-    takes: ["any", "any", "any*"],
-    expand: (site, ...given) => overEitherForm(site, given, (maps) => totals(site, maps, -1)),
-  }),
+  scalar(
+    "mapSubtract",
+    "Each key's value in the first map less those in the others.",
+    [`${TWO}, map('a', 5)`, "{'a':-3,'b':1}"],
+    {
+      takes: ["any", "any", "any*"],
+      expand: (site, ...given) => overEitherForm(site, given, (maps) => totals(site, maps, -1)),
+    },
+  ),
   scalar(
     "mapPopulateSeries",
     "Fills the gaps between integer keys with default values, up to the largest key or a given one.",

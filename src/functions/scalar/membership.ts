@@ -116,7 +116,7 @@ function bindMembership(site: CallSite, negated: boolean): ScalarBinding {
   const element = arrayType.kind === "Array" ? arrayType.element : types.Nothing;
   const list = (constant ?? []) as readonly Value[];
   const isThreeValued = isStandard(site);
-  const type = withNullable(truthType(site), isThreeValued && (subject.nullable || element.nullable));
+  const type = withNullable(truthType(site), subject.nullable || (isThreeValued && element.nullable));
   if (subject.kind === "String" && sought !== undefined && element.kind !== "String" && element.kind !== "Nothing") {
     return { type, argumentTypes: [typeForTexts(site, [sought], element)] };
   }
@@ -131,7 +131,7 @@ function bindMembership(site: CallSite, negated: boolean): ScalarBinding {
     const keys = new Set(list.map(valueKey));
     const evaluate = (value: Value): Value => {
       const found = value !== null && keys.has(valueKey(value));
-      return !found && isThreeValued && (value === null || hasNull) ? null : Number(found !== negated);
+      return value === null || (!found && isThreeValued && hasNull) ? null : Number(found !== negated);
     };
     return { type, argumentTypes, evaluate };
   }
@@ -152,7 +152,7 @@ function bindMembership(site: CallSite, negated: boolean): ScalarBinding {
     emit: (scope, [value]) => {
       const matches = isShort ? emitComparisons(site, scope, value, members()) : emitLookup(site, scope, value);
       const found = matches.and(value.isNull.not());
-      if (!isThreeValued) return Integer.ofFlag(negated ? found.or(value.isNull).not() : found);
+      if (!isThreeValued) return new SqlValue(type, Integer.ofFlag(negated ? found.not() : found), value.isNull);
       const isUnknown = hasNull ? found.not() : list.length > 0 ? value.isNull : scope.fn.i32(0);
       return new SqlValue(type, Integer.ofFlag(negated ? found.not() : found), isUnknown);
     },

@@ -57,7 +57,7 @@ function exactPower(exponent: I32): Integer {
   return Integer.of(limbs, { min: 1n, max: powerOfTen(MOST_DROPPED) });
 }
 
-function roundFloat(value: F64, places: I32, round: (value: F64) => F64): F64 {
+function roundFloat(value: F64, places: I32, round: (value: F64) => F64, isNarrow: boolean): F64 {
   const isNegative = places.lt(0);
   const factor = places.max(places.neg()).min(MOST_FLOAT_PLACES).shl(3).add(floatPowers()).load("f64");
   const scaled = value.fn.choose(
@@ -65,7 +65,7 @@ function roundFloat(value: F64, places: I32, round: (value: F64) => F64): F64 {
     () => value.div(factor),
     () => value.mul(factor),
   );
-  const rounded = round(scaled);
+  const rounded = round(isNarrow ? scaled.roundToF32() : scaled);
   // From 2^52 on a float has no fraction to lose.
   return scaled
     .abs()
@@ -74,10 +74,11 @@ function roundFloat(value: F64, places: I32, round: (value: F64) => F64): F64 {
 }
 
 function bindFloat(site: CallSite, type: DataType, mode: Mode): ScalarBinding {
+  const isNarrow = type.kind === "Float" && type.bits === 32;
   const round = (value: F64): F64 => mode.onFloat(value, site);
   const emit = (_: unknown, [{ float }, places]: readonly SqlValue[]): F64 => {
-    const result = places ? roundFloat(float, asCount(places), round) : round(float);
-    return type.kind === "Float" && type.bits === 32 ? result.roundToF32() : result;
+    const result = places ? roundFloat(float, asCount(places), round, isNarrow) : round(float);
+    return isNarrow ? result.roundToF32() : result;
   };
   return { type, emit };
 }

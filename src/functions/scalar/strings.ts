@@ -11,7 +11,7 @@ import type { I32 } from "../../kernels/numbers.js";
 import { SqlValue } from "../../kernels/sql-value.js";
 import { Text } from "../../kernels/text.js";
 import { findText } from "../../kernels/text-search.js";
-import { isNested, types } from "../../types/data-type.js";
+import { fixedBytesOf, isAddress, isNested, type TupleType, types } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { example, expect, expectAt, isStandard, named, truthType } from "./arguments.js";
@@ -40,6 +40,11 @@ function bindLength(site: CallSite, measure: Measure): ScalarBinding {
 }
 
 function bindEmptiness(site: CallSite, wanted: boolean): ScalarBinding {
+  const { type } = site.args[0];
+  if (type.kind === "UUID" || isAddress(type)) {
+    return { type: truthType(site), emit: (_, [{ integer }]) => Integer.ofFlag(integer.ne(0).xor(Number(wanted))) };
+  }
+  if (fixedBytesOf(type)) return { type: types.Nothing, argumentTypes: [types.String] };
   if (!isList(site)) expect(site, "a string");
   return {
     type: truthType(site),
@@ -206,7 +211,10 @@ function bindPad(site: CallSite, side: "left" | "right"): ScalarBinding {
 function bindReverse(site: CallSite): ScalarBinding {
   const { type } = site.args[0];
   if (type.kind === "Array") return { type, emit: (scope, [list]) => reversed(scope, list) };
-  if (type.kind === "Tuple") return sameAs(site.compose.call("tuple", ...site.compose.fields(site.args[0]).reverse()));
+  if (type.kind === "Tuple") {
+    const fields = site.compose.call("tuple", ...site.compose.fields(site.args[0]).reverse());
+    return sameAs(site.compose.cast(fields, { ...fields.type, names: type.names?.toReversed() } as TupleType));
+  }
   expect(site, "a string");
   const emit = (scope: EmitScope, [{ text }]: readonly SqlValue[]): Text => {
     const { fn } = scope;
@@ -254,7 +262,7 @@ export function withUtf8Twin(definition: ScalarFunction): ScalarFunction[] {
 
 const measured = (): ScalarFunction[] => [
   {
-    ...named("substring substr mid"),
+    ...named("substring substr mid byteSlice"),
     summary: "The part from a position, counted from 1 or back from -1, of at most a given length.",
     examples: example("substring('größer', 3, 2), substring('größer', -2)", "öß\ter"),
     arity: [2, 3],
@@ -360,14 +368,14 @@ export const stringFunctions = (): ScalarFunction[] => [
     bind: (site) => bindEmptiness(site, false),
   },
   {
-    name: "concat",
+    ...named("concat concatAssumeInjective"),
     summary: "`a || b`: values joined as text, or arrays joined into one. It is NULL if any argument is.",
     examples: example("'row ' || 7, concat([1], [2, 3])", "row 7\t[1,2,3]"),
     arity: [0, Infinity],
     bind: bindConcat,
   },
   {
-    ...named("concatWithSeparator concat_ws"),
+    ...named("concatWithSeparator concat_ws concatWithSeparatorAssumeInjective"),
     summary: "The other arguments joined by the first. NULLs among them are left out.",
     examples: example("concat_ws('-', 'a', NULL, 1)", "a-1"),
     arity: [1, Infinity],

@@ -34,12 +34,19 @@ function fieldIndex(site: CallSite, { names, elements }: TupleType): number {
   return Number(constant) < 0 ? elements.length + Number(constant) : Number(constant) - 1;
 }
 
+const hasField = (site: CallSite, type: DataType): boolean =>
+  type.kind === "Array"
+    ? hasField(site, type.element)
+    : type.kind === "Tuple" && fieldIndex(site, type) in type.elements;
+
 function bindTupleElement(site: CallSite): ScalarBinding {
   const { compose } = site;
   const [tuple, ...rest] = site.args;
   const { type } = tuple;
   if (type.kind === "Nothing") return { type, constant: null };
-  if (type.kind === "Array") return sameAs(mapped(site, [tuple], (each) => compose.call("tupleElement", each, ...rest)));
+  if (type.kind === "Array" && rest[1] && !hasField(site, type)) return sameAs(rest[1]);
+  if (type.kind === "Array")
+    return sameAs(mapped(site, [tuple], (each) => compose.call("tupleElement", each, ...rest)));
   if (type.kind !== "Tuple") wrongArgument(site, 0, "a tuple");
   const index = fieldIndex(site, type);
   const field = type.elements[index];
@@ -48,7 +55,9 @@ function bindTupleElement(site: CallSite): ScalarBinding {
     const code = isText(rest[0].type) ? "NOT_FOUND_COLUMN_IN_BLOCK" : "ARGUMENT_OUT_OF_BOUND";
     fail(code, `${typeName(type)} has no element ${rest[0].constant}`);
   }
-  return sameAs(compose.apply(`tupleElement.${index}`, [tuple], { type: field, emit: (_, [value]) => value.field(index) }));
+  return sameAs(
+    compose.apply(`tupleElement.${index}`, [tuple], { type: field, emit: (_, [value]) => value.field(index) }),
+  );
 }
 
 /** The fields at each position of the tuples among `args`, with any other argument beside each. */
@@ -100,7 +109,10 @@ function arithmeticFamily([operation, ofTuples, byNumber, ...aliases]: readonly 
   );
   if (!byNumber) return [pairwise];
   const summary = `\`${operation}\` of each field of a tuple and a number.`;
-  return [pairwise, scalar(`${name}ByNumber`, summary, ["(7, 9), 2", byNumber], { takes: ["tuple", "number"], expand })];
+  return [
+    pairwise,
+    scalar(`${name}ByNumber`, summary, ["(7, 9), 2", byNumber], { takes: ["tuple", "number"], expand }),
+  ];
 }
 
 const namesOf = ({ names, elements }: TupleType): readonly string[] => names ?? elements.map((_, i) => `${i + 1}`);
@@ -145,14 +157,19 @@ export const tupleFunctions = (): ScalarFunction[] => [
     takes: ["tuple"],
     bind: ({ args }) => ({ type: types.Array(types.String), constant: namesOf(args[0].type as TupleType) }),
   }),
-  scalar("tupleToNameValuePairs", "A tuple's elements as pairs of a name and a value.", ["(5, 6)", "[('1',5),('2',6)]"], {
-    takes: ["tuple"],
-    expand: ({ compose }, tuple) => {
-      const names = namesOf(tuple.type as TupleType);
-      const pairs = compose.fields(tuple).map((field, i) => compose.call("tuple", compose.literal(names[i]), field));
-      return compose.call("array", ...pairs);
+  scalar(
+    "tupleToNameValuePairs",
+    "A tuple's elements as pairs of a name and a value.",
+    ["(5, 6)", "[('1',5),('2',6)]"],
+    {
+      takes: ["tuple"],
+      expand: ({ compose }, tuple) => {
+        const names = namesOf(tuple.type as TupleType);
+        const pairs = compose.fields(tuple).map((field, i) => compose.call("tuple", compose.literal(names[i]), field));
+        return compose.call("array", ...pairs);
+      },
     },
-  }),
+  ),
   scalar(
     "flattenTuple",
     "A named tuple with the fields of those inside it brought to the top.",

@@ -8,7 +8,7 @@ import type { Argument, CallSite, EmitScope, ScalarFunction } from "../../defini
 import { isInteger, wrongArgument } from "../arguments.js";
 import { emitOrder } from "../comparison.js";
 import { randomBits } from "../context.js";
-import { OWN_NULLS, type Parameter, type Sample, scalar } from "../define.js";
+import { nullAlongWith, OWN_NULLS, type Parameter, type Sample, scalar } from "../define.js";
 import { asCount } from "../numeric.js";
 import { kept } from "./higher-order.js";
 import { besidesLambda, higherOrder, lambdaResults, mapped, parameterTypes } from "./lambdas.js";
@@ -47,11 +47,12 @@ function shifted(site: CallSite, sign: 1 | -1): Argument {
   const { compose } = site;
   const [array, count, filler = defaultElement(site, array)] = site.args;
   const length = compose.call("length", array);
-  const left = compose.call("multiply", compose.cast(count, types.Int64), compose.literal(sign));
+  const left = compose.call("multiply", compose.call("toInt64", count), compose.literal(sign));
   const within = (amount: Argument): Argument => compose.call("clamp", amount, compose.literal(0), length);
   const [dropped, added] = [within(left), within(compose.call("negate", left))];
   const whole = compose.call("arrayConcat", repeated(site, added, filler), array, repeated(site, dropped, filler));
-  return compose.call("arraySlice", whole, compose.call("plus", dropped, compose.literal(1)), length);
+  const part = compose.call("arraySlice", whole, compose.call("plus", dropped, compose.literal(1)), length);
+  return nullAlongWith(site, array, nullAlongWith(site, count, part));
 }
 
 const SORTED_BY_INSERTION = 8;
@@ -87,7 +88,10 @@ export function sortedIndexes(site: CallSite, scope: EmitScope, keys: SqlValue, 
         () => follows(source.get(left.get()), keys.element(source.get(right.get()))),
         () => left.get().eq(middle),
       );
-      into.get().pointer("i32").set(place, source.get(takesRight.select(right.get(), left.get())));
+      into
+        .get()
+        .pointer("i32")
+        .set(place, source.get(takesRight.select(right.get(), left.get())));
       left.set(left.get().add(takesRight.not()));
       right.set(right.get().add(takesRight));
     });
@@ -171,8 +175,12 @@ const sides = (): ScalarFunction[] =>
     const [side, rotation, shift] = sign > 0 ? ["Left", "[2,3,1]", "[2,3,0]"] : ["Right", "[3,1,2]", "[0,1,2]"];
     const moves = `Moves the elements \`n\` places to the ${side.toLowerCase()}`;
     return [
-      arranging(`arrayRotate${side}`, `${moves}, in a circle.`, ["[1, 2, 3], 1", rotation], ["integer"], (scope, args) =>
-        rotated(scope, args, sign),
+      arranging(
+        `arrayRotate${side}`,
+        `${moves}, in a circle.`,
+        ["[1, 2, 3], 1", rotation],
+        ["integer"],
+        (scope, args) => rotated(scope, args, sign),
       ),
       scalar(`arrayShift${side}`, `${moves}, filling in a value or the default.`, ["[1, 2, 3], 1", shift], {
         takes: ["array", "integer", "any?"],
@@ -207,8 +215,12 @@ export const arrangingFunctions = (): ScalarFunction[] => [
   arranging("arrayPopFront array_pop_front", "All but the first element.", ["[1, 2]", "[2]"], [], ({ fn }, [list]) =>
     partOf(list, fn.i32(1), list.text.length),
   ),
-  arranging("arrayReverse list_reverse array_reverse", "The elements, last first.", ["[1, 2]", "[2,1]"], [], (scope, [list]) =>
-    reversed(scope, list),
+  arranging(
+    "arrayReverse list_reverse array_reverse",
+    "The elements, last first.",
+    ["[1, 2]", "[2,1]"],
+    [],
+    (scope, [list]) => reversed(scope, list),
   ),
   ...sides(),
   higherOrder(
@@ -225,16 +237,25 @@ export const arrangingFunctions = (): ScalarFunction[] => [
   ),
   partialSort("arrayPartialSort", 1, "[1,2,3]"),
   partialSort("arrayPartialReverseSort", -1, "[3,2,1]"),
-  higherOrder("arrayCompact", "Drops each element that equals the one before.", ["[1, 1, 2, 1]", "[1,2,1]"], (site, array, keys) =>
-    site.compose.apply("arrayCompact.step", [array, keys], {
-      type: bare(array.type),
-      emit: (scope, [list, by]) => emitCompact(site, scope, list, by),
-    }),
+  higherOrder(
+    "arrayCompact",
+    "Drops each element that equals the one before.",
+    ["[1, 1, 2, 1]", "[1,2,1]"],
+    (site, array, keys) =>
+      site.compose.apply("arrayCompact.step", [array, keys], {
+        type: bare(array.type),
+        emit: (scope, [list, by]) => emitCompact(site, scope, list, by),
+      }),
   ),
   scalar("arrayRemove array_remove", "Drops the elements that equal a value, or NULL.", ["[1, 2, 1], 1", "[2]"], {
     takes: ["array", "any"],
     traits: OWN_NULLS,
-    expand: (site, array, value) => kept(site, array, mapped(site, [array], (x) => site.compose.call("isDistinctFrom", x, value))),
+    expand: (site, array, value) =>
+      kept(
+        site,
+        array,
+        mapped(site, [array], (x) => site.compose.call("isDistinctFrom", x, value)),
+      ),
   }),
   scalar("array_replace", "Replaces the elements that equal one value by another.", ["[1, 2], 1, 0", "[0,2]"], {
     takes: ["array", "any", "any"],

@@ -1,7 +1,7 @@
 /** Mapping, filtering and folding arrays with a lambda. */
-import { arena } from "../../../columns/arena.js";
+import { type Address, arena } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
-import { changeVector, makeVector, SELECTION_WIDTH, type Vector } from "../../../columns/vector.js";
+import { changeVector, makeVector, SELECTION_WIDTH, skipRows, type Vector } from "../../../columns/vector.js";
 import { fail } from "../../../common/errors.js";
 import { ColumnBuilder } from "../../../kernels/column-builder.js";
 import { Integer } from "../../../kernels/integer.js";
@@ -35,7 +35,7 @@ function bindMap(site: CallSite): ScalarBinding {
     const fields = (elementOf(arrays[0]) as TupleType).elements.map((_, i) => fieldOfEach(site, arrays[0], i));
     return sameAs(site.compose.call("arrayMap", lambda, ...fields));
   }
-  const type = types.Array({ ...lambda.type, lowCardinality: undefined });
+  const type = types.Array(lambda.type);
   return {
     type,
     canFail: arrays.length > 1,
@@ -46,32 +46,41 @@ function bindMap(site: CallSite): ScalarBinding {
   };
 }
 
+/** Row numbers by the length of their lists, the longest first, and for each length how many lists are longer. */
+function longestFirst(lists: Address, rows: number, region: Region): { order: Address; longerThan: number[] } {
+  const lengthOf = (row: number): number => arena.u32[(lists >>> 2) + 2 * row + 1];
+  const counts = [0];
+  for (let row = 0; row < rows; row++) {
+    while (counts.length <= lengthOf(row)) counts.push(0);
+    counts[lengthOf(row)]++;
+  }
+  let longer = rows;
+  const longerThan = counts.map((count) => {
+    longer -= count;
+    return longer;
+  });
+  const [order, next] = [region.allocateRows(rows, SELECTION_WIDTH), [...longerThan]];
+  for (let row = 0; row < rows; row++) arena.u32[(order >>> 2) + next[lengthOf(row)]++] = row;
+  return { order, longerThan };
+}
+
 /** Step `n` runs the lambda once, on the `n`th elements of all the rows that have so many. */
 function fold(type: DataType, vectors: readonly Vector[], rows: number, region: Region, run: LambdaRunner): Vector {
   const { u32 } = arena;
   const { lists, elements } = spread(vectors.slice(0, -1), rows, region);
-  const selectionOf = (numbers: ArrayLike<number>): number => {
-    const address = region.allocateRows(numbers.length, SELECTION_WIDTH);
-    u32.set(numbers, address >>> 2);
-    return address;
-  };
-  const pick = (columns: readonly Vector[], numbers: readonly number[]): readonly Vector[] =>
-    selectRows(columns, selectionOf(numbers), numbers.length, region).columns;
-  const results = new ColumnBuilder(type, region);
-  const places = new Uint32Array(rows);
-  let active = Array.from({ length: rows }, (_, row) => row);
-  let state = vectors[vectors.length - 1];
-  for (let step = 0; ; step++) {
-    const [ended, going]: number[][] = [[], []];
-    for (const [i, row] of active.entries()) (u32[(lists >>> 2) + 2 * row + 1] > step ? going : ended).push(i);
-    for (const [n, i] of ended.entries()) places[active[i]] = results.rows + n;
-    results.append(pick([state], ended)[0], ended.length);
-    if (going.length === 0) return changeVector(results.vector(), { selection: selectionOf(places) });
-    const before = active;
-    active = going.map((i) => before[i]);
-    const current = active.map((row) => u32[(lists >>> 2) + 2 * row] + step);
-    state = run([...pick([state], going), ...pick(elements, current)], selectionOf(active), active.length);
-  }
+  const { order, longerThan } = longestFirst(lists, rows, region);
+  const [results, places] = [new ColumnBuilder(type, region), region.allocateRows(rows, SELECTION_WIDTH)];
+  let [state] = selectRows(vectors.slice(-1), order, rows, region).columns;
+  longerThan.forEach((going, step) => {
+    const ended = (longerThan[step - 1] ?? rows) - going;
+    for (let i = 0; i < ended; i++) u32[(places >>> 2) + u32[(order >>> 2) + going + i]] = results.rows + i;
+    results.append(skipRows(state, going), ended);
+    if (going === 0) return;
+    const current = region.allocateRows(going, SELECTION_WIDTH);
+    for (let i = 0; i < going; i++) u32[(current >>> 2) + i] = u32[(lists >>> 2) + 2 * u32[(order >>> 2) + i]] + step;
+    state = run([state, ...selectRows(elements, current, going, region).columns], order, going);
+  });
+  return changeVector(results.vector(), { selection: places });
 }
 
 /** Under standard semantics a small first value, such as 0, does not make the sum small. */
@@ -91,7 +100,10 @@ function bindFold(site: CallSite): ScalarBinding {
   const [lambda, others] = [requiredLambda(site), besidesLambda(site)];
   const [type] = foldParameters(site, others);
   if (!isStandard(site) && !sameType(lambda.type, type)) {
-    fail("TYPE_MISMATCH", `The lambda of ${site.name} gives ${typeName(lambda.type)}, but starts from ${typeName(type)}`);
+    fail(
+      "TYPE_MISMATCH",
+      `The lambda of ${site.name} gives ${typeName(lambda.type)}, but starts from ${typeName(type)}`,
+    );
   }
   const step = compose.mapBody(lambda, (body) => compose.cast(body, type));
   const operands = [step, ...others.slice(0, -1), compose.cast(others[others.length - 1], type)];
@@ -299,6 +311,9 @@ export const higherOrderFunctions = (): ScalarFunction[] => [
     "arrayZipUnaligned list_zip",
     "As `arrayZip`, filling up shorter arrays with NULL.",
     ["[1, 2], ['a']", "[(1,'a'),(2,NULL)]"],
-    { takes: ["array*"], expand: (site, ...arrays) => (arrays.length ? zippedUnaligned(site, ...arrays) : noTuples(site)) },
+    {
+      takes: ["array*"],
+      expand: (site, ...arrays) => (arrays.length ? zippedUnaligned(site, ...arrays) : noTuples(site)),
+    },
   ),
 ];

@@ -20,7 +20,8 @@ export const requiredLambda = (site: CallSite): Argument =>
 export function checkArrays(site: CallSite, arrays: readonly Argument[], kind = "Array"): void {
   if (arrays.length === 0) fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Function ${site.name} needs an array`);
   const other = arrays.find(({ type }) => type.kind !== kind);
-  if (other) fail("ILLEGAL_TYPE_OF_ARGUMENT", `Function ${site.name} needs the type ${kind}, not ${typeName(other.type)}`);
+  if (other)
+    fail("ILLEGAL_TYPE_OF_ARGUMENT", `Function ${site.name} needs the type ${kind}, not ${typeName(other.type)}`);
 }
 
 /** One parameter for each array; or, for one array of tuples, for each of their fields. */

@@ -16,7 +16,7 @@ import { defaultValue } from "../../../types/value.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { elementOf, isStandard } from "../arguments.js";
 import { unifiedType } from "../constants.js";
-import { OWN_NULLS, scalar } from "../define.js";
+import { asStoredNumbers, nullAlongWith, OWN_NULLS, reading, scalar } from "../define.js";
 import { asLength } from "../text.js";
 import { spread } from "./spread.js";
 
@@ -39,7 +39,8 @@ function interleave(type: DataType, items: readonly Vector[], rows: number, regi
 }
 
 function bindArray(site: CallSite): ScalarBinding {
-  const element = unifiedType(site, site.args);
+  const isLowCardinality = site.args.length > 0 && site.args.every(({ type }) => type.lowCardinality);
+  const element = { ...unifiedType(site, site.args), lowCardinality: isLowCardinality };
   const type = types.Array(element);
   const values = site.args.map(({ constant }) => constant);
   return {
@@ -62,7 +63,15 @@ function concatenate(type: DataType, vectors: readonly Vector[], rows: number, r
   const nulls = type.nullable && vectors.every(mayHoldNull) ? region.allocateRows(rows, 1) : NONE;
   runKernel({
     key: `concatenate-lists ${nulls !== NONE}`,
-    args: { rows, lists, nulls, selection, offsets, parts: parts.map((p) => p.lists), flags: parts.map((p) => p.nulls) },
+    args: {
+      rows,
+      lists,
+      nulls,
+      selection,
+      offsets,
+      parts: parts.map((p) => p.lists),
+      flags: parts.map((p) => p.nulls),
+    },
     emit(fn, args) {
       const next = fn.variable(fn.i32(0));
       fn.forEachRow(args.rows, (row) => {
@@ -76,7 +85,10 @@ function concatenate(type: DataType, vectors: readonly Vector[], rows: number, r
         args.lists.pointer("i64").set(row, new Text(first, next.get().sub(first)).pack());
         if (!nulls) return;
         const flags = args.flags.map((flag) => flag.add(row).load("u8"));
-        args.nulls.add(row).store("u8", flags.reduce((a, b) => a.and(b)));
+        args.nulls.add(row).store(
+          "u8",
+          flags.reduce((a, b) => a.and(b)),
+        );
       });
     },
   });
@@ -160,13 +172,19 @@ function resized(site: CallSite, array: Argument, size: Argument, filler = defau
   const { compose } = site;
   const [zero, one] = [compose.literal(0), compose.literal(1)];
   const atEnd = compose.call("greatest", size, zero);
-  const atStart = compose.call("greatest", compose.call("negate", compose.cast(size, types.Int64)), zero);
+  const atStart = compose.call("greatest", compose.call("negate", compose.call("toInt64", size)), zero);
   const length = compose.call("length", array);
   const padding = (wanted: Argument): Argument => repeated(site, compose.call("minus", wanted, length), filler);
   const kept = compose.call("least", compose.call("abs", size), length);
   const isFromEnd = compose.call("less", size, zero);
   const from = compose.call("plus", compose.call("multiply", isFromEnd, compose.call("minus", length, kept)), one);
-  return compose.call("arrayConcat", padding(atStart), compose.call("arraySlice", array, from, kept), padding(atEnd));
+  const whole = compose.call(
+    "arrayConcat",
+    padding(atStart),
+    compose.call("arraySlice", array, from, kept),
+    padding(atEnd),
+  );
+  return nullAlongWith(site, array, nullAlongWith(site, size, whole));
 }
 
 const EMPTY_ARRAY_TYPES = "UInt8 UInt16 UInt32 UInt64 Int8 Int16 Int32 Int64 Float32 Float64 String Date DateTime";
@@ -184,10 +202,13 @@ export const arrayMakingFunctions = (): ScalarFunction[] => [
     traits: OWN_NULLS,
     bind: bindArray,
   }),
-  scalar("range", "The integers from a start, or 0, up to before an end, by a step, or 1.", ["1, 8, 3", "[1,4,7]"], {
-    takes: ["integer", "integer?", "integer?"],
-    bind: (site) => bindRange(site, false),
-  }),
+  reading(
+    asStoredNumbers,
+    scalar("range", "The integers from a start, or 0, up to before an end, by a step, or 1.", ["1, 8, 3", "[1,4,7]"], {
+      takes: ["integer", "integer?", "integer?"],
+      bind: (site) => bindRange(site, false),
+    }),
+  ),
   scalar("generate_series", "As `range`, up to and including the end.", ["5, 1, -2", "[5,3,1]"], {
     takes: ["integer", "integer?", "integer?"],
     bind: (site) => bindRange(site, true),
@@ -215,11 +236,16 @@ export const arrayMakingFunctions = (): ScalarFunction[] => [
       return repeated(site, checked, value);
     },
   }),
-  scalar("arrayConcat array_cat array_concat list_concat list_cat", "Arrays joined into one.", ["[1], [], [2]", "[1,2]"], {
-    takes: ["array", "array*"],
-    traits: OWN_NULLS,
-    bind: bindListConcat,
-  }),
+  scalar(
+    "arrayConcat array_cat array_concat list_concat list_cat",
+    "Arrays joined into one.",
+    ["[1], [], [2]", "[1,2]"],
+    {
+      takes: ["array", "array*"],
+      traits: OWN_NULLS,
+      bind: bindListConcat,
+    },
+  ),
   scalar("arrayPushBack array_append list_append", "The array with a value at its end.", ["[1], NULL", "[1,NULL]"], {
     takes: ["array", "any"],
     traits: OWN_NULLS,
@@ -246,10 +272,19 @@ export const arrayMakingFunctions = (): ScalarFunction[] => [
         resized(site, array, size, filler ?? (isStandard(site) ? site.compose.constant(types.Null, null) : undefined)),
     },
   ),
+  scalar("replicate", "A value once for each element of an array.", ["'a', [1, 2]", "['a','a']"], {
+    takes: ["any", "array"],
+    traits: OWN_NULLS,
+    expand: (site, value, array) => repeated(site, site.compose.call("length", array), value),
+  }),
   scalar("emptyArrayToSingle", "The array, or one default value if it is empty.", ["emptyArrayUInt8()", "[0]"], {
     takes: ["array"],
     expand: (site, array) =>
-      site.compose.call("arrayConcat", array, repeated(site, site.compose.call("empty", array), defaultElement(site, array))),
+      site.compose.call(
+        "arrayConcat",
+        array,
+        repeated(site, site.compose.call("empty", array), defaultElement(site, array)),
+      ),
   }),
   scalar("arrayFlatten flatten", "The elements of nested arrays, at any depth, in one.", ["[[1], [2, 3]]", "[1,2,3]"], {
     takes: ["array"],

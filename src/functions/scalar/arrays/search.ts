@@ -80,7 +80,8 @@ function subscript(site: CallSite, orNull: boolean): Argument {
   const { type } = container;
   const typeOf = (held: DataType): DataType => (orNull ? nullable(held) : held);
   if (type.kind === "Tuple") return site.compose.call("tupleElement", container, index);
-  if (type.kind === "Map") return elementAt(site, container, keyPosition(site, container, index), typeOf(type.value), 1);
+  if (type.kind === "Map")
+    return elementAt(site, container, keyPosition(site, container, index), typeOf(type.value), 1);
   if (type.kind !== "Array") wrongArgument(site, 0, "an array or a map");
   expectAt(site, 1, "an integer");
   return elementAt(site, container, index, typeOf(type.element));
@@ -99,7 +100,9 @@ function bindSearch(site: CallSite, result: DataType, search: Search): ScalarBin
     emit: (_, [list, sought]) =>
       new SqlValue(type, asLength(search(list, (element) => emitSame(site, element, sought))), list.isNull),
   };
-  return sameAs(site.compose.apply(`${site.name}.step`, [array, soughtAmong(site, elementOf(array), given)], binding, OWN_NULLS));
+  return sameAs(
+    site.compose.apply(`${site.name}.step`, [array, soughtAmong(site, elementOf(array), given)], binding, OWN_NULLS),
+  );
 }
 
 /** From this many constant elements on, a hash table beats comparing with each. */
@@ -147,7 +150,12 @@ const hasRun: Inclusion = (whole, part, same) => {
   const { fn } = whole.isNull;
   const isFound = fn.variable(fn.i32(0));
   fn.forEachRow(whole.text.length.sub(part.text.length).add(1).max(0), (start, exit) => {
-    const run = new SqlValue(whole.type, new Text(whole.text.address.add(start), part.text.length), fn.i32(0), whole.children);
+    const run = new SqlValue(
+      whole.type,
+      new Text(whole.text.address.add(start), part.text.length),
+      fn.i32(0),
+      whole.children,
+    );
     isFound.set(fn.i32(1));
     forEachElement(part, (element, i, stopIf) => {
       isFound.set(same(run.element(i), element));
@@ -183,7 +191,8 @@ export const arraySearchFunctions = (): ScalarFunction[] => [
   scalar("array_position list_position list_indexof", "As `indexOf`, with NULL for none.", ["[1], 2", "\\N"], {
     takes: ["array", "any"],
     traits: OWN_NULLS,
-    expand: ({ compose }, array, value) => compose.call("nullIf", compose.call("indexOf", array, value), compose.literal(0)),
+    expand: ({ compose }, array, value) =>
+      compose.call("nullIf", compose.call("indexOf", array, value), compose.literal(0)),
   }),
   scalar("countEqual", "How many elements equal a value, which may be NULL.", ["[1, NULL, NULL], NULL", "2"], {
     takes: ["array", "any"],
@@ -194,10 +203,15 @@ export const arraySearchFunctions = (): ScalarFunction[] => [
     takes: ["array", "array"],
     bind: (site) => bindInclusion(site, hasAny),
   }),
-  scalar("hasAll list_has_all array_has_all", "Whether the first array holds all of the second.", ["[1], [1, 2]", "false"], {
-    takes: ["array", "array"],
-    bind: (site) => bindInclusion(site, hasAll),
-  }),
+  scalar(
+    "hasAll list_has_all array_has_all",
+    "Whether the first array holds all of the second.",
+    ["[1], [1, 2]", "false"],
+    {
+      takes: ["array", "array"],
+      bind: (site) => bindInclusion(site, hasAll),
+    },
+  ),
   scalar("hasSubstr", "Whether the second array is an unbroken run of the first.", ["[1, 2, 3], [2, 3]", "true"], {
     takes: ["array", "array"],
     bind: (site) => bindInclusion(site, hasRun),

@@ -39,7 +39,11 @@ function firstOccurrences(site: CallSite, scope: EmitScope, list: SqlValue): Poi
   return firsts;
 }
 
-type OverFirsts = (scope: EmitScope, list: SqlValue, firsts: Pointer<"i32">) => ReturnType<Required<ScalarBinding>["emit"]>;
+type OverFirsts = (
+  scope: EmitScope,
+  list: SqlValue,
+  firsts: Pointer<"i32">,
+) => ReturnType<Required<ScalarBinding>["emit"]>;
 
 /** Several arrays count as one of tuples. */
 function bindOverFirsts(site: CallSite, type: DataType, emit: OverFirsts): ScalarBinding {
@@ -102,12 +106,21 @@ function tally(lists: readonly List[]): { value: Value; holders: number }[] {
 }
 
 /** Casts the arrays to one type. */
-export function bindOnCommonType(site: CallSite, typeOf: (common: DataType) => DataType, evaluate: ScalarBinding["evaluate"]) {
+export function bindOnCommonType(
+  site: CallSite,
+  typeOf: (common: DataType) => DataType,
+  evaluate: ScalarBinding["evaluate"],
+) {
   const common = bare(unifiedType(site, site.args));
   return { type: typeOf(common), argumentTypes: site.args.map(() => common), evaluate };
 }
 
-function setOperation(names: string, summary: string, sample: Sample, keeps: (holders: number, all: number) => boolean) {
+function setOperation(
+  names: string,
+  summary: string,
+  sample: Sample,
+  keeps: (holders: number, all: number) => boolean,
+) {
   const evaluate = (...lists: List[]): List =>
     tally(lists)
       .filter(({ holders }) => keeps(holders, lists.length))
@@ -129,14 +142,24 @@ function jaccardIndex(a: List, b: List): number {
 }
 
 export const arraySetFunctions = (): ScalarFunction[] => [
-  scalar("arrayDistinct list_distinct array_distinct", "The first of each value but NULL.", ["[2, NULL, 1, 2]", "[2,1]"], {
-    takes: ["array"],
-    bind: (site) => bindOverFirsts(site, types.Array(bare(elementOf(site.args[0]))), emitDistinct),
-  }),
-  scalar("arrayUniq", "How many distinct elements there are, or distinct tuples of several arrays.", ["[1, 1, 2]", "2"], {
-    takes: ["array", "array*"],
-    bind: (site) => bindOverFirsts(site, types.UInt32, emitCount),
-  }),
+  scalar(
+    "arrayDistinct list_distinct array_distinct",
+    "The first of each value but NULL.",
+    ["[2, NULL, 1, 2]", "[2,1]"],
+    {
+      takes: ["array"],
+      bind: (site) => bindOverFirsts(site, types.Array(bare(elementOf(site.args[0]))), emitDistinct),
+    },
+  ),
+  scalar(
+    "arrayUniq",
+    "How many distinct elements there are, or distinct tuples of several arrays.",
+    ["[1, 1, 2]", "2"],
+    {
+      takes: ["array", "array*"],
+      bind: (site) => bindOverFirsts(site, types.UInt32, emitCount),
+    },
+  ),
   scalar("list_unique array_unique", "How many distinct values there are, not counting NULL.", ["[1, 1, NULL]", "1"], {
     takes: ["array"],
     expand: ({ compose }, array) => compose.call("length", compose.call("arrayDistinct", array)),
@@ -155,7 +178,12 @@ export const arraySetFunctions = (): ScalarFunction[] => [
     ["[1, 2], [2, 3]", "[2]"],
     (holders, all) => holders === all,
   ),
-  setOperation("arrayUnion", "The distinct values that any of the arrays holds.", ["[1, 2], [2, 3]", "[1,2,3]"], () => true),
+  setOperation(
+    "arrayUnion",
+    "The distinct values that any of the arrays holds.",
+    ["[1, 2], [2, 3]", "[1,2,3]"],
+    () => true,
+  ),
   setOperation(
     "arraySymmetricDifference",
     "The distinct values that not all of the arrays hold.",

@@ -102,7 +102,9 @@ function multiplied(site: CallSite, _: Argument, array: Argument): Argument {
   numberType(site, array);
   return reduced(site, array, types.Float64, ({ fn }, list, count) => {
     const product = fn.variable(count.ne(0).toF64());
-    forEachElement(list, (element) => product.set(product.get().mul(element.isNull.select(fn.f64(1), asFloat(element)))));
+    forEachElement(list, (element) =>
+      product.set(product.get().mul(element.isNull.select(fn.f64(1), asFloat(element)))),
+    );
     return product.get();
   });
 }
@@ -158,7 +160,12 @@ function differences(site: CallSite, _: Argument, array: Argument): Argument {
   const type = differenceType(numberType(site, array, (element) => isNumeric(element) || isTemporal(element)));
   if (elementOf(array).nullable) {
     const { compose } = site;
-    const before = compose.call("arrayShiftRight", array, compose.literal(1), compose.call("arrayElement", array, compose.literal(1)));
+    const before = compose.call(
+      "arrayShiftRight",
+      array,
+      compose.literal(1),
+      compose.call("arrayElement", array, compose.literal(1)),
+    );
     return mapped(site, [array, before], (x, y) => compose.call("minus", x, y));
   }
   return scanned(site, array, type, (scope, list, results) =>
@@ -173,12 +180,27 @@ function differences(site: CallSite, _: Argument, array: Argument): Argument {
 const OF_LAMBDA = "of the elements, or of a lambda's results";
 
 export const arraySumFunctions = (): ScalarFunction[] => [
-  higherOrder("arraySum list_sum", `The sum ${OF_LAMBDA}.`, ["@([1, NULL, 2]), @(x -> x * x, [3, 4])", "3\t25"], summed),
+  higherOrder(
+    "arraySum list_sum",
+    `The sum ${OF_LAMBDA}.`,
+    ["@([1, NULL, 2]), @(x -> x * x, [3, 4])", "3\t25"],
+    summed,
+  ),
   higherOrder("arrayAvg list_avg", `The mean ${OF_LAMBDA}.`, ["[1, 2]", "1.5"], averaged),
   higherOrder("arrayProduct list_product", `The product ${OF_LAMBDA}, as a float.`, ["[2, 3]", "6"], multiplied),
   higherOrder("arrayMin list_min", `The smallest ${OF_LAMBDA}.`, ["['b', NULL, 'a']", "a"], extreme(1)),
   higherOrder("arrayMax list_max", `The largest ${OF_LAMBDA}.`, ["[1, 3, 2]", "3"], extreme(-1)),
   higherOrder("arrayCumSum", `The running sums ${OF_LAMBDA}.`, ["[1, 2, 3]", "[1,3,6]"], accumulated()),
-  higherOrder("arrayCumSumNonNegative", "As `arrayCumSum`, never going below 0.", ["[1, -3, 2]", "[1,0,2]"], accumulated(0)),
-  higherOrder("arrayDifference", "Each element less the one before it, and 0 first.", ["[1, 4, 3]", "[0,3,-1]"], differences),
+  higherOrder(
+    "arrayCumSumNonNegative",
+    "As `arrayCumSum`, never going below 0.",
+    ["[1, -3, 2]", "[1,0,2]"],
+    accumulated(0),
+  ),
+  higherOrder(
+    "arrayDifference",
+    "Each element less the one before it, and 0 first.",
+    ["[1, 4, 3]", "[0,3,-1]"],
+    differences,
+  ),
 ];

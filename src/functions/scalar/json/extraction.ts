@@ -107,7 +107,9 @@ export const jsonExtractionFunctions = (): ScalarFunction[] => [
     (json, node, site) => json.as(node, typeArgument(site)),
     1,
   ),
-  ...extracting("String", "a string", ["'a'", "x"], asString),
+  ...extracting("String", "a string, or the JSON of any other value", ["'a'", "x"], (json, node) =>
+    json.as(node, types.String),
+  ),
   ...extracting("Int", "an Int64", ["'b', 1", "-1"], (json, node) => json.as(node, types.Int64)),
   ...extracting("UInt", "a UInt64", ["'b', 2", "2"], (json, node) => json.as(node, types.UInt64)),
   ...extracting("Float", "a Float64", ["'b', -2", "2.5"], (json, node) => json.as(node, types.Float64)),

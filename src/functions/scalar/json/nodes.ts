@@ -16,6 +16,7 @@ import { defaultValue } from "../../../types/value.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding } from "../../definition.js";
 import { isInteger, isText, wrongArgument } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
+import { nullAlongWith } from "../define.js";
 import { asCount } from "../numeric.js";
 import { listOfTexts } from "../strings/splitting.js";
 import { asLength, firstBytes } from "../text.js";
@@ -183,11 +184,7 @@ export class JsonNodes {
     const value = this.scalar(node, bare(type));
     if (type.nullable) return typed(value);
     const present = compose.call("coalesce", value, compose.constant(bare(type), defaultValue(bare(type))));
-    return typed(
-      node.type.nullable
-        ? compose.call("if", compose.call("isNull", node), compose.constant(types.Null, null), present)
-        : present,
-    );
+    return typed(nullAlongWith(this.site, node, present));
   }
 
   private field(node: Argument, name: string | undefined, index: number): Argument {

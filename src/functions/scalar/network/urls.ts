@@ -2,8 +2,8 @@
 import { fail } from "../../../common/errors.js";
 import { types } from "../../../types/data-type.js";
 import type { Argument, CallSite, ScalarFunction } from "../../definition.js";
-import { constantText } from "../arguments.js";
-import { scalar } from "../define.js";
+import { constantText, expectAt } from "../arguments.js";
+import { nullAlongWith, scalar } from "../define.js";
 import { quoteRegexp } from "../strings/splitting.js";
 
 const SCHEME = "[A-Za-z][A-Za-z0-9+.-]*";
@@ -86,9 +86,7 @@ function hostFamily(suffix: "" | "RFC"): ScalarFunction[] {
             compose.call("toUInt16OrNull", digits),
             compose.call("toUInt16", otherwise),
           );
-          return url.type.nullable
-            ? compose.call("if", compose.call("isNull", url), compose.constant(types.Null, null), port)
-            : port;
+          return nullAlongWith(site, url, port);
         },
       },
     ),
@@ -109,8 +107,9 @@ function hierarchy(url: string, withHost: boolean): string[] {
 }
 
 function withoutParameters(site: CallSite, url: Argument, names: Argument): Argument {
+  if (names.type.kind !== "String") expectAt(site, 1, "an array of strings");
   if (names.constant === undefined) fail("ILLEGAL_COLUMN", `The names of ${site.name} must be constant`);
-  return ([names.constant].flat() as string[]).map(quoteRegexp).reduce((text, name) => {
+  return ([names.constant].flat().filter(Boolean) as string[]).map(quoteRegexp).reduce((text, name) => {
     const inside = replaced(site, text, `([?&#])${name}=[^&#]*&`, "\\1");
     return replaced(site, inside, `(?:&|([?#]))${name}=[^&#]*`, "\\1");
   }, url);
@@ -157,7 +156,7 @@ export const urlFunctions = (): ScalarFunction[] => [
     compose.call(
       "extractAll",
       compose.call("extract", url, compose.literal("(?s)[?#].*")),
-      compose.literal("[?&#]([^?&#=]*)=[^&#]*"),
+      compose.literal("([^?&#=]+)(?:=[^&#]*|[&#])"),
     ),
   ),
   scalar("extractURLParameter", "The value of the first parameter of a name.", [`'${ADDRESS}', 'y'`, "2"], {

@@ -8,6 +8,7 @@ import { rangeOfBits } from "../../../types/layout.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { constantInteger, isInteger, truthType, wrongArgument, wrongArguments } from "../arguments.js";
 import { widestType } from "../bits.js";
+import { bitSlice } from "../bytes/bit-strings.js";
 import { type Sample, scalar } from "../define.js";
 import { between, bitsOf, wrapInto } from "../numeric.js";
 
@@ -154,8 +155,9 @@ export const bitPatternFunctions = (): ScalarFunction[] => [
   ),
   testing("bitTestAll bitTest", "Whether the bits at all the positions, from 0, are set.", ["5, 0, 1", "false"], "and"),
   testing("bitTestAny", "Whether the bit at any of the positions is set.", ["5, 0, 1", "true"], "or"),
-  scalar("bitHammingDistance", "In how many bits two integers differ.", ["5, 6", "2"], {
-    takes: ["integer", "integer"],
+  bitSlice(),
+  scalar("bitHammingDistance", "In how many bits two integers or strings differ.", ["5, 6", "2"], {
+    takes: ["any", "any"],
     expand: ({ compose }, a, b) => compose.call("bitCount", compose.call("bitXor", a, b)),
   }),
   scalar("bitPositionsToArray", "The positions of the bits that are set.", ["10", "[1,3]"], {

@@ -7,7 +7,7 @@ import { SqlValue } from "../../../kernels/sql-value.js";
 import { types } from "../../../types/data-type.js";
 import { formatValue } from "../../../types/format-value.js";
 import type { Argument, CallSite, EmitScope, ScalarFunction } from "../../definition.js";
-import { elementOf, expectAt, isInteger } from "../arguments.js";
+import { elementOf, expectAt, isInteger, isStandard } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { type Parameter, scalar } from "../define.js";
 import { asFloat } from "../numeric.js";
@@ -125,7 +125,10 @@ function dotProduct(site: CallSite, a: Argument, b: Argument): Argument {
       .reduce((sum, term) => compose.call("plus", sum, term));
   }
   const areWhole = [a, b].every((array) => array.type.kind === "Array" && isInteger(elementOf(array)));
-  return areWhole ? compose.call("arraySum", mapped(site, [a, b], times)) : measured(site, [a, b], PRODUCT);
+  if (!areWhole) return measured(site, [a, b], PRODUCT);
+  const products = mapped(site, [a, b], times);
+  const sum = compose.call("arraySum", products);
+  return isStandard(site) ? sum : compose.cast(sum, { ...elementOf(products), nullable: sum.type.nullable });
 }
 
 /** The counts of true and false positives after each distinct score, from the highest. */

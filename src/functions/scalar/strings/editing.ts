@@ -11,6 +11,7 @@ import { constantText, isStandard, truthType } from "../arguments.js";
 import { type Sample, scalar } from "../define.js";
 import { withUtf8Twin } from "../strings.js";
 import { CHARACTERS, measureOf, spanning } from "../text.js";
+import { bindCollationKey } from "./collation.js";
 
 /** A function from one string to another, in plain TypeScript. */
 export const rewriting = (names: string, summary: string, sample: Sample, evaluate: (text: string) => string) =>
@@ -166,6 +167,11 @@ const extracting = (names: string, summary: string, sample: Sample, pattern: str
     expand: ({ compose }, text) => compose.call("extract", text, compose.literal(pattern)),
   });
 
+const wellFormed = (text: string): string =>
+  text.isWellFormed()
+    ? text
+    : fail("CANNOT_NORMALIZE_STRING", "Only UTF-8 has normal forms", { hint: "use toValidUTF8" });
+
 const NORMAL_FORMS = ["NFC", "NFD", "NFKC", "NFKD"];
 const foldCase = (text: string): string => text.toUpperCase().toLowerCase().replaceAll("ς", "σ");
 
@@ -276,14 +282,14 @@ export const editingFunctions = (): ScalarFunction[] => [
       `normalizeUTF8${form}${form === "NFC" ? " nfc_normalize" : ""}`,
       `The text in Unicode's normal form ${form}.`,
       ["strlen(@('é'))", form.endsWith("C") ? "2" : "3"],
-      (text) => text.normalize(form),
+      (text) => wellFormed(text).normalize(form),
     ),
   ),
   rewriting("caseFoldUTF8", "The text in a form that is equal for all its cases.", ["'Straße'", "strasse"], (text) =>
     foldCase(text).normalize("NFC"),
   ),
   rewriting("normalizeUTF8NFKCCasefold", "`caseFoldUTF8` of the normal form NFKC.", ["'Ⅳ'", "iv"], (text) =>
-    foldCase(text.normalize("NFKC"))
+    foldCase(wellFormed(text).normalize("NFKC"))
       .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
       .normalize("NFKC"),
   ),
@@ -296,6 +302,15 @@ export const editingFunctions = (): ScalarFunction[] => [
         .normalize("NFD")
         .replace(/\p{Mn}/gu, "")
         .normalize("NFC"),
+  ),
+  scalar(
+    "collationKey",
+    "Bytes that sort as a text does in a locale, for `ORDER BY ... COLLATE`.",
+    ["@('ä', 'de') < @('b', 'de')", "true"],
+    {
+      takes: ["any", "string"],
+      bind: bindCollationKey,
+    },
   ),
   rewriting("soundex", "The code of how an English name sounds.", ["'Ashcraft'", "A261"], soundex),
   rewriting(

@@ -160,7 +160,7 @@ function readTimeDelta(text: string): number {
   const wrong = (): never => fail("BAD_ARGUMENTS", `Cannot parse '${text}' as a length of time`);
   let seconds = 0;
   const rest = text.replace(
-    /\s*(\d+(?:\.\d*)?)\s*([^\s\d;,:+-]+)\s*(?:and\b|[;,:+-])?/g,
+    /\s*(\d+(?:\.\d+)?)\s*([^\s\d;,:.+-]+)\s*(?:(?:and\b|[;,:+-])(?!\s*$)|\.$)?/g,
     (_, count: string, word: string) => {
       const unit =
         timeUnits().find(([name, , ...short]) => [name, `${name}s`, ...short].includes(word.toLowerCase())) ?? wrong();

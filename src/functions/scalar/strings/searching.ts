@@ -156,7 +156,9 @@ function tokensTest(site: CallSite, quantifier: "All" | "Any"): Argument {
   const sought = tokensOf(needles);
   const words = (sought.constant as string[] | undefined) ?? [];
   const arePlain =
-    words.length > 0 && words.length <= MOST_BAKED_NEEDLES && words.every((word) => word?.replace(TOKEN, "") === "");
+    words.length > 0 &&
+    words.length <= MOST_BAKED_NEEDLES &&
+    words.every((word) => typeof word === "string" && word.replace(TOKEN, "") === "");
   if (arePlain && tokenizer.length === 0 && text.type.kind !== "Array") {
     const tests = words.map((word) => compose.call("hasToken", text, compose.literal(word)));
     return tests.length === 1 ? tests[0] : compose.call(quantifier === "All" ? "and" : "or", ...tests);

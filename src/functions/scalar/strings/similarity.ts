@@ -1,4 +1,5 @@
 /** How alike two strings or arrays are. */
+import { isAscii } from "node:buffer";
 import { fail } from "../../../common/errors.js";
 import { decodeText } from "../../../common/utf8.js";
 import { type DataType, types } from "../../../types/data-type.js";
@@ -93,7 +94,7 @@ function jaroWinkler(a: Units, b: Units): number {
 }
 
 const unitsOf = (bytes: Buffer, byCharacters: boolean): Units =>
-  byCharacters && bytes.some((byte) => byte >= 0x80) ? Array.from(decodeText(bytes), (c) => c.codePointAt(0)) : bytes;
+  byCharacters && !isAscii(bytes) ? Array.from(decodeText(bytes), (c) => c.codePointAt(0)) : bytes;
 
 function measure(
   names: string,

@@ -9,7 +9,7 @@ import { SqlValue, selectScalar } from "../../../kernels/sql-value.js";
 import { Text } from "../../../kernels/text.js";
 import { types } from "../../../types/data-type.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
-import { constantInteger, constantText, elementOf, isText } from "../arguments.js";
+import { constantInteger, constantText, elementOf, expectAt, isText } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { over, type Sample, sameAs, scalar, withArguments } from "../define.js";
 import { asCount } from "../numeric.js";
@@ -132,8 +132,13 @@ function emitNgrams(scope: EmitScope, [{ text }, size]: readonly SqlValue[]): Sq
 
 function bindTokens(site: CallSite): ScalarBinding {
   const { compose } = site;
-  const [text, , option] = site.args;
-  const tokenizer = constantText(site, 1) ?? "splitByNonAlpha";
+  const [text, , given] = site.args;
+  // The option may also stand inside the name, as in 'ngrams(3)'.
+  const [, tokenizer, inside] = /^([^(]*)(?:\((.+)\))?/s.exec(constantText(site, 1) ?? "splitByNonAlpha") ?? [];
+  const optionType = tokenizer === "ngrams" ? types.UInt8 : STRINGS;
+  const option = inside ? compose.cast(compose.literal(inside), optionType) : given;
+  if (tokenizer === "splitByString" && given) expectAt(site, 2, "an array of strings");
+  if (option && option.constant === undefined) fail("ILLEGAL_COLUMN", `The option of ${site.name} must be constant`);
   if (tokenizer === "splitByNonAlpha") return bindRuns(site, isTokenByte);
   if (tokenizer === "ngrams") return sameAs(compose.call("ngrams", text, option ?? compose.literal(3)));
   if (tokenizer !== "array" && tokenizer !== "splitByString") {
@@ -141,7 +146,7 @@ function bindTokens(site: CallSite): ScalarBinding {
       hint: "use splitByNonAlpha, splitByString, ngrams or array",
     });
   }
-  const separators = ((option?.constant ?? [" "]) as string[]).map(quoteRegexp).join("|");
+  const separators = ((option?.constant ?? [" "]) as string[]).filter(Boolean).map(quoteRegexp).join("|");
   const parts =
     tokenizer === "array"
       ? compose.call("array", text)

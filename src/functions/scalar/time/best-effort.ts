@@ -74,6 +74,7 @@ const rules = (): Rule[] => [
     (parts, [seconds, a, b]) => set(parts, { instant: Number(seconds), fraction: a ?? b }),
   ],
   [/(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d))?(?!\d)/y, setDate],
+  [/[-+]?(\d\d)(\d\d)(\d\d)(?!\d)/y, (parts, time) => "day" in parts && set(parts, { time: timeOf(time) })],
   [/(\d{4})(\d\d)(?!\d)/y, setDate],
   [/(\d\d)(\d\d)(\d\d)?(?!\d)/y, (parts, time) => "year" in parts && set(parts, { time: timeOf(time) })],
   [/(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?!\d)/y, setDate],

@@ -156,7 +156,7 @@ function bindPrint(site: CallSite, dialect: Dialect): ScalarBinding {
 
 /** A whole number stands for seconds since 1970. */
 function printed(site: CallSite, dialect: Dialect, value: Argument, ...rest: Argument[]): ScalarBinding {
-  const moment = isNumeric(value.type) ? site.compose.call("fromUnixTimestamp", value) : value;
+  const moment = isNumeric(value.type) ? site.compose.call("toDateTime64", value, site.compose.literal(0)) : value;
   const typed = site.compose.cast(moment, {
     ...momentArgument({ ...site, args: [moment] }, 0).type,
     nullable: moment.type.nullable,
