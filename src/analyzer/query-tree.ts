@@ -74,6 +74,8 @@ export type Grouping = Readonly<{
   /** With `sets`: the position of the set that a row belongs to. */
   setColumn: Column | undefined;
   withTotals: boolean;
+  /** Set by the planner: it gives the row of totals in place of the groups. */
+  onlyTotals?: boolean;
 }>;
 
 /** The inputs already have the types of `columns`. ORDER BY and LIMIT over it are a SELECT around it. */

@@ -56,7 +56,13 @@ export type Progress = Stats & Readonly<{ rowsToRead: number }>;
 
 export type ResultColumn = Readonly<{ name: string; type: string }>;
 export type Row = Record<string, unknown>;
-export type QueryResult<R = Row> = Readonly<{ rows: R[]; columns: ResultColumn[]; stats: Stats }>;
+export type QueryResult<R = Row> = Readonly<{
+  rows: R[];
+  columns: ResultColumn[];
+  stats: Stats;
+  /** Only for a query WITH TOTALS. */
+  totals?: R;
+}>;
 
 /** A row is an object, or an array with a value for each of the table's columns. */
 export type InsertRow = object;

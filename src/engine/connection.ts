@@ -60,8 +60,9 @@ export class LocalConnection implements Connection {
     let last: StatementContext | undefined;
     let rows: R[] = [];
     let columns: ResultColumn[] = [];
+    let totals: R[] = [];
     for await (const { context, result } of this.#session.run(request)) {
-      [last, rows, columns] = [context, [], []];
+      [last, rows, columns, totals] = [context, [], [], []];
       if (!result) continue;
       const builder = new RowBuilder(result.columns, request, context.openRegion());
       columns = describeColumns(result.columns, request);
@@ -72,8 +73,11 @@ export class LocalConnection implements Connection {
           builder.append(slice, rows);
         }
       }
+      if (result.totals)
+        for await (const block of result.totals()) builder.append([...builder.slices(block)][0], totals);
     }
-    return { rows, columns, stats: (last ?? emptyQuery()).stats };
+    const { stats } = last ?? emptyQuery();
+    return totals.length > 0 ? { rows, columns, stats, totals: totals[0] } : { rows, columns, stats };
   }
 
   sql<R = Row>(strings: TemplateStringsArray, ...values: unknown[]): Promise<QueryResult<R>> {

@@ -31,6 +31,9 @@ export async function writeResult(
     context.throwIfCancelled();
     for (const chunk of writer.write(block)) await send(chunk);
   }
+  if (writer.totals && result.totals) {
+    for await (const block of result.totals()) for (const chunk of writer.totals(block)) await send(chunk);
+  }
   context.throwIfClosed();
   for await (const chunk of writer.finish(context.stats)) await send(chunk);
 }

@@ -19,6 +19,8 @@ export type CompiledQuery = Readonly<{
   plan: Plan;
   /** Absent if the plan has parameters, since their values decide what is read. */
   pipeline: QueryPipeline | undefined;
+  /** Makes the query for the row of WITH TOTALS. It belongs to one run, so a query that has it is not kept. */
+  totals: (() => QueryPipeline) | undefined;
 }>;
 
 /** What is kept of a text that holds one statement. No result is ever kept. */

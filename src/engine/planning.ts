@@ -1,8 +1,10 @@
 import { analyzeQuery } from "../analyzer/analyze.js";
 import type { QueryTree } from "../analyzer/query-tree.js";
 import { buildQueryPipeline } from "../pipeline/build.js";
+import type { QueryPipeline } from "../pipeline/execution.js";
 import type { IdAllocator } from "../planner/columns.js";
 import { lowerQuery } from "../planner/lower/index.js";
+import { totalsQuery } from "../planner/lower/totals.js";
 import { optimize } from "../planner/optimize.js";
 import { type ParameterValues, withParameters } from "../planner/parameters.js";
 import type { Plan } from "../planner/plan.js";
@@ -32,17 +34,29 @@ export async function lower(query: ast.Query, context: StatementContext): Promis
   return { tree, plan: bound, ids };
 }
 
+function totalsPipeline(tree: QueryTree, assumptions: Assumptions, context: StatementContext): QueryPipeline {
+  const [{ plan, ids }, { settings }] = [lowerQuery(tree), tree];
+  return buildQueryPipeline(optimize(bind(plan, assumptions, context), { ids, settings }).plan, settings);
+}
+
 async function compile(query: ast.Query, assumptions: Assumptions, context: StatementContext): Promise<CompiledQuery> {
   const tree = await analyzeQuery(query, assumptions.recording(context));
   const { settings } = tree;
   const { planSlot } = context;
-  const isKept = planSlot !== undefined && tree.reusable && assumptions.checkable;
+  const totals = totalsQuery(tree.root);
+  const isKept = planSlot !== undefined && tree.reusable && assumptions.checkable && !totals;
   const lowered = lowerQuery(tree);
   // A plan for one run is better for knowing its parameters.
   const first = isKept ? lowered.plan : bind(lowered.plan, assumptions, context);
   const { plan } = optimize(first, { ids: lowered.ids, settings, parameters: valuesOf(assumptions, context) });
   const pipeline = isKept && assumptions.hasParameters ? undefined : buildQueryPipeline(plan, settings);
-  const compiled = { columns: tree.root.columns, settings, plan, pipeline };
+  const compiled = {
+    columns: tree.root.columns,
+    settings,
+    plan,
+    pipeline,
+    totals: totals && (() => totalsPipeline({ ...tree, root: totals }, assumptions, context)),
+  };
   if (planSlot) planSlot.compiled = isKept ? { query: compiled, assumptions } : undefined;
   return compiled;
 }
@@ -52,8 +66,13 @@ export async function runQuery(query: ast.Query, context: StatementContext): Pro
   const kept = context.planSlot?.compiled;
   const holds = kept?.assumptions.holdFor(context);
   const assumptions = kept && holds ? kept.assumptions : new Assumptions(context.settings);
-  const { columns, settings, plan, pipeline } = kept && holds ? kept.query : await compile(query, assumptions, context);
+  const { columns, settings, plan, pipeline, totals } =
+    kept && holds ? kept.query : await compile(query, assumptions, context);
   const bound = pipeline ?? buildQueryPipeline(bind(plan, assumptions, context), settings);
   context.settings = settings;
-  return { columns, blocks: context.execution.blocks(bound) };
+  return {
+    columns,
+    blocks: context.execution.blocks(bound),
+    totals: totals && (() => context.execution.blocks(totals())),
+  };
 }

@@ -50,7 +50,7 @@ export async function runStatement(statement: ast.Statement, context: StatementC
 }
 
 /** Runs a query as far as its first rows. Until the caller has seen any, the statement can still start again. */
-async function withFirstBlock({ columns, blocks }: Result): Promise<Result> {
+async function withFirstBlock({ columns, blocks, totals }: Result): Promise<Result> {
   const rest = (async function* (): AsyncGenerator<Block, void> {
     yield* blocks;
   })();
@@ -59,5 +59,5 @@ async function withFirstBlock({ columns, blocks }: Result): Promise<Result> {
     if (first) yield first;
     yield* rest;
   }
-  return { columns, blocks: all() };
+  return { columns, blocks: all(), totals };
 }

@@ -66,6 +66,18 @@ export function collecting(site: Pick<BindSite, "key" | "args">, collection: Col
   };
 }
 
+/** Numbers or times as a plain vector of floats, with decimals and ticks at their scale. */
+export function asFloats(vector: Vector, rows: number, region: Region): Vector {
+  if (vector.type.kind === "Float" && vector.type.bits === 64 && isPlain(vector)) return vector;
+  return computeRows(
+    "as-floats",
+    types.Float64,
+    { rows, columns: [vector] },
+    region,
+    (fn, [{ scalar, type }]) => new SqlValue(types.Float64, realValue(scalar, type), fn.i32(0)),
+  );
+}
+
 /** One group's records, for a function in plain TypeScript. */
 export class Group {
   size = 0;
@@ -93,23 +105,12 @@ export class Group {
     return Array.from({ length: this.size }, (_, index) => this.value(column, index) as T);
   }
 
-  /** A column of numbers or times as floats, with decimals and ticks at their scale. The caller may reorder them. */
+  /** A column `asFloats`. The caller may reorder them. */
   numbers(column: number): Float64Array {
-    this.floats[column] ??= this.asFloats(this.groups.records.columns[column]).data / 8;
+    this.floats[column] ??=
+      asFloats(this.groups.records.columns[column], this.groups.records.rows, this.region).data / 8;
     const start = this.floats[column] + this.first;
     return arena.f64.subarray(start, start + this.size);
-  }
-
-  private asFloats(vector: Vector): Vector {
-    if (vector.type.kind === "Float" && vector.type.bits === 64 && isPlain(vector)) return vector;
-    const block = { rows: this.groups.records.rows, columns: [vector] };
-    return computeRows(
-      "as-floats",
-      types.Float64,
-      block,
-      this.region,
-      (fn, [{ scalar, type }]) => new SqlValue(types.Float64, realValue(scalar, type), fn.i32(0)),
-    );
   }
 }
 
@@ -132,7 +133,7 @@ export function eachGroup(type: DataType, compute: (group: Group) => Value): Pic
 export function rewriting(
   recordTypes: readonly DataType[],
   rewrite: (group: Group) => readonly (readonly Value[])[],
-): Collection["compact"] {
+): NonNullable<Collection["compact"]> {
   return (groups, region) => {
     const columns = rewrite(new Group(groups, region).moveTo(0));
     const rows = columns[0].length;

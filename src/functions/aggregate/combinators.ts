@@ -21,7 +21,7 @@ import {
 } from "../../kernels/runs.js";
 import type { Direction } from "../../kernels/sort/sort.js";
 import { SqlValue } from "../../kernels/sql-value.js";
-import { bare, type DataType, nullable, types } from "../../types/data-type.js";
+import { bare, type DataType, nullable, types, withNullable } from "../../types/data-type.js";
 import { defaultValue } from "../../types/value.js";
 import type { Argument } from "../definition.js";
 import { expectArgument, isInteger, wholeParameter } from "./arguments.js";
@@ -69,12 +69,19 @@ function elementsOf(site: BindSite): Argument[] {
   });
 }
 
+/** The casts of the arrays whose elements `inner` wants cast. */
+function arrayCasts(site: BindSite, inner: AggregateBinding): AggregateBinding["argumentTypes"] {
+  const elements = elementsOf(site);
+  return inner.argumentTypes?.map((type, i) => type && types.Array(withNullable(type, elements[i].type.nullable)));
+}
+
 const overElements: Combinator = (site, name) => {
   const inner = bindInner(site, name, elementsOf(site));
-  return takingParts(inner, site.key, (lists, rows, region) => {
+  const binding = takingParts(inner, site.key, (lists, rows, region) => {
     const { records, runs } = zipLists(lists, rows, region);
     return partsOfRanges(inner, { rows: records.rows, args: records.columns }, runs, region);
   });
+  return { ...binding, argumentTypes: arrayCasts(site, inner) };
 };
 
 function changingResult(
@@ -172,7 +179,7 @@ function keyedResults(inner: AggregateBinding, { records }: Divided, region: Reg
 const forEach: Combinator = (site, name) => {
   const inner = bindInner(site, name, elementsOf(site));
   const type = types.Array(inner.type);
-  return keyed(site, [types.UInt32], inner, {
+  const binding = keyed(site, [types.UInt32], inner, {
     type,
     record(lists, rows, region) {
       const { records, runs } = zipLists(lists, rows, region);
@@ -187,6 +194,7 @@ const forEach: Combinator = (site, name) => {
     },
     result: (groups, region) => listVector(type, groups.runs, keyedResults(inner, groups, region)),
   });
+  return { ...binding, argumentTypes: arrayCasts(site, inner) };
 };
 
 export const byMapKey: Combinator = (site, name) => {
@@ -196,7 +204,7 @@ export const byMapKey: Combinator = (site, name) => {
   const inner = bindInner(site, name, [{ type: map.value }]);
   const valueType = map.value.nullable ? inner.type : bare(inner.type);
   const [keyType, type] = [bare(map.key), types.Map(bare(map.key), valueType)];
-  return keyed(site, [keyType], inner, {
+  const binding = keyed(site, [keyType], inner, {
     type,
     record(maps, rows, region) {
       const { records, runs } = zipLists(maps, rows, region);
@@ -213,6 +221,8 @@ export const byMapKey: Combinator = (site, name) => {
       );
     },
   });
+  const [wanted] = inner.argumentTypes ?? [];
+  return { ...binding, argumentTypes: wanted && [types.Map(map.key, withNullable(wanted, map.value.nullable))] };
 };
 
 const MOST_BUCKETS = 2 ** 20;
@@ -233,7 +243,7 @@ const resample: Combinator = (site, name) => {
     fail("ARGUMENT_OUT_OF_BOUND", `Aggregate function ${site.name} would have over ${MOST_BUCKETS} intervals`);
   const inner = site.bind(name, site.args.slice(0, last), site.parameters.slice(0, own));
   const type = types.Array(inner.type);
-  return keyed(site, [types.UInt32], inner, {
+  const binding = keyed(site, [types.UInt32], inner, {
     type,
     record(args, rows, region) {
       const block = { rows, columns: [args[last]] };
@@ -276,6 +286,7 @@ const resample: Combinator = (site, name) => {
       return listVector(type, filled.runs, filled.records.columns[0]);
     },
   });
+  return { ...binding, argumentTypes: inner.argumentTypes };
 };
 
 /** Only the rows in which the last argument is the least or the greatest. */

@@ -5,7 +5,15 @@ import type { AggregateSignature, AggregateSite } from "../aggregate-call.js";
 import { FunctionRegistry } from "../registry.js";
 import { combinators, ofDistinctRows, ofSortedRows } from "./combinators.js";
 import type { AggregateBinding, AggregateFunction, BindSite } from "./definition.js";
+import { bitmapFunctions } from "./library/bitmaps.js";
+import { distinctFunctions } from "./library/distinct.js";
+import { frequencyFunctions } from "./library/frequencies.js";
+import { listFunctions } from "./library/lists.js";
+import { mapFunctions } from "./library/maps.js";
 import { pickFunctions } from "./library/picks.js";
+import { quantileFunctions } from "./library/quantiles.js";
+import { sequenceFunctions } from "./library/sequences.js";
+import { significanceFunctions } from "./library/significance.js";
 import { statisticsFunctions } from "./library/statistics.js";
 import { sumFunctions } from "./library/sums.js";
 
@@ -13,6 +21,14 @@ export const aggregateFunctions = new FunctionRegistry<AggregateFunction>(
   sumFunctions,
   pickFunctions,
   statisticsFunctions,
+  distinctFunctions,
+  listFunctions,
+  quantileFunctions,
+  frequencyFunctions,
+  mapFunctions,
+  sequenceFunctions,
+  significanceFunctions,
+  bitmapFunctions,
 );
 
 const SUFFIXES = Object.keys(combinators);

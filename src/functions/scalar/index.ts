@@ -1,5 +1,6 @@
 import type { ScalarFunction } from "../definition.js";
 import { FunctionRegistry } from "../registry.js";
+import { aggregateStateFunctions } from "./aggregate-states.js";
 import { arithmeticFunctions } from "./arithmetic.js";
 import { arrangingFunctions } from "./arrays/arranging.js";
 import { higherOrderFunctions } from "./arrays/higher-order.js";
@@ -104,6 +105,7 @@ const families = [
   randomFunctions,
   geographyFunctions,
   sqlTextFunctions,
+  aggregateStateFunctions,
 ];
 
 export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);

@@ -11,12 +11,18 @@ import {
   sameExpression,
 } from "../../expressions/expression.js";
 import { isPassThrough, outputColumns, passThrough } from "../columns.js";
-import type { AggregateCall, Computed, Plan, SortKey } from "../plan.js";
+import type { AggregateCall, AggregateStep, Computed, Plan, SortKey } from "../plan.js";
 import { withColumn, withDerived, withWindows } from "./derived.js";
 import type { Level, Lowering } from "./queries.js";
 import { lowerFilter, lowerSource } from "./sources.js";
+import { lowerTotals } from "./totals.js";
 
-function lowerGrouping(input: Plan, { keys, sets, setColumn }: Grouping, span: Span | undefined, level: Level): Plan {
+function lowerGrouping(
+  input: Plan,
+  { keys, sets, setColumn }: Grouping,
+  span: Span | undefined,
+  level: Level,
+): AggregateStep {
   const { conventions } = level;
   const calls: AggregateCall[] = [];
   const read = keys.map(({ expression }) => expression);
@@ -163,6 +169,9 @@ export function lowerSelect(select: SelectNode, lowering: Lowering): Plan {
   const { from, where, grouping, having, derived, conventions, span } = select;
   const level = { lowering, derived, conventions };
   const rows = lowerFilter(lowerSource(from, level), where, level);
-  const groups = grouping ? lowerGrouping(rows, grouping, span, level) : rows;
-  return lowerResult(lowerFilter(groups, having, level), select, level);
+  const groups = grouping && lowerGrouping(rows, grouping, span, level);
+  const keep = (input: Plan): Plan => lowerFilter(input, having, level);
+  const kept =
+    groups && grouping.onlyTotals ? lowerTotals(groups, grouping, having && keep, lowering.ids) : keep(groups ?? rows);
+  return lowerResult(kept, select, level);
 }

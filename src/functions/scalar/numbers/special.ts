@@ -42,7 +42,7 @@ function gamma(x: number): number {
   return Math.sqrt(2 * Math.PI) * half * Math.exp(-x) * half * Math.exp(stirlingTail(x));
 }
 
-function logGamma(x: number): number {
+export function logGamma(x: number): number {
   if (x === Infinity || (x <= 0 && !(x % 1))) return Infinity;
   if (x < 0) return Math.log(Math.PI / Math.abs(sinPi(x))) - logGamma(1 - x);
   if (x < STIRLING_FROM) return Math.log(gamma(x));
