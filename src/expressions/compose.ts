@@ -21,7 +21,9 @@ class ExpressionComposer implements Composer {
   }
 
   apply(label: string, args: readonly Argument[], binding: ScalarBinding, traits?: ScalarTraits): Argument {
-    const definition = { name: label, summary: "", examples: [], arity: args.length, traits, bind: () => binding };
+    // Kernels are keyed by the call's type, which does not show whether its NULLs are the binding's or an argument's.
+    const name = binding.type.nullable ? `${label}?` : label;
+    const definition = { name, summary: "", examples: [], arity: args.length, traits, bind: () => binding };
     const bound = { definition, binding, propagatesNulls: traits?.nulls !== "custom" };
     return argumentOf(boundCall(bound, args.map(expressionOf), this.conventions));
   }

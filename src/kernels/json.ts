@@ -53,12 +53,16 @@ function nextSpecial(start: I32, end: I32): I32 {
   return at.get();
 }
 
-/** From an opening quote to past the closing one, which may then lie beyond `end`. */
+/** From an opening quote to past the closing one, or to beyond `end` if the string is not valid. */
 function skipString(start: I32, end: I32): I32 {
   const at = start.fn.variable(nextSpecial(start.add(1), end));
   start.fn.while(
     () => at.get().load("u8").ne(QUOTE).and(at.get().ltU(end)),
-    () => at.set(nextSpecial(at.get().add(2), end)),
+    () => {
+      const escaped = at.get().load("u8", 1);
+      const isEscape = [...'"\\/bfnrtu'].map((letter) => escaped.eq(ascii(letter))).reduce((a, b) => a.or(b));
+      at.set(nextSpecial(isEscape.select(at.get().add(2), end), end));
+    },
   );
   return at.get().add(1);
 }

@@ -37,6 +37,9 @@ export function parseTypeName(c: Cursor): TypeName {
   }
   let type: TypeName = { kind: "type", name, args, span: c.spanFrom(start) };
   while (c.accept("[", "]")) {
+    // As in PostgreSQL, the elements of such an array may be NULL.
+    const staysAsIs = c.options.semantics === "clickhouse" || type.name === "Nullable";
+    if (!staysAsIs) type = { kind: "type", name: "Nullable", args: [type], span: type.span };
     type = { kind: "type", name: "Array", args: [type], span: c.spanFrom(start) };
     c.grow();
   }

@@ -1,20 +1,20 @@
 /** The JSON functions of the standard, PostgreSQL and DuckDB, which take a path and give NULL where there is no value. */
 import { fail } from "../../../common/errors.js";
+import { isKind } from "../../../kernels/json.js";
 import { isJson, nullable, types } from "../../../types/data-type.js";
 import { type Json, parseJson, printJson } from "../../../types/json.js";
 import { formatJson } from "../../../types/json-value.js";
 import type { Value } from "../../../types/value.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
-import { constantText, isInteger, isStandard } from "../arguments.js";
+import { constantText, isInteger, isStandard, isText } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { textStyle } from "../conversion.js";
 import { OWN_NULLS, type Sample, scalar } from "../define.js";
 import { relabeled } from "../tuples.js";
 import { JsonNodes } from "./nodes.js";
 
-/** A key, an index from 0 or back from -1, or every member. */
-type Step = string | number | typeof EVERY;
-const EVERY = Symbol("every member");
+/** A key, an index from 0 or back from -1, or every member of an object (`{`) or an array (`[`). */
+type Step = string | number | Readonly<{ every: string }>;
 
 const PATH_STEP = /\.\*|\[\*\]|\."((?:[^"\\]|\\.)*)"|\.([^.["]+)|\[(?:#(?=-))?(-?\d+)\]|\[["']([^\]]*)["']\]/gy;
 
@@ -29,8 +29,10 @@ function stepsOf(path: string): Step[] {
   if (matches.map(([whole]) => whole).join("") !== path.slice(1)) {
     fail("BAD_ARGUMENTS", `Cannot read the JSON path '${path}'`, { hint: "write one such as $.a.b[0]" });
   }
-  return matches.map(([, quoted, key, index, bracketed]) =>
-    index ? Number(index) : (quoted?.replace(/\\(.)/g, "$1") ?? key ?? bracketed ?? EVERY),
+  return matches.map(([whole, quoted, key, index, bracketed]) =>
+    index
+      ? Number(index)
+      : (quoted?.replace(/\\(.)/g, "$1") ?? key ?? bracketed ?? { every: whole[0] === "[" ? "[" : "{" }),
   );
 }
 
@@ -42,14 +44,16 @@ class Paths extends JsonNodes {
       compose,
     } = this.site;
     const steps = paths.flatMap<Step | Argument>((path) =>
-      typeof path.constant === "string" ? stepsOf(path.constant) : [path],
+      typeof path.constant === "string" ? stepsOf(path.constant) : [this.plainStep(path)],
     );
     const literal = (step: string | number | Argument): Argument =>
       typeof step === "object" ? step : compose.literal(step);
     return steps.reduce<Argument>(
       (node, step) => {
         const next = (outer: Argument): Argument =>
-          step === EVERY ? this.members(outer) : this.child(outer, literal(step));
+          typeof step === "object" && "every" in step
+            ? this.members(this.ofKind(outer, step.every))
+            : this.child(outer, literal(step));
         if (node.type.kind !== "Array") return next(node);
         return compose.call(
           "arrayRemove",
@@ -59,6 +63,19 @@ class Paths extends JsonNodes {
       },
       this.root(document, isStrict),
     );
+  }
+
+  /** What varies by row can be a key or an index, but no path. */
+  private plainStep(step: Argument): Argument {
+    if (!isText(step.type)) return step;
+    return this.site.compose.apply("json.key", [step], {
+      type: types.String,
+      canFail: true,
+      emit: (scope, [{ text }]) => {
+        scope.failIf(isKind(text, "$").or(isKind(text, "/")), "ILLEGAL_COLUMN", "The path '{}' must be constant", text);
+        return text;
+      },
+    });
   }
 
   private child(node: Argument, which: Argument): Argument {

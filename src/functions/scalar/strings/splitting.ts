@@ -213,7 +213,9 @@ function byGroup(site: CallSite): Argument {
 }
 
 function joined(site: CallSite, array: Argument, separator = site.compose.literal("")): Argument {
-  const texts = isText(elementOf(array)) ? array : mapped(site, [array], (x) => site.compose.call("toString", x));
+  const texts = isText(elementOf(array))
+    ? array
+    : mapped(site, [array], (x) => site.compose.cast(x, { ...types.String, nullable: x.type.nullable }));
   return site.compose.apply("arrayStringConcat.step", [texts, separator], {
     type: types.String,
     costly: true,
