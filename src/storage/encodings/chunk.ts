@@ -1,12 +1,12 @@
 /** Encodes a vector of any type, and decodes it into the form that the cache keeps and scans hand out. */
 import { type Address, arena, NONE } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { makeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
+import { isPlain, makeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { fillBytes } from "../../kernels/memory.js";
 import { UNSIGNED } from "../../kernels/numbers.js";
 import { gatherChildren, storedOf, writePlain, writeSequence } from "../../kernels/vectors.js";
-import { type DataType, types } from "../../types/data-type.js";
+import { type DataType, isNested, types } from "../../types/data-type.js";
 import { layoutOf, type Range, rangeContains, rangeOfBits, type Width } from "../../types/layout.js";
 import type { ByteReader, ByteWriter } from "./bytes.js";
 import { decodeFloats, encodeFloats } from "./floats.js";
@@ -15,7 +15,7 @@ import { decodeLengths, decodeStrings, encodeLengths, type StringEncoder } from 
 
 const [NO_NULLS, SOME_NULLS, ONLY_NULLS] = [0, 1, 2];
 
-/** Rows that the encoder may change: a plain copy, which has NULL bytes only if it has a NULL. */
+/** A plain vector, which has NULL bytes only if it has a NULL. If it is nested, the encoder may change it. */
 export type Chunk = Readonly<{ vector: Vector; rows: number; nulls: number }>;
 
 /**
@@ -48,6 +48,7 @@ function coverNulls(type: DataType, data: Address, nulls: Address, rows: number)
 
 export function gatherChunk(source: Vector, rows: number, scratch: Region): Chunk {
   const { type } = source;
+  if (isPlain(source) && !source.nulls && !isNested(type)) return { vector: makeVector(type, source.data), rows, nulls: 0 };
   const data = scratch.allocateRows(rows, layoutOf(type).width);
   const flags = mayHoldNull(source) ? scratch.allocateRows(rows, 1) : NONE;
   writePlain(source, rows, data, flags);

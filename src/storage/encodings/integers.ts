@@ -17,35 +17,35 @@ const MOST_PACKED_BITS = 56;
 /** What a nested sequence must save, for its header and its slower decoding. */
 const CASCADE_BITS = 256;
 const MOST_CASCADES = 2;
+const SAMPLE_STRETCHES = 32;
+const SAMPLE_STRETCH = 128;
+const RARE_CHANGE = 0.01;
 
 function bitsFor(largest: bigint): number {
   const bits = largest === 0n ? 0 : largest.toString(2).length;
   return bits > MOST_PACKED_BITS ? 64 : bits;
 }
 
-type Survey = Readonly<{ min: bigint; max: bigint; deltaSpan: bigint; step: bigint; runs: number }>;
+/** Each word is `min` plus a multiple of `step`, and the largest multiple needs `bits`. */
+type Frame = Readonly<{ min: bigint; step: bigint; bits: number }>;
 
-/** `step` is the greatest common divisor of the words' distances from the least. */
-function survey(words: Address, count: number, scratch: Region): Survey {
-  const results = scratch.allocate(32);
-  const runs = runKernel({
-    key: "survey-words",
+/** The least word, the greatest, and the greatest common divisor of the distances between words. */
+function measure(words: Address, count: number, scratch: Region): { min: bigint; max: bigint; step: bigint } {
+  const results = scratch.allocate(24);
+  runKernel({
+    key: "measure-words",
     args: { words, count, results },
     emit(fn, args) {
       const input = args.words.pointer("i64");
-      const [min, max, previous] = [0, 1, 2].map(() => fn.variable(input.get(0)));
-      const [minDelta, maxDelta] = [0, 1].map(() => fn.variable(input.get(1).sub(input.get(0))));
-      const changes = fn.variable(fn.i32(0));
-      fn.forRange(1, args.count, (i) => {
-        const word = input.get(i);
-        const delta = word.sub(previous.get());
-        min.set(min.get().min(word));
-        max.set(max.get().max(word));
-        minDelta.set(minDelta.get().min(delta));
-        maxDelta.set(maxDelta.get().max(delta));
-        changes.set(changes.get().add(delta.ne(0)));
-        previous.set(word);
-      });
+      const [min, max] = [0, 1].map(() => fn.variable(input.get(0)));
+      const last = args.count.sub(1);
+      const takePair = (i: I32): void => {
+        const [a, b] = [input.get(i), input.get(last.sub(i))];
+        const isLess = a.lt(b);
+        min.set(min.get().min(isLess.select(a, b)));
+        max.set(max.get().max(isLess.select(b, a)));
+      };
+      fn.forEachRow(args.count.add(1).shrU(1), takePair);
       const step = fn.variable(max.get().sub(min.get()));
       fn.forEachRow(args.count, (i, exit) => {
         exit.jumpIf(step.get().leU(1));
@@ -59,16 +59,46 @@ function survey(words: Address, count: number, scratch: Region): Survey {
           },
         );
       });
-      const found = [min.get(), max.get(), maxDelta.get().sub(minDelta.get()), step.get().maxU(1)];
-      for (const [i, value] of found.entries()) args.results.store("i64", value, 8 * i);
-      return changes.get().add(1);
+      for (const [i, value] of [min.get(), max.get(), step.get().maxU(1)].entries()) args.results.store("i64", value, 8 * i);
     },
   });
-  const at = results >>> 3;
-  return { min: arena.i64[at], max: arena.i64[at + 1], deltaSpan: arena.u64[at + 2], step: arena.u64[at + 3], runs };
+  return { min: arena.i64[results >>> 3], max: arena.i64[(results >>> 3) + 1], step: arena.u64[(results >>> 3) + 2] };
 }
 
-function writePacked(words: Address, count: number, base: bigint, step: bigint, bits: number, out: ByteWriter): void {
+function frameOf(words: Address, count: number, scratch: Region): Frame {
+  const { min, max, step } = measure(words, count, scratch);
+  return { min, step, bits: bitsFor((max - min) / step) };
+}
+
+/** In evenly spread stretches: the share of words that differ from the one before, and the span of the differences. */
+function sampleNeighbors(words: Address, count: number, scratch: Region): { changeShare: number; deltaSpan: bigint } {
+  const stretch = Math.min(SAMPLE_STRETCH, count - 1);
+  const stretches = Math.min(SAMPLE_STRETCHES, Math.floor((count - 1) / stretch));
+  const span = scratch.allocate(8);
+  const changes = runKernel({
+    key: "sample-neighbors",
+    args: { words, stretch, stretches, stride: Math.floor((count - 1) / stretches), span },
+    emit(fn, args) {
+      const input = args.words.pointer("i64");
+      const [least, most] = [0, 1].map(() => fn.variable(input.get(1).sub(input.get(0))));
+      const found = fn.variable(fn.i32(0));
+      fn.forEachRow(args.stretches, (each) => {
+        const start = each.mul(args.stride);
+        fn.forRange(start, start.add(args.stretch), (i) => {
+          const delta = input.get(i.add(1)).sub(input.get(i));
+          least.set(least.get().min(delta));
+          most.set(most.get().max(delta));
+          found.set(found.get().add(delta.ne(0)));
+        });
+      });
+      args.span.store("i64", most.get().sub(least.get()));
+      return found.get();
+    },
+  });
+  return { changeShare: (changes + 1) / (stretch * stretches + 1), deltaSpan: arena.u64[span >>> 3] };
+}
+
+function writePacked(words: Address, count: number, { min: base, step, bits }: Frame, out: ByteWriter): void {
   out.u8(PACKED);
   out.u8(bits);
   out.i64(base);
@@ -99,9 +129,9 @@ function writePacked(words: Address, count: number, base: bigint, step: bigint, 
   out.length += bytes;
 }
 
-function writeRuns(words: Address, count: number, runs: number, out: ByteWriter, scratch: Region, depth: number): void {
-  const [values, lengths] = [scratch.allocate(8 * runs), scratch.allocate(8 * runs)];
-  runKernel({
+function writeRuns(words: Address, count: number, out: ByteWriter, scratch: Region, depth: number): void {
+  const [values, lengths] = [scratch.allocate(8 * count), scratch.allocate(8 * count)];
+  const runs = runKernel({
     key: "split-runs",
     args: { words, count, values, lengths },
     emit(fn, args) {
@@ -117,6 +147,7 @@ function writeRuns(words: Address, count: number, runs: number, out: ByteWriter,
         args.lengths.pointer("i64").set(run.get(), i.sub(start.get()).add(1).toU64());
         previous.set(word);
       });
+      return run.get().add(1);
     },
   });
   out.u8(RUNS);
@@ -140,20 +171,24 @@ function writeDeltas(words: Address, count: number, out: ByteWriter, scratch: Re
   encodeWords(deltas, count - 1, out, scratch, depth + 1);
 }
 
+function chooseEncoding(words: Address, count: number, { step, bits }: Frame, scratch: Region): number {
+  if (count * bits <= CASCADE_BITS) return PACKED;
+  const { changeShare, deltaSpan } = sampleNeighbors(words, count, scratch);
+  const asRuns = changeShare * (bits - Math.log2(changeShare) + 3);
+  const asDeltas = bitsFor(deltaSpan / step);
+  if (Math.min(asRuns, asDeltas) + CASCADE_BITS / count >= bits) return PACKED;
+  // A sample that has no change has missed the few that there are, and each would widen all the differences.
+  return asRuns < asDeltas || changeShare < RARE_CHANGE ? RUNS : DELTAS;
+}
+
 /** Picks the encoding that is likely to be smallest. The count is not stored. */
 export function encodeWords(words: Address, count: number, out: ByteWriter, scratch: Region, depth = 0): void {
   if (count === 0) return;
-  const { min, max, deltaSpan, step, runs } = survey(words, count, scratch);
-  const bits = bitsFor((max - min) / step);
-  const asRuns = runs * (bits + Math.log2(count / runs) + 3);
-  const asDeltas = count * bitsFor(deltaSpan / step);
-  if (depth >= MOST_CASCADES || Math.min(asRuns, asDeltas) + CASCADE_BITS >= count * bits) {
-    writePacked(words, count, min, step, bits, out);
-  } else if (asRuns < asDeltas) {
-    writeRuns(words, count, runs, out, scratch, depth);
-  } else {
-    writeDeltas(words, count, out, scratch, depth);
-  }
+  const frame = frameOf(words, count, scratch);
+  const encoding = depth < MOST_CASCADES ? chooseEncoding(words, count, frame, scratch) : PACKED;
+  if (encoding === PACKED) writePacked(words, count, frame, out);
+  else if (encoding === RUNS) writeRuns(words, count, out, scratch, depth);
+  else writeDeltas(words, count, out, scratch, depth);
 }
 
 /** Where decoded words go: less `base`, cut to `width` bytes, one every `stride` bytes. */

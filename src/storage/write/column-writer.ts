@@ -6,6 +6,7 @@ import { allocateZeroed } from "../../kernels/memory.js";
 import { textKey } from "../../kernels/sort/normalize.js";
 import { totalLength } from "../../kernels/vectors.js";
 import { isNested, types } from "../../types/data-type.js";
+import { layoutOf } from "../../types/layout.js";
 import { type Chunk, encodeChunk, gatherChunk } from "../encodings/chunk.js";
 import { StringEncoder } from "../encodings/strings.js";
 import { TEXT_BITS_DROPPED } from "../indexes/zone-map.js";
@@ -52,38 +53,41 @@ function zoneKeysOf(vector: Vector, dictionary: Dictionary, region: Region): Vec
   return changeVector(vector, { type: types.Int64, dictionary: { ...dictionary, values } });
 }
 
-function uncompressedBytes({ vector, rows }: Chunk): number {
-  const hasLengths = vector.type.kind === "String" || vector.type.kind === "Array" || vector.type.kind === "Map";
-  const elements = hasLengths ? totalLength(vector.data, rows) : rows;
-  const elementBytes = vector.children.reduce((sum, child) => sum + child.width, Number(vector.type.kind === "String"));
-  return rows * vector.width + elements * elementBytes;
+/** Leaves out the text of strings, and counts a nested value's own elements but not theirs. */
+function uncompressedBytes(source: Vector, { vector, rows }: Chunk): number {
+  const { kind, width } = layoutOf(source.type);
+  const elements = kind === "list" ? totalLength(vector.data, rows) : rows;
+  return rows * width + elements * vector.children.reduce((sum, child) => sum + child.width, 0);
 }
+
+/** What has been gathered about a column of strings already. */
+export type TextFacts = Readonly<{ sketch: Address; textBytes: number }>;
 
 /**
  * Writes one column of a part, from a vector that has the rows in their order. Strings come dictionary-coded and with
- * their sketch, and keep the dictionary if it is `unique`.
+ * `text`, and keep the dictionary if it is `unique`.
  */
-export function writeColumn(id: number, vector: Vector, stringSketch: Address, job: ColumnJob): ColumnFooter {
+export function writeColumn(id: number, vector: Vector, text: TextFacts | undefined, job: ColumnJob): ColumnFooter {
   const { rows, granularity, output, region, scratch } = job;
   const { type, dictionary } = vector;
   const index = newColumnIndex(rows, granularity);
-  const sketch = stringSketch || allocateZeroed(region, SKETCH_BYTES);
+  const sketch = text?.sketch ?? allocateZeroed(region, SKETCH_BYTES);
   const summary = new ColumnSummary(index.zones, granularity, dictionary ? NONE : sketch);
   const strings = new StringEncoder(region);
   const pages = dictionary?.unique ? writeDictionary(dictionary, strings, job) : undefined;
   const codes = pages && changeVector(vector, { type: types.UInt32, encoding: "flat", dictionary: undefined });
   const zoneKeys = dictionary && zoneKeysOf(vector, dictionary, region);
   const chunkRows = chunkRowsFor(granularity);
-  let [bytes, nulls] = [0, 0];
+  let [bytes, nulls] = [text?.textBytes ?? 0, 0];
   for (let start = 0; start < rows; start += chunkRows) {
     scratch.reset();
     const gather = (source: Vector): Chunk =>
       gatherChunk(skipRows(source, start), Math.min(chunkRows, rows - start), scratch);
-    const chunk = gather(vector);
-    bytes += uncompressedBytes(chunk);
+    const chunk = gather(codes ?? vector);
+    bytes += uncompressedBytes(vector, chunk);
     nulls += chunk.nulls;
     if (!isNested(type)) summary.add((zoneKeys ? gather(zoneKeys) : chunk).vector, chunk.rows, scratch);
-    const section = output.section((out) => encodeChunk(codes ? gather(codes) : chunk, out, strings, scratch));
+    const section = output.section((out) => encodeChunk(chunk, out, strings, scratch));
     index.chunks.set([section.offset, section.bytes, section.checksum], (3 * start) / chunkRows);
   }
   if (nulls < rows) index.sketch.set(arena.u8.subarray(sketch, sketch + SKETCH_BYTES));

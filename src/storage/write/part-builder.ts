@@ -1,12 +1,13 @@
 import type { Owner } from "../../columns/allocator.js";
-import { type Address, NONE } from "../../columns/arena.js";
+import { type Address } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
 import { valueReader } from "../../columns/values.js";
 import { type Block, changeVector, type Vector } from "../../columns/vector.js";
 import { Evaluator } from "../../expressions/evaluator.js";
 import type { Column, Expression } from "../../expressions/expression.js";
 import { ColumnBuilder } from "../../kernels/column-builder.js";
-import { sortRows } from "../../kernels/sort/sort.js";
+import { runKernel } from "../../kernels/kernel.js";
+import { sortInSteps } from "../../kernels/sort/sort.js";
 import { toJson } from "../json.js";
 import type { PartLocation } from "../part.js";
 import type { PrimaryIndex } from "../part-format.js";
@@ -31,6 +32,16 @@ function primaryIndexOf(keys: readonly Vector[], rows: number, granularity: numb
   return keys
     .map(valueReader)
     .map((read) => Array.from({ length }, (_, mark) => read(Math.min(mark * granularity, rows - 1))));
+}
+
+function isIdentity(selection: Address, rows: number): boolean {
+  const misplaced = runKernel({
+    key: "has-misplaced-row",
+    args: { selection, rows },
+    emit: (fn, args) =>
+      fn.forEachRow(args.rows, (row) => fn.when(args.selection.pointer("i32").get(row).ne(row), () => fn.return(fn.i32(1)))),
+  });
+  return misplaced === 0;
 }
 
 /** Collects the rows of one part in memory, then sorts, encodes and writes them. Call `release` in any case. */
@@ -86,12 +97,14 @@ export class PartBuilder {
     this.rows += block.rows;
   }
 
-  private sortedVectors(): Vector[] {
+  private *sortedVectors(): Generator<void, Vector[]> {
     const vectors = this.buffers.map((buffer) => buffer.vector());
     const keys = this.schema.sortKey.map(({ descending }, i) => {
       return { vector: vectors[this.keyBuffers[i]], descending, nullsFirst: false };
     });
-    const selection: Address = keys.length > 0 ? sortRows(keys, this.rows, this.region) : NONE;
+    if (keys.length === 0) return vectors;
+    const selection = yield* sortInSteps(keys, this.rows, this.region);
+    if (isIdentity(selection, this.rows)) return vectors;
     return vectors.map((vector) => changeVector(vector, { selection }));
   }
 
@@ -99,7 +112,7 @@ export class PartBuilder {
   *write(destination: PartDestination): Generator<void, WrittenPart> {
     const { rows, schema } = this;
     const { granularity } = schema;
-    const vectors = this.sortedVectors();
+    const vectors = yield* this.sortedVectors();
     const [region, scratch] = [this.openRegion(), this.openRegion()];
     const output = new PartOutput(destination, this.region);
     try {
@@ -108,8 +121,8 @@ export class PartBuilder {
         yield;
         region.reset();
         const buffer = this.buffers[i];
-        const sketch = buffer instanceof StringBuffer ? buffer.sketch : NONE;
-        columns.push(writeColumn(id, vectors[i], sketch, { rows, granularity, output, region, scratch }));
+        const text = buffer instanceof StringBuffer ? buffer : undefined;
+        columns.push(writeColumn(id, vectors[i], text, { rows, granularity, output, region, scratch }));
       }
       const keys = this.keyBuffers.map((i) => vectors[i]);
       const marks = Buffer.from(toJson(primaryIndexOf(keys, rows, granularity)));
