@@ -1,47 +1,48 @@
-import { closeOwner, free, openOwner, transfer } from "../columns/allocator.js";
+import { closeOwner, openOwner } from "../columns/allocator.js";
 import { fail } from "../common/errors.js";
-import { canFail } from "../expressions/binding.js";
-import { cacheOwner, evictParts } from "../storage/column-cache.js";
-import { newPartHandle, Part, type PartHandle } from "../storage/part.js";
-import type { WrittenPart } from "../storage/write/part-builder.js";
-import type { TableDefinition } from "./definitions.js";
-import { MergeTreeTable } from "./merge-tree-table.js";
-import { RecentRows, type Row, writeRows } from "./recent-rows.js";
-import { CatalogState, type Edit } from "./state.js";
+import { cacheOwner } from "../storage/column-cache.js";
+import { type Change, Draft, type Surroundings } from "./changes.js";
+import type { TableDefinition, TableRecord } from "./definitions.js";
+import { discard, Garbage, isAdopted } from "./garbage.js";
+import type { Relocation } from "./relocation.js";
+import { Staging } from "./staging.js";
+import { CatalogState, dataOnlyIn, describeTable, type Edit } from "./state.js";
 import { Store } from "./store.js";
-import { destinationIn, TableWrite } from "./table-write.js";
-
-export type Change =
-  | Readonly<{ kind: "createTable" | "dropTable"; table: MergeTreeTable }>
-  | Readonly<{ kind: "addParts"; write: TableWrite; parts: readonly WrittenPart[]; replacedRows?: number }>
-  /** For up to a few hundred rows. Their values must have exactly the types of the table's columns. */
-  | Readonly<{ kind: "addRows"; table: MergeTreeTable; rows: readonly Row[] }>;
+import { StoredTable } from "./stored-table.js";
+import { TableLocks } from "./table-locks.js";
+import type { TablePart } from "./table-part.js";
 
 /** The catalog as of one commit. Its tables can be read until `release`, whatever is committed meanwhile. */
-export type Snapshot = Pick<CatalogState, "databases" | "table" | "tables"> & Readonly<{ release(): void }>;
+export type Snapshot = Readonly<{ state: CatalogState; release(): void }>;
 
-type Commit = Readonly<{
-  changes: readonly Change[];
-  edits: readonly Edit[];
-  resolve(): void;
-  reject(error: unknown): void;
-}>;
+/** Told the ids of the tables that a commit has created, changed or dropped. It must not throw. */
+export type CommitListener = (tables: readonly number[]) => void;
 
-/** What the states up to `version` used and later ones do not. */
-type Garbage = Readonly<{ version: number; parts: readonly PartHandle[]; recent: RecentRows | undefined }>;
+type Commit = Readonly<{ changes: readonly Change[]; resolve(): void; reject(error: unknown): void }>;
 
-const tableIdOf = (edit: Edit): number => (edit.kind === "createTable" ? edit.table.id : edit.table);
+/** A process that only reads has temporary tables too, whose ids must not be among the writer's. */
+const FIRST_PRIVATE_ID = 2 ** 48;
 
-/** One database folder, or one database in memory: its tables, its snapshots and its commits. */
+function changedTables(before: CatalogState, after: CatalogState): number[] {
+  const ids = new Set([...before.tablesById.keys(), ...after.tablesById.keys()]);
+  return [...ids].filter((id) => before.tablesById.get(id) !== after.tablesById.get(id));
+}
+
+/** One database folder, or one database in memory: its state, its snapshots and its commits. */
 export class Catalog {
+  readonly locks = new TableLocks();
+  /** Those that have not ended. Closing rolls them back. */
+  readonly transactions = new Set<Readonly<{ end(): void }>>();
+  /** Whether a small insert may join a table's recent rows. Merges say no to those that they are taking in. */
+  mayJoin: (part: TablePart, table: StoredTable) => boolean = () => true;
   /** Holds the parts that are in memory. */
   private readonly owner = openOwner();
-  private state = new CatalogState(this.owner);
+  private readonly garbage: Garbage;
+  private readonly listeners = new Set<CommitListener>();
+  private current = CatalogState.empty(this.owner);
   private version = 0;
-  private lastTableId = 0;
-  /** The number of open snapshots of each version, oldest first. */
-  private readonly readers = new Map<number, number>();
-  private readonly garbage: Garbage[] = [];
+  /** Tables and parts take their ids from one count. */
+  private lastId: number;
   private waiting: Commit[] = [];
   private committing: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
@@ -51,17 +52,16 @@ export class Catalog {
     readonly readOnly: boolean,
   ) {
     cacheOwner();
+    this.garbage = new Garbage(this.owner, store);
+    this.lastId = readOnly ? FIRST_PRIVATE_ID : 0;
   }
 
   /** Without a path the database is in memory. Opening reads the manifest and no part. */
   static async open(path: string | undefined, { readOnly = false }: { readOnly?: boolean } = {}): Promise<Catalog> {
     const catalog = new Catalog(path === undefined ? undefined : await Store.open(path, readOnly), readOnly);
-    const replay = (edits: readonly Edit[]): void => {
-      catalog.state = catalog.state.after(edits);
-      catalog.lastTableId = edits.reduce((last, edit) => Math.max(last, tableIdOf(edit)), 0);
-    };
     try {
-      await catalog.store?.recover(replay, () => catalog.state.describe());
+      if (readOnly) catalog.follow();
+      else await catalog.store?.recover((edits) => catalog.replay(catalog.current, edits), () => catalog.current.describe());
     } catch (error) {
       await catalog.close();
       throw error;
@@ -69,80 +69,77 @@ export class Catalog {
     return catalog;
   }
 
-  /** A table that a commit has not touched is the same object in the snapshots before and after it. */
+  private replay(from: CatalogState, edits: readonly Edit[]): void {
+    this.publish(edits.reduce((state, edit) => state.after(edit), from), []);
+    for (const { id, parts } of this.current.tablesById.values()) {
+      this.lastId = parts.reduce((last, part) => Math.max(last, part.id), Math.max(this.lastId, id));
+    }
+  }
+
+  /** Catches up with the process that writes. */
+  private follow(): void {
+    const { edits = [], anew = false } = this.store?.follow() ?? {};
+    if (edits.length === 0) return;
+    const temporary = [...this.current.tablesById.values()].filter(({ definition }) => definition.temporary);
+    if (anew) this.replay(CatalogState.empty(this.owner), [...edits, ...temporary.flatMap(describeTable)]);
+    else this.replay(this.current, edits);
+    this.store?.closeUnless(isAdopted);
+  }
+
+  /** The latest commit. Read its definitions and objects freely, but its tables' rows only under a snapshot. */
+  get state(): CatalogState {
+    return this.current;
+  }
+
+  /** The folder, unless it is in memory. */
+  get path(): string | undefined {
+    return this.store?.files.descriptor.path;
+  }
+
   snapshot(): Snapshot {
     this.failIfClosed();
-    const { state, version, readers } = this;
-    readers.set(version, (readers.get(version) ?? 0) + 1);
-    let isOpen = true;
-    const release = (): void => {
-      if (!isOpen) return;
-      isOpen = false;
-      const left = (readers.get(version) ?? 0) - 1;
-      if (left > 0) readers.set(version, left);
-      else readers.delete(version);
-      this.collectGarbage();
-    };
-    return {
-      databases: state.databases,
-      table: (database, name) => state.table(database, name),
-      tables: (database) => state.tables(database),
-      release,
-    };
+    if (this.readOnly) this.follow();
+    return { state: this.current, release: this.garbage.read(this.version) };
   }
 
-  /** An empty table that can be written to, and that exists once a commit creates it. */
-  newTable(definition: TableDefinition): MergeTreeTable {
-    this.failUnlessWritable();
-    const columnIds = definition.columns.map((_, i) => i);
-    return MergeTreeTable.empty({ id: ++this.lastTableId, definition, columnIds }, this.owner);
+  /** Gives the function that ends the listening. */
+  onCommit(listener: CommitListener): () => void {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
   }
 
-  /** Call `abandon` on the result in any case, once its lanes and its commit have ended. */
-  beginWrite(table: MergeTreeTable): TableWrite {
-    this.failUnlessWritable();
-    return new TableWrite(table, this.store);
+  /** An empty table that can be written to, and that exists once a commit sets it. */
+  newTable(definition: TableDefinition): StoredTable {
+    return this.tableOf({ id: ++this.lastId, version: 0, definition });
   }
 
-  /** Applies all the changes or none. Once it resolves they are durable. Commits that overlap share one sync. */
-  async commit(changes: readonly Change[]): Promise<void> {
-    this.failUnlessWritable();
-    return this.enqueue(changes);
+  tableOf(record: TableRecord): StoredTable {
+    return StoredTable.empty(record, this.owner);
   }
 
-  private enqueue(changes: readonly Change[]): Promise<void> {
-    const edits = changes.map((change) => this.editOf(change));
+  openStaging(): Staging {
+    return new Staging(this.store, () => ++this.lastId);
+  }
+
+  /** For trying changes out on a snapshot, as a transaction does. */
+  readonly inPrivate: Surroundings = { mayJoin: () => false, relocationOf: (part) => this.garbage.relocationOf(part) };
+
+  /**
+   * Applies all the changes or none. Once it resolves they are durable. Commits that overlap share one sync. It waits
+   * for locks, but not for those of `holder`.
+   */
+  async commit(changes: readonly Change[], holder?: object): Promise<void> {
+    for (let lock = this.locks.blocking(changes, holder); lock; lock = this.locks.blocking(changes, holder)) await lock;
+    this.failIfClosed();
     return new Promise((resolve, reject) => {
-      this.waiting.push({ changes, edits, resolve, reject });
+      this.waiting.push({ changes, resolve, reject });
       this.committing ??= this.commitWaiting();
     });
   }
 
-  private editOf(change: Change): Edit {
-    if (change.kind === "addParts") {
-      const { kind, write, parts, replacedRows } = change;
-      return { kind, table: write.table.record.id, parts: parts.map(newPartHandle), replacedRows };
-    }
-    const { record } = change.table;
-    if (change.kind === "addRows") {
-      this.checkRows(change.table, change.rows);
-      return { kind: "addRows", table: record.id, rows: change.rows };
-    }
-    return change.kind === "createTable"
-      ? { kind: "createTable", table: record }
-      : { kind: "dropTable", table: record.id };
-  }
-
-  /** Rows that could not become a part would fail every later scan, so they must fail now. */
-  private checkRows({ schema, name }: MergeTreeTable, rows: readonly Row[]): void {
-    for (const [i, column] of schema.columns.entries()) {
-      if (column.type.nullable || rows.every((row) => row[i] !== null)) continue;
-      fail("CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN", `Column ${column.name} of ${name} cannot hold NULL`);
-    }
-    if (!schema.sortKey.some(({ expression }) => canFail(expression))) return;
-    const trial = new RecentRows(rows);
-    trial.part(schema, this.owner);
-    trial.releasePart();
+  /** Waits until the commits that have started so far are in `state`, or have failed. */
+  async settle(): Promise<void> {
+    if (this.committing) await this.commit([]).catch(() => {});
   }
 
   private async commitWaiting(): Promise<void> {
@@ -156,98 +153,58 @@ export class Catalog {
     this.committing = undefined;
   }
 
+  private draft(state: CatalogState, changes: readonly Change[], relocations: readonly Relocation[]): Draft {
+    // A replacement names parts as its transaction saw them, so its rows must not have joined others.
+    const mayJoin = !changes.some(({ kind }) => kind === "replace");
+    const draft = new Draft(state, {
+      mayJoin: (part, table) => mayJoin && !part.data.isFull && this.mayJoin(part, table),
+      relocationOf: (part) => relocations.find((each) => each.tookIn(part)) ?? this.garbage.relocationOf(part),
+    }).apply(changes);
+    if (this.readOnly && draft.edits.length > 0) fail("READONLY", "The database was opened read-only");
+    return draft;
+  }
+
   private async commitGroup(group: readonly Commit[]): Promise<void> {
-    let next = this.state;
-    const accepted = group.filter((commit) => {
+    let next = this.current;
+    const [edits, relocations]: [(readonly Edit[])[], Relocation[]] = [[], []];
+    const refused = new Map<Commit, unknown>();
+    for (const commit of group) {
       try {
-        next = next.after(commit.edits);
-        return true;
+        const draft = this.draft(next, commit.changes, relocations);
+        next = draft.state;
+        edits.push(draft.edits);
+        for (const change of commit.changes) if ("relocation" in change && change.relocation) relocations.push(change.relocation);
       } catch (error) {
-        commit.reject(error);
-        return false;
+        refused.set(commit, error);
       }
-    });
-    const edits = accepted.flatMap((commit) => commit.edits);
+    }
     try {
-      if (edits.length > 0) await this.store?.append(edits);
+      if (edits.some(({ length }) => length > 0)) await this.store?.append(edits.flat());
+      this.publish(next, relocations);
     } catch (error) {
       // The manifest may yet name the new files, so they are left for recovery to judge.
-      if (this.store?.isInDoubt) for (const commit of accepted) this.takeOverParts(commit);
-      for (const commit of accepted) commit.reject(error);
-      return;
+      if (this.store?.isInDoubt) this.garbage.adopt(dataOnlyIn(next, this.current), this.version);
+      for (const commit of group) refused.set(commit, error);
     }
-    for (const commit of accepted) this.takeOverParts(commit);
-    this.publish(next, edits);
-    for (const commit of accepted) commit.resolve();
-    this.flushRecentRows(edits);
-  }
-
-  private takeOverParts({ changes }: Commit): void {
-    const writes = changes.filter((change) => change.kind === "addParts");
-    for (const { location } of writes.flatMap(({ parts }) => parts)) {
-      if ("address" in location) transfer(location.address, this.owner);
-    }
-    for (const { write } of writes) write.handOver();
-  }
-
-  private publish(next: CatalogState, edits: readonly Edit[]): void {
-    for (const id of new Set(edits.map(tableIdOf))) {
-      const [before, after] = [this.state, next].map((state) => state.tablesById.get(id));
-      const added = edits.flatMap((edit) => (edit.kind === "addParts" && edit.table === id ? edit.parts : []));
-      const kept = new Set(before?.parts === after?.parts ? undefined : after?.parts);
-      const gone = after && before?.parts === after.parts ? [] : [...(before?.parts ?? []), ...added];
-      const recent = before?.recent === after?.recent ? undefined : before?.recent;
-      this.garbage.push({ version: this.version, parts: gone.filter((part) => !kept.has(part)), recent });
-    }
-    this.state = next;
-    this.version++;
-    this.collectGarbage();
-  }
-
-  private collectGarbage(): void {
-    const oldestRead = this.readers.keys().next().value ?? this.version;
-    const firstNeeded = this.garbage.findIndex(({ version }) => version >= oldestRead);
-    for (const { parts, recent } of this.garbage.splice(0, firstNeeded < 0 ? this.garbage.length : firstNeeded)) {
-      recent?.releasePart();
-      this.forgetParts(parts);
-      for (const { location } of parts) {
-        if ("address" in location) free(location.address);
-        else this.store?.discard(location.name);
-      }
+    // A refusal waits too, so that a statement which starts again sees the commit that it lost to.
+    for (const commit of group) {
+      if (refused.has(commit)) commit.reject(refused.get(commit));
+      else commit.resolve();
     }
   }
 
-  private forgetParts(parts: readonly PartHandle[]): void {
-    evictParts(new Set(parts.map(({ id }) => id)));
-    for (const { id } of parts) Part.forget(id);
-  }
-
-  /** Turns the recent rows of the edited tables into parts where there are enough. If that fails, the rows stay. */
-  private flushRecentRows(edits: readonly Edit[]): void {
-    for (const id of new Set(edits.flatMap((edit) => (edit.kind === "addRows" ? [edit.table] : [])))) {
-      const table = this.state.tablesById.get(id);
-      if (table?.recent.deserveAPart) this.flush(table).catch(() => {});
-    }
-  }
-
-  /** Its commit is in the very next group, so no second flush of the same rows can start before it ends. */
-  private async flush(table: MergeTreeTable): Promise<void> {
-    const write = new TableWrite(table, this.store);
-    try {
-      const part = writeRows(table.recent.all(), table.schema, this.owner, destinationIn(write.target, 0, 0));
-      await this.enqueue([{ kind: "addParts", write, parts: [part], replacedRows: part.rows }]);
-    } finally {
-      write.abandon();
-    }
+  private publish(next: CatalogState, relocations: readonly Relocation[]): void {
+    const before = this.current;
+    if (next === before) return;
+    this.current = next;
+    this.garbage.adopt(dataOnlyIn(next, before), this.version + 1);
+    this.garbage.retire(dataOnlyIn(before, next), relocations, this.version++);
+    const changed = changedTables(before, next);
+    for (const listener of this.listeners) listener(changed);
   }
 
   private failIfClosed(): void {
     if (this.closing) fail("ABORTED", "The database is closed");
-  }
-
-  private failUnlessWritable(): void {
-    this.failIfClosed();
-    if (this.readOnly) fail("READONLY", "The database was opened read-only");
   }
 
   /** Waits for the commits under way. No query may still be running. */
@@ -258,10 +215,9 @@ export class Catalog {
 
   private async shutDown(): Promise<void> {
     await this.committing;
-    this.readers.clear();
-    this.collectGarbage();
-    for (const table of this.state.tablesById.values()) table.recent.releasePart();
-    this.forgetParts([...this.state.tablesById.values()].flatMap(({ parts }) => parts));
+    for (const transaction of this.transactions) transaction.end();
+    this.garbage.clear();
+    discard(dataOnlyIn(this.current, CatalogState.empty(this.owner)), undefined);
     closeOwner(this.owner);
     await this.store?.close();
   }

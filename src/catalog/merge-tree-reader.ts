@@ -1,60 +1,47 @@
 import { type Address, arena, NONE } from "../columns/arena.js";
-import type { Region } from "../columns/region.js";
-import { valuesOf, vectorOf } from "../columns/values.js";
+import { constantVector } from "../columns/values.js";
 import { changeVector, makeVector, type Vector } from "../columns/vector.js";
+import type { LiveRows } from "../expressions/filter.js";
+import { fullMask } from "../kernels/masks.js";
 import { writeSequence } from "../kernels/vectors.js";
-import { ColumnReader, type ReaderMemory } from "../storage/column-reader.js";
+import { ColumnReader, LazyMemory } from "../storage/column-reader.js";
 import { MOST_PROVEN_CONJUNCTS } from "../storage/indexes/select-granules.js";
 import { Part, type PartHandle } from "../storage/part.js";
-import { chunkRowsFor } from "../storage/part-format.js";
-import { type DataType, types } from "../types/data-type.js";
+import { forEachInSet, type RowSet } from "../storage/row-set.js";
+import { types } from "../types/data-type.js";
 import type { Range } from "../types/layout.js";
 import type { Value } from "../types/value.js";
 import type { LazyBlock, ReaderContext, TableReader } from "./reader.js";
 
-/** Stands for `ROW_ID` among column ids. */
+/** These stand among column ids for `ROW_ID` and for a row's position in its part. */
 export const ROW_ID_COLUMN = -1;
+export const OFFSET_COLUMN = -2;
 
 /** A piece is four numbers: a position in `parts`, a range of rows within one chunk, and the proven conjuncts' bits. */
 export const PIECE_FIELDS = 4;
 
-/** A row's id is its part's `firstRow` plus its place in the part. */
-export type NumberedPart = PartHandle & Readonly<{ firstRow: number }>;
-
-export type MergeTreeFetch = Readonly<{
-  kind: "mergeTree";
-  parts: readonly NumberedPart[];
-  columnIds: readonly number[];
+export type ReadPart = Readonly<{
+  handle: PartHandle;
+  /** The id of its first row. */
+  firstRow: number;
+  deleted: RowSet;
+  /** For each column to read, its one value if the part does not store it. */
+  constants: readonly (Value | undefined)[];
 }>;
+
+export type MergeTreeFetch = Readonly<{ kind: "mergeTree"; parts: readonly ReadPart[]; columnIds: readonly number[] }>;
 export type MergeTreeScan = MergeTreeFetch & Readonly<{ pieces: readonly number[] }>;
-
-/** Opens its regions on first use, as a warm scan never needs them. */
-export class LazyMemory implements ReaderMemory {
-  private scratchRegion: Region | undefined;
-  private outputRegion: Region | undefined;
-
-  constructor(private readonly source: Pick<ReaderContext, "openRegion">) {}
-
-  readonly scratch = (): Region => {
-    this.scratchRegion ??= this.source.openRegion();
-    this.scratchRegion.reset();
-    return this.scratchRegion;
-  };
-
-  output(): Region {
-    this.outputRegion ??= this.source.openRegion();
-    return this.outputRegion;
-  }
-
-  startBlock(): void {
-    this.outputRegion?.reset();
-  }
-}
 
 function positionsOf(bits: number): number[] {
   const positions: number[] = [];
   for (let i = 0; i < MOST_PROVEN_CONJUNCTS && bits >>> i; i++) if ((bits >>> i) & 1) positions.push(i);
   return positions;
+}
+
+/** The values of a column that numbers rows, for the `rows` rows from position `start` on. */
+export function numbersOf(id: number, { firstRow }: ReadPart, start: number, rows: number): Range {
+  const min = BigInt(start + (id === ROW_ID_COLUMN ? firstRow : 0));
+  return { min, max: min + BigInt(rows - 1) };
 }
 
 /** It is its own current block, so that reading allocates next to nothing. */
@@ -63,8 +50,9 @@ export class MergeTreeReader implements TableReader, LazyBlock {
   granules = 0;
   bytesLoaded = 0;
   proven: readonly number[] = [];
-  private handle: NumberedPart | undefined;
-  private granularity = 1;
+  live: LiveRows | undefined;
+  private current: ReadPart;
+  private granularity = 0;
   private start = 0;
   private pieceEnd = 0;
   private readers: (ColumnReader | undefined)[] = [];
@@ -77,6 +65,7 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     private readonly scan: MergeTreeScan,
     private readonly context: ReaderContext,
   ) {
+    this.current = scan.parts[0];
     this.memory = new LazyMemory(context);
     this.counted = new Uint8Array(scan.columnIds.length);
     this.loaded = scan.columnIds.map(() => undefined);
@@ -92,6 +81,7 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     this.loaded.fill(undefined);
     this.counted.fill(0);
     this.memory.startBlock();
+    this.live = this.current.deleted.count > 0 ? this.liveRows() : undefined;
     return this;
   }
 
@@ -99,10 +89,10 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     const piece = this.context.nextPiece();
     if (piece === undefined) return false;
     const [part, start, end, proven] = this.scan.pieces.slice(PIECE_FIELDS * piece, PIECE_FIELDS * (piece + 1));
-    if (this.handle !== this.scan.parts[part]) {
+    if (this.current !== this.scan.parts[part] || this.granularity === 0) {
       this.close();
-      this.handle = this.scan.parts[part];
-      this.granularity = Part.open(this.handle).footer.granularity;
+      this.current = this.scan.parts[part];
+      this.granularity = Part.open(this.current.handle).footer.granularity;
     }
     this.start = start;
     this.pieceEnd = end;
@@ -110,15 +100,30 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     return true;
   }
 
+  private liveRows(): LiveRows | undefined {
+    const { start } = this;
+    let { rows } = this;
+    let mask = NONE;
+    const remove = (row: number): void => {
+      mask ||= fullMask(this.rows, this.memory.output());
+      arena.u8[mask + row - start] = 0;
+      rows--;
+    };
+    forEachInSet(this.current.deleted, remove, start, start + this.rows);
+    return mask ? { mask, rows } : undefined;
+  }
+
   private reader(column: number): ColumnReader | undefined {
     const id = this.scan.columnIds[column];
-    if (id === ROW_ID_COLUMN || !this.handle) return undefined;
-    this.readers[column] ??= new ColumnReader(Part.open(this.handle), id, this.memory);
+    if (id < 0 || this.current.constants[column] !== undefined) return undefined;
+    this.readers[column] ??= new ColumnReader(Part.open(this.current.handle), id, this.memory);
     return this.readers[column];
   }
 
   bounds(column: number): Range | undefined {
-    return this.reader(column)?.bounds(this.start, this.start + this.rows);
+    const { start, rows, current } = this;
+    if (this.scan.columnIds[column] === ROW_ID_COLUMN) return numbersOf(ROW_ID_COLUMN, current, start, rows);
+    return this.reader(column)?.bounds(start, start + rows);
   }
 
   load(column: number): Vector {
@@ -127,77 +132,29 @@ export class MergeTreeReader implements TableReader, LazyBlock {
   }
 
   loadRows(column: number, rows: number, selection: Address): Vector {
+    const constant = this.current.constants[column];
+    if (constant !== undefined) return constantVector(this.context.columns[column].type, constant, this.memory.output());
     const loaded = this.loaded[column];
     if (loaded) return selection ? changeVector(loaded, { selection }) : loaded;
     const reader = this.reader(column);
-    if (!reader) return this.rowIds(selection);
+    if (!reader) return this.rowNumbers(this.scan.columnIds[column], selection);
     if (!this.counted[column]) this.bytesLoaded += reader.bytesToARow * this.rows;
     this.counted[column] = 1;
     return reader.read(this.start, rows, selection);
   }
 
-  private rowIds(selection: Address): Vector {
+  private rowNumbers(id: number, selection: Address): Vector {
     const { rows } = this;
     if (this.sequence.rows < rows) {
       this.sequence = { address: this.context.openRegion().allocateRows(rows, 4), rows };
       writeSequence(this.sequence.address, rows);
     }
-    const base = BigInt((this.handle?.firstRow ?? 0) + this.start);
-    const range = { min: base, max: base + BigInt(rows - 1) };
-    return makeVector(types.UInt64, this.sequence.address, { width: 4, base, range, selection });
+    const range = numbersOf(id, this.current, this.start, rows);
+    return makeVector(types.UInt64, this.sequence.address, { width: 4, base: range.min, range, selection });
   }
 
   close(): void {
     for (const reader of this.readers) reader?.release();
     this.readers = [];
   }
-}
-
-/** Some rows of one chunk: where each goes in the result, and a selection of their positions from `start`. */
-type Visit = Readonly<{ part: NumberedPart; start: number; places: number[]; selection: Address }>;
-
-function planVisits(parts: readonly NumberedPart[], rowIds: readonly number[], region: Region): Visit[] {
-  const order = [...rowIds.keys()].sort((a, b) => rowIds[a] - rowIds[b]);
-  const positions = region.allocateRows(order.length, 4);
-  const visits: Visit[] = [];
-  let partNumber = 0;
-  for (const [i, place] of order.entries()) {
-    while (rowIds[place] >= parts[partNumber].firstRow + parts[partNumber].rows) partNumber++;
-    const part = parts[partNumber];
-    const row = rowIds[place] - part.firstRow;
-    const start = row - (row % chunkRowsFor(Part.open(part).footer.granularity));
-    const last = visits.at(-1);
-    if (last?.part === part && last.start === start) last.places.push(place);
-    else visits.push({ part, start, places: [place], selection: positions + 4 * i });
-    arena.u32[(positions >>> 2) + i] = row - start;
-  }
-  return visits;
-}
-
-/** The columns of the rows with these ids, in the same order, as plain vectors that last until the next block. */
-export function fetchRows(
-  { parts, columnIds }: MergeTreeFetch,
-  columnTypes: readonly DataType[],
-  rowIds: readonly number[],
-  memory: LazyMemory,
-): Vector[] {
-  memory.startBlock();
-  const visits = planVisits(parts, rowIds, memory.output());
-  return columnIds.map((id, column) => {
-    const values = new Array<Value>(rowIds.length);
-    let reader: ColumnReader | undefined;
-    try {
-      for (const [i, { part, start, places, selection }] of visits.entries()) {
-        if (!reader || part !== visits[i - 1].part) {
-          reader?.release();
-          reader = new ColumnReader(Part.open(part), id, memory);
-        }
-        const found = valuesOf(reader.read(start, places.length, selection), places.length);
-        for (const [row, place] of places.entries()) values[place] = found[row];
-      }
-    } finally {
-      reader?.release();
-    }
-    return vectorOf(columnTypes[column], values, memory.output());
-  });
 }

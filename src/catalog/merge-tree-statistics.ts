@@ -1,6 +1,8 @@
 import type { Part } from "../storage/part.js";
 import { estimateDistinct } from "../storage/sketch.js";
 import { compareValues, type Value } from "../types/value.js";
+import type { ColumnDefinition } from "./definitions.js";
+import type { OpenPart } from "./open-part.js";
 import type { ColumnStatistics } from "./table.js";
 
 function distinctIn(parts: readonly Part[], id: number): number | undefined {
@@ -12,8 +14,10 @@ function distinctIn(parts: readonly Part[], id: number): number | undefined {
   return Math.min(total, Math.max(most, estimate));
 }
 
-/** Combines what the parts' footers say of a column. */
-export function columnStatistics(parts: readonly Part[], id: number): ColumnStatistics {
+/** Combines what the parts' footers say of a column. They count deleted rows too, so then bounds are only bounds. */
+export function columnStatistics(open: readonly OpenPart[], { id }: ColumnDefinition): ColumnStatistics {
+  const parts = open.map(({ part }) => part);
+  if (!parts.every((part) => part.has(id))) return { exact: false };
   let [rows, bytes, nulls, hasBounds] = [0, 0, 0, true];
   let min: Value | undefined;
   let max: Value | undefined;
@@ -30,5 +34,6 @@ export function columnStatistics(parts: readonly Part[], id: number): ColumnStat
     if (max === undefined || compareValues(column.max, max) > 0) max = column.max;
   }
   const averageBytes = rows > 0 ? bytes / rows : undefined;
-  return { ...(hasBounds && { min, max }), nulls, distinct: distinctIn(parts, id), averageBytes, exact: hasBounds };
+  const exact = hasBounds && open.every(({ deleted }) => deleted.count === 0);
+  return { ...(hasBounds && { min, max }), nulls, distinct: distinctIn(parts, id), averageBytes, exact };
 }

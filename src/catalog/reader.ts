@@ -4,6 +4,7 @@ import type { Region } from "../columns/region.js";
 import type { Block, Vector } from "../columns/vector.js";
 import type { Settings } from "../common/settings.js";
 import type { Column } from "../expressions/expression.js";
+import type { LiveRows } from "../expressions/filter.js";
 import type { Range } from "../types/layout.js";
 import type { ReaderDescriptor } from "./table.js";
 
@@ -29,6 +30,8 @@ export interface LazyBlock {
   readonly bytesLoaded: number;
   /** The positions in `ScanRequest.filters` of conjuncts that hold in every row. */
   readonly proven: readonly number[];
+  /** Set if some of its rows have been deleted. The scan step leaves those out. */
+  readonly live?: LiveRows;
   /** Bounds of a column with an integer layout, if they are known without loading it and it has no NULL here. */
   bounds(column: number): Range | undefined;
   /** `column` is a position in `ScanRequest.columns`. */

@@ -1,81 +1,194 @@
 import type { Owner } from "../columns/allocator.js";
-import { fail } from "../common/errors.js";
-import type { PartHandle } from "../storage/part.js";
-import { MergeTreeTable, type TableRecord } from "./merge-tree-table.js";
+import { present } from "../common/errors.js";
+import { NO_ROWS, type RowSet, unionOfRows } from "../storage/row-set.js";
+import type { Value } from "../types/value.js";
+import type { DatabaseDefinition, QualifiedName, TableRecord } from "./definitions.js";
 import { RecentRows, type Row } from "./recent-rows.js";
+import { StoredTable } from "./stored-table.js";
+import { isRecent, liveRows, type PartData, type TablePart } from "./table-part.js";
 
 export const DEFAULT_DATABASE = "default";
 
-/** One change to the catalog or its data. `Part` is how it names a part: the manifest does so by its file. */
-export type Edit<Part = PartHandle> =
-  | Readonly<{ kind: "createTable"; table: TableRecord }>
-  | Readonly<{ kind: "dropTable"; table: number }>
-  /** The parts take the place of the first `replacedRows` recent rows. */
-  | Readonly<{ kind: "addParts"; table: number; parts: readonly Part[]; replacedRows?: number }>
-  | Readonly<{ kind: "addRows"; table: number; rows: readonly Row[] }>;
+/** One step from a state to the next, which is known to fit. The manifest is a list of these. */
+export type Edit<Data = PartData, Deleted = RowSet> = Readonly<
+  /** Without a definition or a value, it is dropped. */
+  | { kind: "database"; name: string; definition?: DatabaseDefinition }
+  | { kind: "object"; type: string; name: string; value?: unknown }
+  | { kind: "table"; table: number; record?: TableRecord }
+  /** The added parts take the place of the removed ones, or else come last. */
+  | { kind: "parts"; table: number; removed: readonly number[]; added: readonly TablePart<Data, Deleted>[] }
+  /** Lengthens the recent rows that are the part with this id, or starts them. */
+  | { kind: "rows"; table: number; part: number; partition: readonly Value[]; rows: readonly Row[] }
+  | { kind: "delete"; table: number; part: number; rows: Deleted }
+>;
 
-type Names = ReadonlyMap<string, ReadonlyMap<string, number>>;
+type Contents = Readonly<{
+  databases: ReadonlyMap<string, DatabaseDefinition>;
+  tables: ReadonlyMap<number, StoredTable>;
+  objects: ReadonlyMap<string, ReadonlyMap<string, unknown>>;
+}>;
 
-/** The databases and tables as of one commit. Immutable. */
+/** What follows from the tables' definitions. It is worked out on first use, and shared until one of those changes. */
+type Directory = { names?: Map<string, Map<string, number>>; views?: readonly number[] };
+
+const NO_OBJECTS: ReadonlyMap<string, never> = new Map<string, never>();
+
+function withEntry<Key, Item>(map: ReadonlyMap<Key, Item>, key: Key, item: Item | undefined): Map<Key, Item> {
+  const copy = new Map(map);
+  if (item === undefined) copy.delete(key);
+  else copy.set(key, item);
+  return copy;
+}
+
+/** Recent rows always have the columns of the current definition. */
+function redefined(table: StoredTable, record: TableRecord, owner: Owner): StoredTable {
+  const oldIds = table.definition.columns.map(({ id }) => id);
+  const sources = record.definition.columns.map(({ id, fill = null }) => ({ position: oldIds.indexOf(id), fill }));
+  const fit = (row: Row): Row => sources.map(({ position, fill }) => (position < 0 ? fill : row[position]));
+  const parts = table.parts.map((part) =>
+    isRecent(part) ? { ...part, data: RecentRows.of(part.data.all().map(fit)) } : part,
+  );
+  return StoredTable.empty(record, owner).withParts(parts, table.lastBlock);
+}
+
+function withRows(table: StoredTable, { part: id, partition, rows }: Extract<Edit, { kind: "rows" }>): StoredTable {
+  const at = table.parts.findLastIndex((part) => part.id === id);
+  const earlier = table.parts[at] as TablePart<RecentRows> | undefined;
+  const data = earlier?.data.followedBy(rows) ?? RecentRows.of(rows);
+  const lastBlock = table.lastBlock + 1;
+  const { firstBlock = lastBlock, deleted = NO_ROWS } = earlier ?? {};
+  const { count, bytes } = data;
+  const part = { id, data, rows: count, bytes, partition, firstBlock, lastBlock, level: 0, deleted, detached: false };
+  return table.withParts(earlier ? table.parts.with(at, part) : [...table.parts, part], lastBlock);
+}
+
+function withData(table: StoredTable, edit: Extract<Edit, { kind: "parts" | "rows" | "delete" }>): StoredTable {
+  const { parts } = table;
+  if (edit.kind === "rows") return withRows(table, edit);
+  if (edit.kind === "delete") {
+    const at = parts.findIndex(({ id }) => id === edit.part);
+    const part = { ...parts[at], deleted: unionOfRows(parts[at].deleted, edit.rows) };
+    return table.withParts(liveRows(part) > 0 ? parts.with(at, part) : parts.toSpliced(at, 1));
+  }
+  const removed = new Set(edit.removed);
+  const place = parts.findLastIndex(({ id }) => removed.has(id)) + 1 || parts.length;
+  return table.withParts(
+    [...parts.slice(0, place).filter(({ id }) => !removed.has(id)), ...edit.added, ...parts.slice(place)],
+    edit.added.reduce((last, { lastBlock }) => Math.max(last, lastBlock), table.lastBlock),
+  );
+}
+
+/** The databases, tables and other objects as of one commit. Immutable. */
 export class CatalogState {
-  constructor(
+  private constructor(
     private readonly owner: Owner,
-    readonly tablesById: ReadonlyMap<number, MergeTreeTable> = new Map(),
-    private readonly names: Names = new Map([[DEFAULT_DATABASE, new Map()]]),
+    private readonly contents: Contents,
+    private readonly directory: Directory = {},
   ) {}
 
-  get databases(): string[] {
-    return [...this.names.keys()];
+  static empty(owner: Owner): CatalogState {
+    const databases = new Map([[DEFAULT_DATABASE, { name: DEFAULT_DATABASE }]]);
+    return new CatalogState(owner, { databases, tables: new Map(), objects: new Map() });
   }
 
-  table(database: string, name: string): MergeTreeTable | undefined {
+  get databases(): ReadonlyMap<string, DatabaseDefinition> {
+    return this.contents.databases;
+  }
+
+  /** In the order of their creation. A table that a commit has not touched stays the same object. */
+  get tablesById(): ReadonlyMap<number, StoredTable> {
+    return this.contents.tables;
+  }
+
+  /** Users, functions and whatever else has a name outside any database. The map stays the same until one changes. */
+  objects<T>(type: string): ReadonlyMap<string, T> {
+    return (this.contents.objects.get(type) ?? NO_OBJECTS) as ReadonlyMap<string, T>;
+  }
+
+  private get names(): Map<string, Map<string, number>> {
+    if (!this.directory.names) {
+      const names = new Map<string, Map<string, number>>();
+      for (const [id, { definition }] of this.tablesById) {
+        names.set(definition.database, (names.get(definition.database) ?? new Map()).set(definition.name, id));
+      }
+      this.directory.names = names;
+    }
+    return this.directory.names;
+  }
+
+  /** It may be detached. */
+  table(database: string, name: string): StoredTable | undefined {
     const id = this.names.get(database)?.get(name);
     return id === undefined ? undefined : this.tablesById.get(id);
   }
 
-  /** In the order of their creation. */
-  tables(database: string): MergeTreeTable[] {
-    return [...(this.names.get(database)?.values() ?? [])].flatMap((id) => this.tablesById.get(id) ?? []);
+  /** Those that are not detached. */
+  tables(database: string): StoredTable[] {
+    const tables = [...(this.names.get(database)?.values() ?? [])].flatMap((id) => this.tablesById.get(id) ?? []);
+    return tables.filter(({ definition }) => !definition.detached);
   }
 
-  /** Fails if an edit does not fit, as when another statement has dropped its table. */
-  after(edits: readonly Edit[]): CatalogState {
-    const tables = new Map(this.tablesById);
-    let names = this.names;
-    const editNames = (database: string): Map<string, number> => {
-      const copy = new Map(names.get(database) ?? fail("UNKNOWN_DATABASE", `Database ${database} does not exist`));
-      names = new Map(names).set(database, copy);
-      return copy;
-    };
-    for (const edit of edits) {
-      if (edit.kind === "createTable") {
-        const { database, name } = edit.table.definition;
-        if (names.get(database)?.has(name)) fail("TABLE_ALREADY_EXISTS", `Table ${database}.${name} already exists`);
-        editNames(database).set(name, edit.table.id);
-        tables.set(edit.table.id, MergeTreeTable.empty(edit.table, this.owner));
-        continue;
-      }
-      const table = tables.get(edit.table) ?? fail("UNKNOWN_TABLE", "The table was dropped while the statement ran");
-      const { parts, recent, definition } = table;
-      if (edit.kind === "dropTable") {
-        editNames(definition.database).delete(definition.name);
-        tables.delete(edit.table);
-      } else if (edit.kind === "addRows") {
-        tables.set(edit.table, table.withData(parts, new RecentRows(edit.rows, recent)));
-      } else {
-        const rest = edit.replacedRows ? new RecentRows(recent.all().slice(edit.replacedRows)) : recent;
-        tables.set(edit.table, table.withData([...parts, ...edit.parts], rest));
-      }
+  /** The materialized views that inserts into this table feed. */
+  viewsOn({ database, name }: QualifiedName): StoredTable[] {
+    this.directory.views ??= [...this.tablesById.values()]
+      .filter(({ definition }) => definition.view?.source && !definition.detached)
+      .map(({ id }) => id);
+    return this.directory.views.flatMap((id) => {
+      const view = present(this.tablesById.get(id), "view");
+      const source = view.definition.view?.source;
+      return source?.database === database && source.name === name ? [view] : [];
+    });
+  }
+
+  after(edit: Edit): CatalogState {
+    const { owner, contents, directory } = this;
+    const { databases, tables, objects } = contents;
+    if (edit.kind === "database") {
+      const changed = withEntry(databases, edit.name, edit.definition);
+      return new CatalogState(owner, { databases: changed, tables, objects }, directory);
     }
-    return new CatalogState(this.owner, tables, names);
+    if (edit.kind === "object") {
+      const changed = withEntry(objects, edit.type, withEntry(this.objects(edit.type), edit.name, edit.value));
+      return new CatalogState(owner, { databases, tables, objects: changed }, directory);
+    }
+    const before = tables.get(edit.table);
+    if (edit.kind === "table") {
+      const { record } = edit;
+      const table = record && (before ? redefined(before, record, owner) : StoredTable.empty(record, owner));
+      return new CatalogState(owner, { databases, tables: withEntry(tables, edit.table, table), objects });
+    }
+    const table = withData(present(before, "table to change"), edit);
+    return new CatalogState(owner, { databases, tables: withEntry(tables, edit.table, table), objects }, directory);
   }
 
-  /** The edits that make this state from an empty one. */
+  /** The edits that make this state from an empty one, as far as it is durable. */
   describe(): Edit[] {
-    return [...this.tablesById].flatMap(([table, { record, parts, recent }]): Edit[] => [
-      { kind: "createTable", table: record },
-      { kind: "addParts", table, parts },
-      { kind: "addRows", table, rows: recent.all() },
-    ]);
+    const { databases, tables, objects } = this.contents;
+    return [
+      ...[...databases].map(([name, definition]): Edit => ({ kind: "database", name, definition })),
+      ...[...objects].flatMap(([type, named]) => [...named].map(([name, value]): Edit => ({ kind: "object", type, name, value }))),
+      ...[...tables.values()].flatMap((table) => describeTable(table).filter((edit) => isDurable(edit, table))),
+    ];
   }
+}
+
+export const describeTable = ({ id, record, parts }: StoredTable): Edit[] => [
+  { kind: "table", table: id, record },
+  { kind: "parts", table: id, removed: [], added: parts },
+];
+
+/** Whether an edit of this table goes into the manifest. */
+export const isDurable = ({ kind }: Edit, { definition }: Pick<StoredTable, "definition">): boolean =>
+  !definition.temporary && (kind === "table" || definition.storage === "disk");
+
+/** The data that `state` has and `other` lacks. */
+export function dataOnlyIn(state: CatalogState, other: CatalogState): PartData[] {
+  const found: PartData[] = [];
+  for (const [id, { parts }] of state.tablesById) {
+    const others = other.tablesById.get(id)?.parts ?? [];
+    if (others === parts) continue;
+    const shared = new Set(others.map(({ data }) => data));
+    for (const { data } of parts) if (!shared.has(data)) found.push(data);
+  }
+  return found;
 }

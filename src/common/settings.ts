@@ -138,6 +138,12 @@ export const settingDefinitions = {
   // Storage
   max_server_memory_usage: count(0, "The most bytes for all queries and the cache of the process. Set on opening."),
   index_granularity: count(8192, "The rows to a granule in a new table: the least that an index can skip."),
+  use_indexes: flag(true, "Scans skip the parts and granules that an index rules out."),
+  use_skip_indexes: flag(true, "Scans use skip indexes."),
+  force_primary_key: flag(false, "A scan with no condition on its table's sort key is an error."),
+  force_data_skipping_indices: text("", "Skip indexes, separated by commas. A scan that cannot use one is an error."),
+  data_type_default_nullable: flag(false, "A declared column is nullable unless NOT NULL, whatever `semantics` says."),
+  max_partitions_per_insert_block: count(10_000, "The most partitions that an insert may write to. 0 means any."),
   max_insert_part_rows: count(4_000_000, "An insert ends a part once it has this many rows."),
   max_insert_part_bytes: count(805_306_368, "An insert ends a part once its rows take this much memory."),
 

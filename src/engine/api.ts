@@ -90,6 +90,11 @@ export interface Connection {
   insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats>;
   /** Checks the syntax now. The plan and its kernels are kept from one run to the next. */
   prepare(sql: string): Promise<PreparedStatement>;
+  /**
+   * Runs `work` in a transaction, on a connection of its own that starts with this one's settings. It commits when
+   * `work` resolves and rolls back when it rejects.
+   */
+  transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T>;
   /** Another connection to the same database, with its own SET and USE. */
   connect(): Connection;
   /** Cancels queries and waits for writes. On the connection that `open` gave, it closes the database. */

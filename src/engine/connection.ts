@@ -109,6 +109,20 @@ export class LocalConnection implements Connection {
     return preparedOn(this, sql);
   }
 
+  async transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    if (this.#session.transaction) fail("INVALID_TRANSACTION", "A transaction is already under way");
+    const own = new LocalConnection(this.#session.instance, this.#forms, false);
+    own.#session.continueFrom(this.#session);
+    try {
+      await own.exec("BEGIN");
+      const result = await work(own);
+      await own.exec("COMMIT");
+      return result;
+    } finally {
+      await own.close();
+    }
+  }
+
   connect(): Connection {
     return new LocalConnection(this.#session.instance, this.#forms, false);
   }

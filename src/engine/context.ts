@@ -12,6 +12,10 @@ import type {
 } from "../analyzer/environment.js";
 import type { QueryNode, QueryTree } from "../analyzer/query-tree.js";
 import type { Catalog, Snapshot } from "../catalog/catalog.js";
+import { type Change, recordOfChange } from "../catalog/changes.js";
+import type { CatalogState } from "../catalog/state.js";
+import type { Transaction } from "../catalog/transaction.js";
+import { StatementWrites } from "./writes/statement-writes.js";
 import { Region } from "../columns/region.js";
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { type Conventions, conventionsOf, type Settings, withSettings } from "../common/settings.js";
@@ -47,7 +51,9 @@ export type Request = CallOptions &
 /** All that one statement runs with. It answers the analyzer's questions from one snapshot. */
 export class StatementContext implements Environment {
   readonly queryId: string;
-  readonly snapshot: Snapshot;
+  snapshot: CatalogState;
+  /** Where its changes go, if they are not committed at once. */
+  transaction: Transaction | undefined;
   rowsWritten = 0;
   resultRows = 0;
   resultBytes = 0;
@@ -61,7 +67,8 @@ export class StatementContext implements Environment {
   private readonly progressTimer: NodeJS.Timeout | undefined;
   private started: Execution | undefined;
   private openedFiles: FileTables | undefined;
-  private writes = false;
+  private readonly snapshots: Snapshot[] = [];
+  private startedWrites: StatementWrites | undefined;
   private endedAt: number | undefined;
   private readonly closeListeners: (() => void)[] = [];
   private readonly interruption: Interruption;
@@ -75,7 +82,8 @@ export class StatementContext implements Environment {
     readonly access: Rights,
   ) {
     this.queryId = request.queryId ?? crypto.randomUUID();
-    this.snapshot = this.catalog.snapshot();
+    this.transaction = session.transaction;
+    this.snapshot = this.refreshSnapshot();
     this.interruption = new Interruption(request.signal, this.startedAt, (error) => void this.cancel(error));
     this.interruption.limitTime(currentSettings.max_execution_time);
     session.instance.running.add(this);
@@ -169,12 +177,40 @@ export class StatementContext implements Environment {
     return Region.open(this.execution.owner);
   }
 
-  /** Every statement that changes the database calls this first. */
-  beginWrite(): void {
-    if (this.session.instance.readOnly) fail("READONLY", "The database was opened read-only");
+  /** Moves on to the latest state. What it has seen before stays readable. */
+  refreshSnapshot(): CatalogState {
+    const latest = (this.transaction ?? this.catalog).snapshot();
+    this.snapshots.push(latest);
+    this.snapshot = latest.state;
+    return this.snapshot;
+  }
+
+  get writes(): StatementWrites {
+    this.throwIfClosed();
+    this.startedWrites ??= new StatementWrites(this);
+    return this.startedWrites;
+  }
+
+  /** Applies all the changes or none: durably, or in a transaction as part of it. */
+  commit(changes: readonly Change[]): Promise<void> {
+    const { writes } = this;
+    const isTemporary = (change: Change): boolean => recordOfChange(change)?.definition.temporary === true;
+    if (!changes.every(isTemporary)) this.beginWrite();
+    return writes.commit(changes);
+  }
+
+  /** After a failure: if it lost a race with another writer, prepares to start again. */
+  async restartAfterConflict(): Promise<boolean> {
+    return (await this.startedWrites?.restartAfterConflict()) ?? false;
+  }
+
+  /** Every statement that writes rows calls this first, with their table. */
+  beginWrite({ temporary }: Readonly<{ temporary?: boolean }> = {}): void {
+    if (this.session.instance.readOnly && !temporary) fail("READONLY", "The database was opened read-only");
+    if (this.transaction?.readOnly && !temporary) fail("READONLY", "The transaction is READ ONLY");
     if (this.settings.readonly > 0) fail("READONLY", "This statement cannot run in read-only mode");
     this.throwIfClosed();
-    this.writes = true;
+    this.startedWrites ??= new StatementWrites(this);
   }
 
   table(name: ast.TableName, viewDatabase: string | undefined): Relation {
@@ -268,7 +304,7 @@ export class StatementContext implements Environment {
     const error = asGlasshouseError(reason);
     this.interruption.raise(error);
     this.started?.abort(error);
-    if (!this.writes) this.noteFailure(error);
+    if (!this.startedWrites) this.noteFailure(error);
     return this.windDown();
   }
 
@@ -286,7 +322,7 @@ export class StatementContext implements Environment {
 
   /** Lets a write finish, and stops anything else. */
   windDown(): Promise<void> {
-    if (!this.writes || this.closing) return this.close();
+    if (!this.startedWrites || this.closing) return this.close();
     return new Promise((resolve) => this.onClose(resolve));
   }
 
@@ -304,7 +340,8 @@ export class StatementContext implements Environment {
       if (this.settings.log_queries) this.session.instance.log.add(recordOf(this, this.statement));
       this.session.instance.onStatementEnd?.(this);
     }
-    this.snapshot.release();
+    this.startedWrites?.release();
+    for (const snapshot of this.snapshots) snapshot.release();
     this.session.instance.running.delete(this);
     for (const listener of this.closeListeners) listener();
     this.request.onProgress?.(this.progress);

@@ -1,13 +1,13 @@
-import { analyzeExpression } from "../analyzer/analyze.js";
-import type { ColumnDefinition, StoredSql, TableDefinition } from "../catalog/definitions.js";
+import { type ColumnDefinition, isComputed, type TableDefinition } from "../catalog/definitions.js";
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import { call, cast, constant, reference } from "../expressions/build.js";
-import { type Column, columnsOf, type Expression, rewriteExpression } from "../expressions/expression.js";
+import { type Column, columnsOf, type Expression } from "../expressions/expression.js";
 import { type IdAllocator, outputColumns, passThrough } from "../planner/columns.js";
 import type { Computed, Plan } from "../planner/plan.js";
 import type * as ast from "../sql/ast.js";
-import { parseExpression } from "../sql/parser.js";
+import { isKeyword } from "../sql/build.js";
+import { analyzeStored } from "./definitions/stored-sql.js";
 import { nullable } from "../types/data-type.js";
 import { defaultValue, type Value } from "../types/value.js";
 import type { StatementContext } from "./context.js";
@@ -20,9 +20,9 @@ export type GivenColumn = Readonly<{ target: ColumnDefinition; value: Column; mi
 export type Supply = Readonly<{ plan: Plan; ids: IdAllocator; given: readonly GivenColumn[] }>;
 
 export const insertableColumns = ({ columns }: TableDefinition): ColumnDefinition[] =>
-  columns.filter((column) => column.default?.mode !== "materialized");
+  columns.filter((column) => !isComputed(column));
 
-export function findTargetColumn(name: ast.Name, table: TableDefinition): ColumnDefinition {
+export function findColumn(name: ast.Name, table: TableDefinition): ColumnDefinition {
   const { span, text } = name;
   const names = table.columns.map((column) => column.name);
   const matched = matchName(name, names);
@@ -33,8 +33,14 @@ export function findTargetColumn(name: ast.Name, table: TableDefinition): Column
       hint: didYouMean(text, names),
     });
   }
-  if (column.default?.mode === "materialized") {
-    fail("ILLEGAL_COLUMN", `Column ${column.name} is MATERIALIZED, so it takes no value`, { span });
+  return column;
+}
+
+export function findTargetColumn(name: ast.Name, table: TableDefinition): ColumnDefinition {
+  const column = findColumn(name, table);
+  if (isComputed(column)) {
+    const mode = column.default?.mode.toUpperCase();
+    fail("ILLEGAL_COLUMN", `Column ${column.name} is ${mode}, so it takes no value`, { span: name.span });
   }
   return column;
 }
@@ -49,16 +55,33 @@ export function implicitDefault({ name, type }: ColumnDefinition, context: State
   );
 }
 
-/** Its spans are left out, as they do not point into the statement that is running. */
-export function analyzeStored(
-  { sql, conventions }: StoredSql,
-  columns: readonly Column[],
+/** The ids in `changed`, and those of the computed columns that read any of them, directly or through others. */
+export function dependentsOf(changed: ReadonlySet<number>, { columns }: TableDefinition, context: StatementContext): Set<number> {
+  const found = new Set(changed);
+  const computed = columns.flatMap((column) =>
+    column.default && isComputed(column) ? { id: column.id, reads: columnsOf(analyzeStored(column.default, columns, context)) } : [],
+  );
+  for (const id of found) for (const column of computed) if (column.reads.has(id)) found.add(column.id);
+  return found;
+}
+
+/** What an UPDATE gives each column: an expression, or without one its old value. The rest take their defaults. */
+export function updatedColumns(
+  assignments: readonly ast.Assignment[],
+  table: TableDefinition,
   context: StatementContext,
-): Expression {
-  const { semantics, timeZone } = conventions;
-  const environment = context.environmentWith({ semantics, session_timezone: timeZone });
-  const expression = analyzeExpression(parseExpression(sql, { semantics }), columns, environment);
-  return rewriteExpression(expression, (node) => ({ ...node, span: undefined }));
+): Readonly<{ target: ColumnDefinition; syntax?: ast.Expression }>[] {
+  const assigned = new Map<number, ast.Expression>();
+  for (const { column, value, span } of assignments) {
+    const { id, name } = findTargetColumn(column, table);
+    if (assigned.has(id)) fail("MULTIPLE_ASSIGNMENTS_TO_COLUMN", `Column ${name} is assigned twice`, { span });
+    assigned.set(id, value);
+  }
+  const changed = dependentsOf(new Set(assigned.keys()), table, context);
+  return table.columns.flatMap((target) => {
+    const syntax = assigned.get(target.id);
+    return changed.has(target.id) && (!syntax || isKeyword(syntax, "DEFAULT")) ? [] : [{ target, syntax }];
+  });
 }
 
 /** The cast into a column has no place in the SQL, so its span, which a failure brings back, names the column. */
@@ -66,7 +89,7 @@ const columnMark = (position: number): Span => ({ start: -1, end: position });
 
 function refusedBy(column: ColumnDefinition, cause: unknown): GlasshouseError {
   const { codeName, message, hint } = asGlasshouseError(cause);
-  return new GlasshouseError(codeName, `Cannot insert into column ${column.name}: ${message}`, { hint, cause });
+  return new GlasshouseError(codeName, `Cannot store a value in column ${column.name}: ${message}`, { hint, cause });
 }
 
 /** A failure of a plan from `fitToTable`, with the column's name if a cast into one failed. */
@@ -121,8 +144,8 @@ export function inDependencyOrder(items: readonly Computed[]): Computed[][] {
   return groups;
 }
 
-/** A plan that gives exactly the table's columns, in their order and types. */
-export function fitToTable({ plan, ids, given }: Supply, table: TableDefinition, context: StatementContext): Plan {
+/** A plan that gives exactly the table's columns, in their order and types, and then `carried`. */
+export function fitToTable({ plan, ids, given }: Supply, table: TableDefinition, context: StatementContext, carried: readonly Column[] = []): Plan {
   const columns = table.columns.map(({ name, type }) => ids.column(name, type));
   const givenByName = new Map(given.map((one) => [one.target.name, one]));
   const items = table.columns.map((target, i) => ({
@@ -130,7 +153,7 @@ export function fitToTable({ plan, ids, given }: Supply, table: TableDefinition,
     expression: columnExpression(target, i, givenByName.get(target.name), columns, context),
   }));
   const groups = inDependencyOrder(items);
-  if (groups.length === 1) return { kind: "project", inputs: [plan], items };
+  if (groups.length === 1) return { kind: "project", inputs: [plan], items: [...items, ...carried.map(passThrough)] };
   const computed = groups.reduce<Plan>(
     (input, group) => ({
       kind: "project",
@@ -139,5 +162,5 @@ export function fitToTable({ plan, ids, given }: Supply, table: TableDefinition,
     }),
     plan,
   );
-  return { kind: "project", inputs: [computed], items: columns.map(passThrough) };
+  return { kind: "project", inputs: [computed], items: [...columns, ...carried].map(passThrough) };
 }

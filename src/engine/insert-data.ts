@@ -7,7 +7,7 @@ import type { InsertData } from "./api.js";
 import type { StatementContext } from "./context.js";
 import { insertableColumns } from "./insert-columns.js";
 import { Insertion } from "./insertion.js";
-import { findStoredTable } from "./names.js";
+import { findInsertTarget } from "./names.js";
 
 /** Rows are written out as parts once they take this much, so that a source of any length needs bounded memory. */
 const BATCH_BYTES = 64 * 2 ** 20;
@@ -15,13 +15,24 @@ const SHARE_OF_MEMORY = 1 / 8;
 
 /** `db.insert`: JavaScript rows or columns, into one table, all or nothing. */
 export async function insertData(tableName: string, data: InsertData, context: StatementContext): Promise<void> {
+  context.writes.canRestart = Array.isArray(data) || !(Symbol.iterator in Object(data) || Symbol.asyncIterator in Object(data));
+  for (;;) {
+    try {
+      return await insertOnce(tableName, data, context);
+    } catch (error) {
+      if (!(await context.restartAfterConflict())) throw error;
+    }
+  }
+}
+
+async function insertOnce(tableName: string, data: InsertData, context: StatementContext): Promise<void> {
   const { settings } = context;
-  const table = findStoredTable(parseTableName(tableName), context);
+  const table = findInsertTarget(parseTableName(tableName), context);
   const columns = insertableColumns(table.definition);
   const markMissing = columns.filter((column) => column.default).map(({ name }) => name);
   const batchBytes = Math.min(BATCH_BYTES, settings.max_memory_usage * SHARE_OF_MEMORY || BATCH_BYTES);
 
-  await Insertion.atomically(table, context, [], async (insertion) => {
+  await Insertion.atomically(table, context, {}, async (insertion) => {
     const [scratch, kept] = [context.openRegion(), context.openRegion()];
     const batch: Block[] = [];
     let fullAt = batchBytes;

@@ -3,6 +3,7 @@ import type { Account } from "../access/quotas.js";
 import type { Rights } from "../access/rights.js";
 import { checkReadOnlyChange } from "../access/setting-limits.js";
 import { DEFAULT_DATABASE } from "../catalog/state.js";
+import type { Transaction } from "../catalog/transaction.js";
 import { fail, type Span } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
 import type * as ast from "../sql/ast.js";
@@ -28,6 +29,8 @@ const leavesState = (statement: ast.Statement): boolean =>
   ("temporary" in statement && statement.temporary === true) ||
   ("hypothetical" in statement && statement.hypothetical === true);
 
+let sessionCount = 0;
+
 /** One client's state, under the library, the command and the servers alike. */
 export class Session {
   settings: Settings;
@@ -36,6 +39,12 @@ export class Session {
   database: string;
   /** Whether a statement has left something in it for later ones. */
   hasState = false;
+  /** Between BEGIN and COMMIT or ROLLBACK. */
+  transaction: Transaction | undefined;
+  /** Holds its temporary tables. No statement can name it. */
+  temporaryDatabase = `\0temporary ${++sessionCount}`;
+  hasTemporaryTables = false;
+  private parent: Session | undefined;
   /** As SET ROLE chose them. The user's default roles, if absent. */
   private roles: readonly string[] | undefined;
   private closed = false;
@@ -141,6 +150,24 @@ export class Session {
     this.closed = true;
     const own = [...this.instance.running].filter(({ session }) => session === this);
     await Promise.all(own.map((context) => context.windDown()));
+    this.rollBack();
+    if (!this.hasTemporaryTables || this.parent || this.instance.isClosed) return;
+    const { catalog } = this.instance;
+    const tables = [...catalog.state.tablesById.values()].filter(({ definition }) => definition.database === this.temporaryDatabase);
+    await catalog.commit(tables.map(({ record }) => ({ kind: "setTable", replaces: record })));
+  }
+
+  /** Takes on another session's settings and database, and shares its temporary tables. */
+  continueFrom(parent: Session): void {
+    const { settings, database, roles, temporaryDatabase } = parent;
+    Object.assign(this, { parent, settings, database, roles, temporaryDatabase });
+    this.hasTemporaryTables = parent.hasTemporaryTables = true;
+  }
+
+  /** Ends its transaction, if it has one, and discards the changes. */
+  rollBack(): void {
+    this.transaction?.end();
+    this.transaction = undefined;
   }
 
   private cacheFor(access: Rights): SessionCache {

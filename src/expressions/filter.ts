@@ -28,12 +28,17 @@ import {
 } from "./range-test.js";
 import type { RegionSource } from "./term.js";
 
+/** The rows of a block that have not been deleted. A filter clears more of the mask. */
+export type LiveRows = Readonly<{ mask: Mask; rows: number }>;
+
 /** Rows to filter, whose columns are asked for only while some row is left that needs them. */
 export type FilterInput = Readonly<{
   rows: number;
   load(position: number): Vector;
   /** The positions of conjuncts that are known to hold in every row. */
   proven?: readonly number[];
+  /** Only these rows can pass. */
+  live?: LiveRows;
   /** Bounds of a column that has no NULL here, if they are known without loading it. */
   bounds?(position: number): Range | undefined;
 }>;
@@ -99,7 +104,7 @@ export class RowFilter {
   /** The result is valid until the next call. */
   select(input: FilterInput, countOnly = false, further?: MaskTest): Selected {
     this.scratch.reset();
-    this.mask = NONE;
+    this.mask = input.live?.mask ?? NONE;
     const open = this.conjuncts.filter((_, i) => !input.proven?.includes(i));
     const { rows: left, rest } = this.narrowByMask(input, open);
     const rows = further && left > 0 ? further(() => this.maskOf(input.rows), left) : left;
@@ -126,7 +131,7 @@ export class RowFilter {
   }
 
   private narrowByMask(input: FilterInput, conjuncts: readonly Conjunct[]): { rows: number; rest: Conjunct[] } {
-    let { rows } = input;
+    let { rows } = input.live ?? input;
     const rest: Conjunct[] = [];
     const waiting = [...conjuncts];
     for (let conjunct = waiting.shift(); conjunct && rows > 0; conjunct = waiting.shift()) {

@@ -1,5 +1,7 @@
 import { type Address, arena, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
+import { valueReader } from "../columns/values.js";
+import type { Value } from "../types/value.js";
 import { changeVector, makeVector, skipRows, type Vector } from "../columns/vector.js";
 import { type DataType, nullable, types } from "../types/data-type.js";
 import { layoutOf, type Range } from "../types/layout.js";
@@ -40,11 +42,31 @@ function cachedFormOf(
   return narrowestForm(type, { min: BigInt((min ?? 0) as number), max: BigInt((max ?? 0) as number) });
 }
 
-/** How many keys in the cache a column has: one for each chunk, one for its dictionary and one for each page of that. */
-const slotsOf = ({ dictionary }: ColumnFooter, chunks: number): number => chunks + 1 + (dictionary?.length ?? 0);
-
 /** Memory that a reader needs only on a miss. `scratch` is emptied by each call; `output` lasts as the rows must. */
 export type ReaderMemory = Readonly<{ scratch(): Region; output(): Region }>;
+
+/** Opens its regions on first use, as a warm scan never needs them. */
+export class LazyMemory implements ReaderMemory {
+  private scratchRegion: Region | undefined;
+  private outputRegion: Region | undefined;
+
+  constructor(private readonly source: Readonly<{ openRegion(): Region }>) {}
+
+  readonly scratch = (): Region => {
+    this.scratchRegion ??= this.source.openRegion();
+    this.scratchRegion.reset();
+    return this.scratchRegion;
+  };
+
+  output(): Region {
+    this.outputRegion ??= this.source.openRegion();
+    return this.outputRegion;
+  }
+
+  startBlock(): void {
+    this.outputRegion?.reset();
+  }
+}
 
 /** Hands out the rows of one column of one part, straight from the cache. The chunk that it read last stays pinned. */
 export class ColumnReader {
@@ -54,18 +76,18 @@ export class ColumnReader {
   private readonly form: IntegerForm | undefined;
   private readonly firstSlot: number;
   private current: Readonly<{ chunk: number; entry: CacheEntry; vector: Vector }> | undefined;
+  private values: Readonly<{ start: number; read(row: number): Value }> | undefined;
 
   constructor(
     private readonly part: Part,
     columnId: number,
     private readonly memory: ReaderMemory,
   ) {
-    const { columns, granularity } = part.footer;
-    const column = part.column(columnId);
+    const { column, slot } = part.placed(columnId);
     this.column = column;
-    this.chunkRows = chunkRowsFor(granularity);
+    this.chunkRows = chunkRowsFor(part.footer.granularity);
     const chunks = Math.ceil(part.rows / this.chunkRows);
-    this.firstSlot = columns.slice(0, columns.indexOf(column)).reduce((sum, each) => sum + slotsOf(each, chunks), 0);
+    this.firstSlot = slot;
     this.dictionary =
       column.dictionary && new DictionaryReader(part, column.dictionary, this.firstSlot + chunks, memory.scratch);
     this.form = cachedFormOf(column, this.dictionary);
@@ -104,6 +126,17 @@ export class ColumnReader {
     return makeVector(column.type, data, { encoding: "dictionary", width, nulls, selection, dictionary });
   }
 
+  /** One row's value, for a binary search. */
+  valueAt(row: number): Value {
+    const start = row - (row % this.chunkRows);
+    if (this.dictionary && !this.dictionary.wholeFor(1)) return valueReader(this.read(row, 1))(0);
+    if (this.values?.start !== start) {
+      const read = valueReader(this.read(start, Math.min(this.chunkRows, this.part.rows - start)));
+      this.values = { start, read };
+    }
+    return this.values.read(row - start);
+  }
+
   /** With a dictionary, the codes. */
   private chunk(chunk: number): Vector {
     if (this.current?.chunk === chunk) return this.current.vector;
@@ -139,7 +172,7 @@ export class ColumnReader {
 
   private releaseChunk(): void {
     if (this.current) unpin(this.current.entry);
-    this.current = undefined;
+    this.current = this.values = undefined;
   }
 
   release(): void {

@@ -5,6 +5,8 @@ import type { ErrorCodeName } from "../common/error-codes.js";
 import { fail, GlasshouseError } from "../common/errors.js";
 
 export interface File {
+  /** By which any thread of this process can `borrow` it. */
+  readonly handle: number;
   size(): number;
   /** Fills `into`, unless the file ends first. Gives the bytes read. */
   read(into: Uint8Array, position: number): number;
@@ -24,6 +26,10 @@ export interface FileSystem {
   list(): string[];
   /** "create" empties a file that exists. */
   open(name: string, mode: "read" | "write" | "create"): File;
+  /** A file that is open already, and stays so when the result is closed. It can be read even once it is removed. */
+  borrow(name: string, handle: number): File;
+  /** Whether the name still leads to this open file. */
+  isNamed(file: File, name: string): boolean;
   /** Replaces `to` atomically. */
   rename(from: string, to: string): void;
   remove(name: string): void;
@@ -64,13 +70,14 @@ const fsync = promisify(fs.fsync);
 const FLAGS = { read: "r", write: "r+", create: "w+" } as const;
 
 class DiskFile implements File {
-  private readonly handle: number;
-
   constructor(
     private readonly path: string,
-    mode: keyof typeof FLAGS,
-  ) {
-    this.handle = attempt("open", path, () => fs.openSync(path, FLAGS[mode]));
+    readonly handle: number,
+    private readonly isBorrowed = false,
+  ) {}
+
+  static open(path: string, mode: keyof typeof FLAGS): DiskFile {
+    return new DiskFile(path, attempt("open", path, () => fs.openSync(path, FLAGS[mode])));
   }
 
   size(): number {
@@ -106,7 +113,7 @@ class DiskFile implements File {
   }
 
   close(): void {
-    attempt("write", this.path, () => fs.closeSync(this.handle));
+    if (!this.isBorrowed) attempt("write", this.path, () => fs.closeSync(this.handle));
   }
 }
 
@@ -120,7 +127,7 @@ export async function syncAndClose(file: File): Promise<void> {
 
 async function syncFolder(path: string): Promise<void> {
   // Windows cannot open a folder, and journals its names anyway.
-  if (process.platform !== "win32") await syncAndClose(new DiskFile(path, "read"));
+  if (process.platform !== "win32") await syncAndClose(DiskFile.open(path, "read"));
 }
 
 /** Makes the folder and its parents durably, unless they exist. */
@@ -130,12 +137,23 @@ export async function createFolder(path: string): Promise<void> {
   for (let made = path; made.length >= first.length; made = dirname(made)) await syncFolder(dirname(made));
 }
 
+/** Disks that stand in for folders on this thread. Tests put one here that fails, or loses what was not synced. */
+export const mountedDisks = new Map<string, FileSystem>();
+
+function isSameFile(handle: number, path: string): boolean {
+  return fs.fstatSync(handle, { bigint: true }).ino === fs.statSync(path, { bigint: true }).ino;
+}
+
 export function openFileSystem(descriptor: FileSystemDescriptor): FileSystem {
   const { path } = descriptor;
+  const mounted = mountedDisks.get(path);
+  if (mounted) return mounted;
   return {
     descriptor,
     list: () => attempt("open", path, () => fs.readdirSync(path)),
-    open: (name, mode) => new DiskFile(join(path, name), mode),
+    open: (name, mode) => DiskFile.open(join(path, name), mode),
+    borrow: (name, handle) => new DiskFile(join(path, name), handle, true),
+    isNamed: ({ handle }, name) => attempt("read", path, () => isSameFile(handle, join(path, name))),
     rename: (from, to) => attempt("write", join(path, to), () => fs.renameSync(join(path, from), join(path, to))),
     remove: (name) => attempt("write", join(path, name), () => fs.rmSync(join(path, name), { force: true })),
     syncNames: () => syncFolder(path),

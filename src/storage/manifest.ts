@@ -32,33 +32,59 @@ function splitLines(bytes: Buffer): Line[] {
   return lines;
 }
 
-/** The records of a manifest, and how many of its bytes are whole lines. */
-export type ManifestContents<Record> = Readonly<{ records: Record[]; size: number; checkpointSize: number }>;
+/** How many of a manifest's bytes are whole lines, and how many are its header and checkpoint. */
+export type ManifestExtent = Readonly<{ size: number; checkpointSize: number }>;
 
-export function readManifest<Record>(files: FileSystem): ManifestContents<Record> | undefined {
-  if (!files.list().includes(NAME)) return undefined;
-  const file = files.open(NAME, "read");
-  let lines: Line[];
-  try {
-    const bytes = Buffer.allocUnsafe(file.size());
-    lines = splitLines(bytes.subarray(0, file.read(bytes, 0)));
-  } finally {
-    file.close();
+export const hasManifest = (files: FileSystem): boolean => files.list().includes(NAME);
+
+/** Reads a manifest, and then what its writer has added since. Close it in any case. */
+export class ManifestReader<Record> implements ManifestExtent {
+  size = 0;
+  checkpointSize = 0;
+  private file: File | undefined;
+  private linesRead = 0;
+
+  constructor(private readonly files: FileSystem) {}
+
+  /** The records that are new since the last call. With `anew` they rebuild the whole state. */
+  read(): Readonly<{ records: Record[]; anew: boolean }> {
+    if (!this.file || !this.files.isNamed(this.file, NAME)) {
+      this.close();
+      this.file = this.files.open(NAME, "read");
+      this.size = this.linesRead = 0;
+    }
+    const anew = this.size === 0;
+    const bytes = Buffer.allocUnsafe(Math.max(0, this.file.size() - this.size));
+    const lines = splitLines(bytes.subarray(0, this.file.read(bytes, this.size)));
+    if (anew) this.checkHeader(lines[0]);
+    // Only the last append can have been torn, and never the checkpoint, which was synced before it got its name.
+    const count = Math.max(anew ? 2 : 0, lines.findLastIndex((line) => line.intact) + 1);
+    for (let i = 0; i < count; i++) {
+      if (!lines[i]?.intact) fail("CORRUPTED_DATA", `${this.description} is damaged at line ${this.linesRead + i + 1}`);
+    }
+    const records = lines.slice(Number(anew), count).flatMap((line) => fromJson<Record[]>(line.json.toString()));
+    if (anew) this.checkpointSize = lines[1].end;
+    this.size += lines[count - 1]?.end ?? 0;
+    this.linesRead += count;
+    return { records, anew };
   }
-  const where = `The manifest of the database in ${files.descriptor.path}`;
-  const header = lines[0]?.intact ? fromJson<Header>(lines[0].json.toString()) : undefined;
-  if (header?.format !== FORMAT) fail("CORRUPTED_DATA", `${where} is damaged, or is not Glasshouse's`);
-  if (header.version > FORMAT_VERSION) {
-    const message = `${where} has format version ${header.version}, but this Glasshouse reads up to ${FORMAT_VERSION}`;
-    fail("UNKNOWN_FORMAT_VERSION", message, { hint: "upgrade Glasshouse" });
+
+  private get description(): string {
+    return `The manifest of the database in ${this.files.descriptor.path}`;
   }
-  // Only the last append can have been torn, and never the checkpoint, which was synced before it got its name.
-  const count = Math.max(2, lines.findLastIndex((line) => line.intact) + 1);
-  for (let i = 1; i < count; i++) {
-    if (!lines[i]?.intact) fail("CORRUPTED_DATA", `${where} is damaged at line ${i + 1}`);
+
+  private checkHeader(line: Line | undefined): void {
+    const header = line?.intact ? fromJson<Header>(line.json.toString()) : undefined;
+    if (header?.format !== FORMAT) fail("CORRUPTED_DATA", `${this.description} is damaged, or is not Glasshouse's`);
+    if (header.version <= FORMAT_VERSION) return;
+    const versions = `has format version ${header.version}, but this Glasshouse reads up to ${FORMAT_VERSION}`;
+    fail("UNKNOWN_FORMAT_VERSION", `${this.description} ${versions}`, { hint: "upgrade Glasshouse" });
   }
-  const records = lines.slice(1, count).flatMap((line) => fromJson<Record[]>(line.json.toString()));
-  return { records, size: lines[count - 1].end, checkpointSize: lines[1].end };
+
+  close(): void {
+    this.file?.close();
+    this.file = undefined;
+  }
 }
 
 /**
@@ -82,7 +108,7 @@ export class Manifest<Record> {
   /** Continues after `contents`, or starts a new manifest. */
   static async open<Record>(
     files: FileSystem,
-    contents: ManifestContents<Record> | undefined,
+    contents: ManifestExtent | undefined,
     describeState: () => readonly Record[],
   ): Promise<Manifest<Record>> {
     const manifest = new Manifest(files, describeState);
@@ -91,7 +117,7 @@ export class Manifest<Record> {
     return manifest;
   }
 
-  private async resume({ size, checkpointSize }: ManifestContents<Record>): Promise<void> {
+  private async resume({ size, checkpointSize }: ManifestExtent): Promise<void> {
     const file = this.files.open(NAME, "write");
     try {
       if (file.size() > size) file.truncate(size);

@@ -40,7 +40,8 @@ export type ColumnFooter = Readonly<{
   index: Section;
 }>;
 
-export type PartFooter = Readonly<{
+/** Sorted rows, stored by column: those of the part, or those of one of its sorted indexes. */
+export type RowsFooter = Readonly<{
   rows: number;
   granularity: number;
   columns: readonly ColumnFooter[];
@@ -49,6 +50,11 @@ export type PartFooter = Readonly<{
   /** A `PrimaryIndex`, as JSON. */
   primaryIndex: Section;
 }>;
+
+/** `id` is the table's for the index. A skip index has a section for each of its keys. */
+export type IndexFooter = Readonly<{ id: number; rows?: RowsFooter; sections?: readonly Section[] }>;
+
+export type PartFooter = RowsFooter & Readonly<{ indexes?: readonly IndexFooter[] }>;
 
 /** For each element of the sort key, its value in the first row of each granule and then in the part's last row. */
 export type PrimaryIndex = readonly (readonly Value[])[];

@@ -9,19 +9,23 @@ import { fromJson } from "./json.js";
 import {
   type ColumnFooter,
   type ColumnIndex,
+  chunkRowsFor,
+  chunkSection,
   decodeTrailer,
   newColumnIndex,
   PART_FORMAT_VERSION,
   PART_MAGIC,
   type PartFooter,
   type PrimaryIndex,
+  type RowsFooter,
+  type IndexFooter,
   type Section,
   TRAILER_BYTES,
 } from "./part-format.js";
 
-/** A part's bytes: a file, or an allocation in the arena. */
+/** A part's bytes: a file, or an allocation in the arena. With a `handle`, the process keeps the file open. */
 export type PartLocation = Readonly<
-  { bytes: number } & ({ files: FileSystemDescriptor; name: string } | { address: Address })
+  { bytes: number } & ({ files: FileSystemDescriptor; name: string; handle?: number } | { address: Address })
 >;
 
 /** Plain data from which any thread opens a part. `id` is its key in the column cache, unique in the process. */
@@ -34,6 +38,18 @@ export function newPartHandle({ location, rows }: Omit<PartHandle, "id">): PartH
   return { id: ++lastPartId, location, rows };
 }
 
+/** `slot` is the first of a column's keys in the cache. */
+type PlacedColumn = Readonly<{ column: ColumnFooter; slot: number }>;
+
+const chunksIn = ({ rows, granularity }: RowsFooter): number => Math.ceil(rows / chunkRowsFor(granularity));
+
+/** A column has a key in the cache for each chunk, one for its dictionary and one for each page of that. */
+const slotsOf = (column: ColumnFooter, footer: RowsFooter): number =>
+  chunksIn(footer) + 1 + (column.dictionary?.length ?? 0);
+
+const allSlotsOf = (footer: RowsFooter | undefined): number =>
+  footer?.columns.reduce((sum, column) => sum + slotsOf(column, footer), 0) ?? 0;
+
 const MOST_PARTS_KEPT_OPEN = 4096;
 const opened = new Map<number, Part>();
 
@@ -41,9 +57,15 @@ const opened = new Map<number, Part>();
 export class Part {
   private loadedFooter: PartFooter | undefined;
   private loadedPrimaryIndex: PrimaryIndex | undefined;
+  private placedColumns: Map<number, PlacedColumn> | undefined;
   private readonly indexes = new Map<number, ColumnIndex>();
+  private readonly sortedIndexes = new Map<number, Part>();
+  private readonly skipIndexes = new Map<Section, Uint8Array>();
 
-  private constructor(readonly handle: PartHandle) {}
+  private constructor(
+    readonly handle: PartHandle,
+    private readonly firstSlot = 0,
+  ) {}
 
   static open(handle: PartHandle): Part {
     let part = opened.get(handle.id);
@@ -53,6 +75,11 @@ export class Part {
       opened.set(handle.id, part);
     }
     return part;
+  }
+
+  /** A part that has read nothing yet, so that it sees what is on the disk now. */
+  static openAfresh(handle: PartHandle): Part {
+    return new Part(handle);
   }
 
   /** Drops this thread's metadata of a part that is gone. */
@@ -78,11 +105,60 @@ export class Part {
     return this.loadedPrimaryIndex;
   }
 
+  private get columns(): Map<number, PlacedColumn> {
+    if (!this.placedColumns) {
+      const { footer } = this;
+      let slot = this.firstSlot;
+      this.placedColumns = new Map();
+      for (const column of footer.columns) {
+        this.placedColumns.set(column.id, { column, slot });
+        slot += slotsOf(column, footer);
+      }
+    }
+    return this.placedColumns;
+  }
+
+  /** It lacks the columns that were added to its table after it was written. */
+  has(columnId: number): boolean {
+    return this.columns.has(columnId);
+  }
+
+  placed(id: number): PlacedColumn {
+    return this.columns.get(id) ?? this.failAsDamaged("it lacks one of the table's columns");
+  }
+
   column(id: number): ColumnFooter {
-    return (
-      this.footer.columns.find((column) => column.id === id) ??
-      this.failAsDamaged("it lacks one of the table's columns")
-    );
+    return this.placed(id).column;
+  }
+
+  private indexFooter(id: number): IndexFooter {
+    return this.footer.indexes?.find((index) => index.id === id) ?? this.failAsDamaged("it lacks one of the indexes");
+  }
+
+  /** The entries of a sorted index, which are read as the rows of a part are. */
+  sortedIndex(id: number): Part {
+    let entries = this.sortedIndexes.get(id);
+    if (!entries) {
+      const { footer } = this;
+      const index = this.indexFooter(id);
+      const earlier = footer.indexes?.slice(0, footer.indexes.indexOf(index)) ?? [];
+      entries = new Part(this.handle, earlier.reduce((sum, { rows }) => sum + allSlotsOf(rows), allSlotsOf(footer)));
+      entries.loadedFooter = index.rows;
+      this.sortedIndexes.set(id, entries);
+    }
+    return entries;
+  }
+
+  /** What a skip index holds for one of its keys. */
+  skipIndex(id: number, key: number): Uint8Array {
+    const section = this.indexFooter(id).sections?.[key] ?? this.failAsDamaged("it lacks one of the indexes");
+    let bytes = this.skipIndexes.get(section);
+    if (!bytes) {
+      bytes = new Uint8Array(section.bytes);
+      this.readChecked(section, bytes, "a skip index");
+      this.skipIndexes.set(section, bytes);
+    }
+    return bytes;
   }
 
   columnIndex(id: number): ColumnIndex {
@@ -105,6 +181,18 @@ export class Part {
     return new ByteReader(address);
   }
 
+  /** Checks every section against its checksum, a step at a time. */
+  *verify(): Generator<void, void> {
+    const { columns, primaryIndex, indexes = [] } = this.footer;
+    const sections = [primaryIndex, ...indexes.flatMap((index) => index.sections ?? [])];
+    for (const { id, index, dictionary = [] } of columns) {
+      sections.push(index, ...dictionary.map(({ section }) => section));
+      for (let chunk = 0; chunk < chunksIn(this.footer); chunk++) sections.push(chunkSection(this.columnIndex(id), chunk));
+    }
+    for (const section of sections) yield this.readChecked(section, Buffer.allocUnsafe(section.bytes), "its data");
+    for (const { id, rows } of indexes) if (rows) yield* this.sortedIndex(id).verify();
+  }
+
   private get description(): string {
     const { location } = this.handle;
     return "name" in location ? `Part ${location.name} in ${location.files.path}` : "A part in memory";
@@ -114,13 +202,15 @@ export class Part {
     fail("CORRUPTED_DATA", `${this.description} is damaged: ${cause}`);
   }
 
-  private readInto(into: Uint8Array, offset: number): void {
+  /** Bytes of the file as they are, unchecked. */
+  readInto(into: Uint8Array, offset: number): void {
     const { location } = this.handle;
     if ("address" in location) {
       into.set(bytesAt(location.address + offset, into.length));
       return;
     }
-    const file = openFileSystem(location.files).open(location.name, "read");
+    const [files, { name, handle }] = [openFileSystem(location.files), location];
+    const file = handle === undefined ? files.open(name, "read") : files.borrow(name, handle);
     try {
       if (file.read(into, offset) < into.length) this.failAsDamaged("its file has been cut short");
     } finally {

@@ -4,7 +4,7 @@ import type * as ast from "../../sql/ast.js";
 import { selectAllFrom } from "../../sql/build.js";
 import { typeName } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
-import { databaseOf, lookUpTable } from "../names.js";
+import { lookUpStored } from "../names.js";
 import { type Handler, resultOf, textColumns } from "../result.js";
 
 const COLUMNS = textColumns(
@@ -21,16 +21,16 @@ const COLUMNS = textColumns(
 export async function columnsOfItem(
   item: ast.TableItem,
   context: StatementContext,
-): Promise<readonly ColumnDefinition[]> {
-  const stored = item.kind === "table" && lookUpTable(item.table.name, databaseOf(item.table, context), context);
+): Promise<readonly Omit<ColumnDefinition, "id">[]> {
+  const stored = item.kind === "table" && lookUpStored(item.table, context);
   if (stored) return stored.definition.columns;
   const { root } = await analyzeQuery(selectAllFrom(item), context);
   return root.columns.map(({ name, type }) => ({ name, type }));
 }
 
 export const describe: Handler<"describe"> = async ({ subject }, context) => {
-  const rows = (await columnsOfItem(subject, context)).map(({ name, type, default: initial, comment = "" }) => {
-    return [name, typeName(type), initial?.mode.toUpperCase() ?? "", initial?.sql ?? "", comment, "", ""];
+  const rows = (await columnsOfItem(subject, context)).map(({ name, type, default: initial, comment = "", codec = "", ttl }) => {
+    return [name, typeName(type), initial?.mode.toUpperCase() ?? "", initial?.sql ?? "", comment, codec, ttl?.sql ?? ""];
   });
   return resultOf(COLUMNS, rows, context);
 };

@@ -8,7 +8,13 @@ import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
 import { createTable } from "./create-table.js";
 import { describe } from "./describe.js";
-import { drop } from "./drop.js";
+import { attach, detach, drop, truncate } from "./drop.js";
+import { createView } from "./create-view.js";
+import { createDatabase } from "./databases.js";
+import { createIndex } from "./indexes.js";
+import { updateOrDelete } from "./mutate.js";
+import { rename } from "./rename.js";
+import { begin, commit, rollback } from "./transactions.js";
 import { explain } from "./explain.js";
 import { insert } from "./insert.js";
 import { killQuery, showProcesslist } from "./processes.js";
@@ -16,7 +22,20 @@ import { set, use } from "./set.js";
 
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   createHypotheticalOrder,
+  attach,
+  begin,
+  commit,
+  createDatabase,
+  createIndex,
   createTable,
+  createView,
+  delete: updateOrDelete,
+  detach,
+  exchange: rename,
+  rename,
+  rollback,
+  truncate,
+  update: updateOrDelete,
   describe,
   drop,
   dropHypothetical,
@@ -44,7 +63,7 @@ export async function runStatement(statement: ast.Statement, context: StatementC
       const result = (await handler(statement, context)) ?? undefined;
       return result && context.readsFiles ? await withFirstBlock(result) : result;
     } catch (error) {
-      if (!(await context.widenInferredTypes())) throw error;
+      if (!(await context.restartAfterConflict()) && !(await context.widenInferredTypes())) throw error;
     }
   }
 }

@@ -6,7 +6,7 @@ import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import { findTargetColumn, insertableColumns } from "../insert-columns.js";
 import { Insertion } from "../insertion.js";
-import { findStoredTable } from "../names.js";
+import { findInsertTarget } from "../names.js";
 import { type LoweredQuery, lower } from "../planning.js";
 import type { Handler } from "../result.js";
 import { insertValues } from "./insert-values.js";
@@ -74,6 +74,7 @@ async function fill(
       targets,
     );
   }
+  context.writes.canRestart = source.data.trim() !== "";
   const data =
     source.data.trim() === ""
       ? context.request.input && (await buffer(context.request.input()))
@@ -83,11 +84,10 @@ async function fill(
 }
 
 export const insert: Handler<"insert"> = (statement, context) => {
-  const { target, source, onConflict, span } = statement;
+  const { target, source, onConflict } = statement;
   if (target.kind === "call") fail("NOT_IMPLEMENTED", "INSERT INTO FUNCTION is not supported", { span: target.span });
-  if (onConflict) fail("NOT_IMPLEMENTED", "ON CONFLICT is not supported", { span });
   context.applySettings(statement.settings);
-  const table = findStoredTable(target, context);
+  const table = findInsertTarget(target, context);
   const targets = targetsOf(statement, table.definition);
-  return Insertion.atomically(table, context, [], (insertion) => fill(source, targets, insertion, context));
+  return Insertion.atomically(table, context, { onConflict }, (insertion) => fill(source, targets, insertion, context));
 };

@@ -29,3 +29,6 @@ export const systemTables = new Map<string, (context: StatementContext) => Table
   queryLogTable,
   settingsTable,
 ]);
+
+/** The databases that are always there, and that cannot be changed. */
+export const builtInDatabases = new Map([[SYSTEM_DATABASE, systemTables]]);

@@ -1,5 +1,6 @@
-import { fetchRows, LazyMemory, type MergeTreeFetch } from "../../catalog/merge-tree-reader.js";
-import { valuesOf } from "../../columns/values.js";
+import { fetchRows, rowIdsOf } from "../../catalog/fetch-rows.js";
+import type { MergeTreeFetch } from "../../catalog/merge-tree-reader.js";
+import { LazyMemory } from "../../storage/column-reader.js";
 import { present } from "../../common/errors.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { FetchStep } from "../../planner/plan.js";
@@ -19,7 +20,8 @@ type FetchConfig = Readonly<{
 const fetchTransform = defineProcessor("LazyMaterializingTransform", (config: FetchConfig, context) => {
   const memory = new LazyMemory(context);
   return new MapTransform(({ rows, columns }) => {
-    const rowIds = valuesOf(columns[config.rowId], rows).map(Number);
+    memory.startBlock();
+    const rowIds = rowIdsOf(columns[config.rowId], rows, memory.output());
     const all = [...columns, ...fetchRows(config.source, config.types, rowIds, memory)];
     return { rows, columns: config.output.map((position) => all[position]) };
   });

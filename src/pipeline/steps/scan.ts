@@ -1,6 +1,6 @@
 import type { LazyBlock, TableReader } from "../../catalog/reader.js";
 import type { ReaderDescriptor, ScanPlan } from "../../catalog/table.js";
-import { type Address, NONE } from "../../columns/arena.js";
+import type { Address } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { type Block, blockBytes, changeVector } from "../../columns/vector.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
@@ -49,7 +49,7 @@ function asLazy(block: Block): LazyBlock {
 /** Reads any table: first the columns that the filters and hints need, and the others only if a row survives. */
 class ScanSource extends Source {
   private readonly reader: TableReader;
-  private readonly filter: RowFilter | undefined;
+  private readonly filter: RowFilter;
   private readonly pruners: readonly Readonly<{ pruner: Pruner; column: number }>[];
   private readonly region: Region;
   override readonly details = { rowsRead: 0, rowsRemovedByFilter: 0, rowsRemovedByHints: 0, rowsSkippedByHints: 0 };
@@ -62,7 +62,7 @@ class ScanSource extends Source {
     const { descriptor, cursor, columns, filters, hints, totals } = config;
     const ids = columns.map(({ id }) => id);
     this.region = context.openRegion();
-    this.filter = filters.length + hints.length > 0 ? new RowFilter(filters, ids, context) : undefined;
+    this.filter = new RowFilter(filters, ids, context);
     this.pruners = hints.map(({ hint, column }) => ({ pruner: openPruner(hint, context), column }));
     this.reader = openReader(descriptor, { columns, nextPiece: pieceTaker(cursor), ...context });
     if (context.lane > 0) return;
@@ -108,8 +108,8 @@ class ScanSource extends Source {
       });
       return rows - pruned;
     };
-    let left: Survivors = this.filter?.select(block, onlyCounts, prune) ?? { rows: block.rows, selection: NONE };
-    details.rowsRemovedByFilter += block.rows - pruned - left.rows;
+    let left: Survivors = this.filter.select(block, onlyCounts, prune);
+    details.rowsRemovedByFilter += (block.live ?? block).rows - pruned - left.rows;
     details.rowsRemovedByHints += pruned;
     for (const { pruner, column } of waiting) {
       if (left.rows === 0) break;

@@ -1,37 +1,48 @@
-import type { Change } from "../../catalog/catalog.js";
-import type { Row } from "../../catalog/recent-rows.js";
-import { destinationIn, type TableWrite, type WriteTarget } from "../../catalog/table-write.js";
-import { limitBytes } from "../../columns/allocator.js";
-import { blockOf, rowsOf } from "../../columns/values.js";
+import { rowIdsOf } from "../../catalog/fetch-rows.js";
+import { type OpenPart, partHolding } from "../../catalog/open-part.js";
+import { TableWriter, type WriteLimits, type WriteTarget, type WrittenRows } from "../../catalog/table-writer.js";
+import { limitBytes, type Owner } from "../../columns/allocator.js";
+import type { Region } from "../../columns/region.js";
 import type { Block } from "../../columns/vector.js";
-import { PartBuilder, type WrittenPart } from "../../storage/write/part-builder.js";
+import type { Settings } from "../../common/settings.js";
+import { forEachInSet, NO_ROWS, type RowSet, RowSetBuilder, unionOfRows } from "../../storage/row-set.js";
 import { type Deferred, defer } from "../graph.js";
 import type { Pipe } from "../pipe.js";
 import { defineProcessor, type LaneContext, type Status, Terminal } from "../processor.js";
 
-/** A lane with no more values than this hands them to the manifest, and writes no part. */
-export const MOST_LOOSE_VALUES = 2048;
 /** The rest of the memory is for buffers that double, for the sort, and for the query that feeds the write. */
 const SHARE_OF_MEMORY = 0.35;
 
-type LaneOutput = Readonly<{ parts: readonly WrittenPart[]; rows: readonly Row[] }>;
+export function writeLimits(settings: Settings, owner: Owner, lanes: number): WriteLimits {
+  return {
+    partRows: settings.max_insert_part_rows,
+    bytes: Math.min(settings.max_insert_part_bytes, (limitBytes(owner) * SHARE_OF_MEMORY) / lanes),
+    partitions: settings.max_partitions_per_insert_block || Infinity,
+  };
+}
 
-/** Fills a part until it is large enough or memory is short, writes it, and starts the next. */
+/** With `deletesFrom`, each block ends in a column that has the ids of rows of those parts. */
+type SinkConfig = Readonly<{ target?: WriteTarget; deletesFrom?: readonly Readonly<{ firstRow: number }>[] }>;
+
+/** `deleted` is by position in `deletesFrom`. */
+type LaneOutput = Readonly<{ written: readonly WrittenRows[]; deleted: readonly (RowSet | undefined)[] }>;
+
+/** Writes rows into parts, notes the rows that they replace, or both. */
 class MergeTreeSink extends Terminal<LaneOutput> {
-  private readonly parts: WrittenPart[] = [];
-  private readonly mostBytes: number;
-  private looseRows: Row[] | undefined = [];
+  private readonly writer: TableWriter | undefined;
+  private readonly deleted: (RowSetBuilder | undefined)[] = [];
+  private readonly scratch: Region;
   private received: Block | undefined;
-  private builder: PartBuilder | undefined;
-  private writing: Iterator<void, WrittenPart> | undefined;
+  private writing: Iterator<void, void> | undefined;
+  private isFinishing = false;
 
   constructor(
-    private readonly target: WriteTarget,
-    private readonly context: LaneContext,
+    private readonly config: SinkConfig,
+    { settings, owner, lane, lanes, openRegion }: LaneContext,
   ) {
     super();
-    const share = (limitBytes(context.owner) * SHARE_OF_MEMORY) / context.lanes;
-    this.mostBytes = Math.min(context.settings.max_insert_part_bytes, share);
+    this.scratch = openRegion();
+    this.writer = config.target && new TableWriter(config.target, writeLimits(settings, owner, lanes), owner, lane);
   }
 
   prepare(): Status {
@@ -42,81 +53,66 @@ class MergeTreeSink extends Terminal<LaneOutput> {
   }
 
   work(): void {
-    const { received, writing, builder } = this;
+    const { received, writer } = this;
     this.received = undefined;
-    if (writing) this.continueWriting(writing);
-    else if (received) this.consume(received);
-    else if (builder) this.startWriting(builder);
-    else {
-      this.result = { parts: this.parts, rows: this.looseRows ?? [] };
-      this.done = true;
+    if (received) {
+      const rows = this.withoutRowIds(received);
+      this.writing = writer?.add(rows);
+    } else if (!this.writing) {
+      this.isFinishing = true;
+      this.writing = writer?.finish();
     }
+    if (this.writing?.next().done) this.writing = undefined;
+    if (this.writing || !this.isFinishing) return;
+    const written = writer?.written ?? [];
+    this.details.parts = written.length;
+    this.result = { written, deleted: this.deleted.map((rows) => rows?.build()) };
+    this.done = true;
   }
 
-  private consume(block: Block): void {
-    const { looseRows, context, target } = this;
-    const { max_insert_part_rows: mostRows } = context.settings;
-    const rows = (looseRows?.length ?? 0) + block.rows;
-    if (looseRows && rows * block.columns.length <= MOST_LOOSE_VALUES && rows < mostRows) {
-      looseRows.push(...rowsOf(block));
-      return;
+  private withoutRowIds(block: Block): Block {
+    const { deletesFrom: parts } = this.config;
+    const { rows, columns } = block;
+    if (!parts) return block;
+    this.scratch.reset();
+    for (const id of rowIdsOf(columns[columns.length - 1], rows, this.scratch)) {
+      const part = partHolding(parts, id);
+      this.deleted[part] ??= new RowSetBuilder();
+      this.deleted[part].add(id - parts[part].firstRow);
     }
-    this.builder ??= new PartBuilder(target.schema, context.owner);
-    if (looseRows?.length) {
-      const types = target.schema.columns.map(({ type }) => type);
-      this.builder.append(blockOf(types, looseRows, context.openRegion()));
-    }
-    this.looseRows = undefined;
-    this.builder.append(block);
-    if (this.builder.rows >= mostRows || this.builder.bytesHeld >= this.mostBytes) this.startWriting(this.builder);
-  }
-
-  private startWriting(builder: PartBuilder): void {
-    this.writing = builder.write(destinationIn(this.target, this.context.lane, this.parts.length));
-  }
-
-  private continueWriting(writing: Iterator<void, WrittenPart>): void {
-    const step = writing.next();
-    if (!step.done) return;
-    this.details.parts = this.parts.push(step.value);
-    this.close();
+    return { rows, columns: columns.slice(0, -1) };
   }
 
   override close(): void {
-    const { writing, builder } = this;
-    this.writing = this.builder = undefined;
-    writing?.return?.();
-    builder?.release();
+    this.writing?.return?.();
+    this.writer?.release();
   }
 }
 
-const mergeTreeSink = defineProcessor(
-  "MergeTreeSink",
-  (target: WriteTarget, context) => new MergeTreeSink(target, context),
-);
+const mergeTreeSink = defineProcessor("MergeTreeSink", (config: SinkConfig, context) => new MergeTreeSink(config, context));
 
-/** What a write made. Nothing of it is in the table until `changes` are committed. */
-export type Written = Readonly<{ rows: number; changes: readonly Change[] }>;
+/** `deleted` is by the id of a part. */
+export type Written = Readonly<{ written: readonly WrittenRows[]; deleted: ReadonlyMap<number, RowSet> }>;
+
+function asMembersCount({ origins }: OpenPart, rows: RowSet): RowSet {
+  if (!origins) return rows;
+  const unsorted = new RowSetBuilder();
+  forEachInSet(rows, (row) => unsorted.add(origins[row]));
+  return unsorted.build();
+}
 
 /**
- * Ends a pipe, whose columns are the table's in order and type, in parts of that table:
- *
- *     const write = catalog.beginWrite(table);
- *     try {
- *       const written = writeInto(builder.build(plan), write);
- *       await catalog.commit((await execution.run(builder.pipeline(), written)).changes);
- *     } finally {
- *       write.abandon();
- *     }
+ * Ends a pipe in new parts, in rows to delete, or in both. Its columns are the target's, in order and type, and then
+ * the ids of the rows to delete. Nothing of it is in the table until it is committed.
  */
-export function writeInto(pipe: Pipe, write: TableWrite): Deferred<Written> {
-  const lanes = pipe.finish(mergeTreeSink, write.target);
+export function writeInto(pipe: Pipe, target: WriteTarget | undefined, deletesFrom?: readonly OpenPart[]): Deferred<Written> {
+  const lanes = pipe.finish(mergeTreeSink, { target, deletesFrom: deletesFrom?.map(({ firstRow }) => ({ firstRow })) });
   return defer([lanes], (setup) => {
-    const parts = setup.get(lanes).flatMap((lane) => lane.parts);
-    const rows = setup.get(lanes).flatMap((lane) => lane.rows);
-    const changes: Change[] = [];
-    if (parts.length > 0) changes.push({ kind: "addParts", write, parts });
-    if (rows.length > 0) changes.push({ kind: "addRows", table: write.table, rows });
-    return { rows: parts.reduce((sum, part) => sum + part.rows, rows.length), changes };
+    const deleted = new Map<number, RowSet>();
+    for (const [i, part] of deletesFrom?.entries() ?? []) {
+      const rows = setup.get(lanes).reduce((all, lane) => unionOfRows(all, lane.deleted[i] ?? NO_ROWS), NO_ROWS);
+      if (rows.count > 0) deleted.set(part.member.id, asMembersCount(part, rows));
+    }
+    return { written: setup.get(lanes).flatMap(({ written }) => written), deleted };
   });
 }

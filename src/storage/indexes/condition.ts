@@ -18,8 +18,10 @@ import {
 /** Every row that passes has `subject` in `set`. If `exact`, every such row passes, unless it is NaN. */
 export type Membership = Readonly<{ kind: "in"; subject: Expression; set: ValueSet; exact: boolean }>;
 
-export type Condition =
-  Membership | Readonly<{ kind: "and" | "or"; operands: readonly Condition[] }> | Readonly<{ kind: "unknown" }>;
+/** An unknown condition has its `call` if the rows that pass are those for which that is true. */
+export type Leaf = Membership | Readonly<{ kind: "unknown"; call?: Call }>;
+
+export type Condition = Leaf | Readonly<{ kind: "and" | "or"; operands: readonly Condition[] }>;
 
 const UNKNOWN: Condition = { kind: "unknown" };
 const ALWAYS: Condition = { kind: "and", operands: [] };
@@ -118,6 +120,7 @@ function combine(kind: "and" | "or", conditions: readonly Condition[]): Conditio
 
 function callCondition(call: Call, name: string, wanted: boolean): Condition {
   const { args } = call;
+  const opaque: Condition = wanted ? { kind: "unknown", call: { ...call, name } } : UNKNOWN;
   switch (name) {
     case "not":
       return conditionOf(args[0], !wanted);
@@ -140,10 +143,11 @@ function callCondition(call: Call, name: string, wanted: boolean): Condition {
     case "startsWith": {
       const text = args.length === 2 && isConstant(args[1]) ? args[1].value : undefined;
       if (!wanted || typeof text !== "string") return UNKNOWN;
-      return prefixCondition(args[0], name === "like" ? text.split(/[%_\\]/, 1)[0] : text);
+      const prefix = prefixCondition(args[0], name === "like" ? text.split(/[%_\\]/, 1)[0] : text);
+      return prefix === UNKNOWN ? opaque : { kind: "and", operands: [prefix, opaque] };
     }
     default:
-      return Object.hasOwn(COMPARISONS, name) ? comparison(name, args, wanted) : UNKNOWN;
+      return Object.hasOwn(COMPARISONS, name) ? comparison(name, args, wanted) : opaque;
   }
 }
 
@@ -158,11 +162,10 @@ export function conditionOf(filter: Expression, wanted = true): Condition {
   return callCondition(filter, opposite ?? filter.name, opposite ? !wanted : wanted);
 }
 
-/** The values that `condition` leaves to the expression that `isSubject` picks, if it limits them. */
-export function valuesAllowed(condition: Condition, isSubject: (subject: Expression) => boolean): ValueSet | undefined {
-  if (condition.kind === "unknown") return undefined;
-  if (condition.kind === "in") return isSubject(condition.subject) ? condition.set : undefined;
-  const sets = condition.operands.flatMap((operand) => valuesAllowed(operand, isSubject) ?? []);
+/** The values that `condition` leaves to some expression, if it limits them. `leftBy` gives those that one test does. */
+export function valuesAllowed(condition: Condition, leftBy: (leaf: Leaf) => ValueSet | undefined): ValueSet | undefined {
+  if (!("operands" in condition)) return leftBy(condition);
+  const sets = condition.operands.flatMap((operand) => valuesAllowed(operand, leftBy) ?? []);
   if (condition.kind === "and") return sets.length > 0 ? intersectionOf(sets) : undefined;
   return sets.length === condition.operands.length ? unionOf(sets) : undefined;
 }

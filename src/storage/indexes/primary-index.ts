@@ -1,6 +1,7 @@
+import { firstFailing } from "../../common/search.js";
 import { compareValues, type Value } from "../../types/value.js";
 import type { PrimaryIndex } from "../part-format.js";
-import { type Bound, closed, type Interval, isPoint, open, type ValueSet } from "./value-set.js";
+import { closed, type Interval, isPoint, open, type ValueSet } from "./value-set.js";
 
 /** The rows whose key starts with `prefix` and continues within `next`, whose `low` is the end that sorts first. */
 export type KeyRange = Readonly<{ prefix: readonly Value[]; next: Interval }>;
@@ -38,6 +39,27 @@ export function keySearchOf(elements: readonly KeyElement[]): KeySearch {
   return { ranges, used };
 }
 
+/** Orders two values of one element of a key. NULL comes last in either direction. */
+export function compareInKey(a: Value, b: Value, descending: boolean): number {
+  return compareValues(a, b) * (descending && a !== null && b !== null ? -1 : 1);
+}
+
+/** A test of whether a key sorts before a range's start, or not after its end. */
+export function comesBefore(
+  { prefix, next }: KeyRange,
+  edge: "start" | "end",
+  descending: readonly boolean[],
+): (elementOf: (element: number) => Value) => boolean {
+  const [bound, side] = edge === "start" ? [next.low, -1] : [next.high, 1];
+  const last = prefix.length;
+  return (elementOf) => {
+    let order = 0;
+    for (let i = 0; i < last && order === 0; i++) order = compareInKey(elementOf(i), prefix[i], descending[i]);
+    if (order === 0 && bound) order = compareInKey(elementOf(last), bound.value, descending[last]) || (bound.open ? side : 0);
+    return (order || -side) < 0;
+  };
+}
+
 /** Sets `selected` to 1 for each granule that may hold a row of `ranges`. */
 export function searchPrimaryIndex(
   index: PrimaryIndex,
@@ -45,25 +67,10 @@ export function searchPrimaryIndex(
   ranges: readonly KeyRange[],
   selected: Uint8Array,
 ): void {
-  const compare = (element: number, mark: number, value: Value): number => {
-    const own = index[element][mark];
-    return compareValues(own, value) * (descending[element] && own !== null && value !== null ? -1 : 1);
-  };
-  /** How many marks sort before the range's start (`side` -1), or not after its end (`side` 1). */
-  const marksBefore = (prefix: readonly Value[], bound: Bound | undefined, side: number): number => {
-    let first = 0;
-    for (let end = selected.length + 1; first < end; ) {
-      const middle = (first + end) >>> 1;
-      let order = 0;
-      for (let i = 0; i < prefix.length && order === 0; i++) order = compare(i, middle, prefix[i]);
-      if (order === 0 && bound) order = compare(prefix.length, middle, bound.value) || (bound.open ? side : 0);
-      if ((order || -side) < 0) first = middle + 1;
-      else end = middle;
-    }
-    return first;
+  const marksBefore = (range: KeyRange, edge: "start" | "end"): number => {
+    const isBefore = comesBefore(range, edge, descending);
+    return firstFailing(0, selected.length + 1, (mark) => isBefore((element) => index[element][mark]));
   };
   // Granule g holds keys from mark g to mark g + 1, both included.
-  for (const { prefix, next } of ranges) {
-    selected.fill(1, Math.max(0, marksBefore(prefix, next.low, -1) - 1), marksBefore(prefix, next.high, 1));
-  }
+  for (const range of ranges) selected.fill(1, Math.max(0, marksBefore(range, "start") - 1), marksBefore(range, "end"));
 }

@@ -1,18 +1,20 @@
-import { present } from "../../common/errors.js";
-import { type Expression, sameExpression } from "../../expressions/expression.js";
-import { isNested } from "../../types/data-type.js";
+import type { Expression } from "../../expressions/expression.js";
+import { type Range, rangeUnion } from "../../types/layout.js";
 import type { Part } from "../part.js";
-import type { KeyDefinition } from "../write/part-builder.js";
-import { type Condition, conditionOf, valuesAllowed } from "./condition.js";
-import { keySearchOf, searchPrimaryIndex } from "./primary-index.js";
-import { intersectionOf } from "./value-set.js";
-import { ALL_PASS, NONE_PASS, zoneTestOf } from "./zone-map.js";
+import type { IndexDefinition, KeyDefinition } from "../part-schema.js";
+import { conditionOf } from "./condition.js";
+import { exclusionTester, granuleTestOf, type IndexedPart, type LeafTester, partitionTester, skipIndexTester, zoneTester } from "./granule-tests.js";
+import { withInversions } from "./implied.js";
+import { type Conjunct, useOfKey } from "./key-search.js";
+import { searchPrimaryIndex } from "./primary-index.js";
+import { whyKeyStops, whyUnused } from "./reasons.js";
+import { ALL_PASS, NONE_PASS } from "./zone-map.js";
 
 export type Selected = Readonly<{ selected: number; total: number }>;
 
 /** What one index did for a scan. Each starts from what the one before it left. */
 export type IndexReport = Readonly<{
-  type: "PrimaryKey" | "MinMax" | "Partition" | "Skip";
+  type: "PrimaryKey" | "MinMax" | "Partition" | "Skip" | "Secondary";
   name?: string;
   /** The columns or expressions that it could use. */
   keys: readonly string[];
@@ -25,151 +27,179 @@ export type IndexReport = Readonly<{
   reason: string;
 }>;
 
-/** For each granule of a part, 1 if it must be read, and a bit for each conjunct that holds in all its rows. */
-export type PartSelection = Readonly<{ part: Part; selected: Uint8Array; proven: Uint32Array }>;
+/**
+ * For each granule of a part: in `verdicts`, 0 if it must be read, else 1 + the position of the index that dropped it;
+ * and in `proven`, a bit for each conjunct that holds in all its rows.
+ */
+export type PartSelection = IndexedPart & Readonly<{ verdicts: Uint8Array; proven: Uint32Array }>;
 
 export const MOST_PROVEN_CONJUNCTS = 31;
 
-type Conjunct = Readonly<{ filter: Expression; condition: Condition }>;
-type Findings = Omit<IndexReport, "parts" | "granules">;
-
-/** Whether two expressions over the columns of one table are the same. They match columns by name. */
-function isSameOverTable(a: Expression, b: Expression): boolean {
-  if (a.kind === "column") return b.kind === "column" && a.name === b.name;
-  if (a.kind === "constant") return b.kind === "constant" && sameExpression(a, b);
-  if (a.kind !== "call" || b.kind !== "call" || a.args.length !== b.args.length) return false;
-  const isSameCall = sameExpression({ ...a, args: [] }, { ...b, args: [] });
-  return isSameCall && a.args.every((arg, i) => isSameOverTable(arg, b.args[i]));
-}
-
-function whyKeyStops(sortKey: readonly KeyDefinition[], used: number, limited: readonly boolean[]): string {
-  const later = sortKey.filter((_, i) => i >= used && limited[i]).map(({ text }) => text);
-  const searched = sortKey.slice(0, used).map(({ text }) => text);
-  if (used === 0) {
-    const first = `no condition compares ${sortKey[0].text}, which starts the sort key, with a constant`;
-    return later.length > 0 ? `${first}, so the one on ${later.join(", ")} cannot be searched for` : first;
-  }
-  const found = `searched for ${searched.join(", ")}`;
-  if (later.length === 0) return found;
-  const gap = limited[used]
-    ? `${searched.at(-1)} is not held to a few values`
-    : `${sortKey[used].text} has no condition`;
-  return `${found}, but not for ${later.join(", ")}, because ${gap}`;
-}
-
-function applyPrimaryKey(
-  selections: readonly PartSelection[],
-  sortKey: readonly KeyDefinition[],
-  conjuncts: readonly Conjunct[],
-): Findings {
-  const limits = sortKey.map(({ expression }) =>
-    conjuncts.flatMap(({ filter, condition }) => {
-      const set = valuesAllowed(condition, (subject) => isSameOverTable(subject, expression));
-      return set ? [{ filter, set }] : [];
-    }),
-  );
-  const { ranges, used } = keySearchOf(
-    sortKey.map(({ expression, descending }, i) => ({
-      allowed: limits[i].length > 0 ? intersectionOf(limits[i].map(({ set }) => set)) : undefined,
-      descending,
-      isFloat: expression.type.kind === "Float",
-    })),
-  );
-  const descending = sortKey.map((key) => key.descending);
-  for (const { part, selected } of used > 0 ? selections : []) {
-    searchPrimaryIndex(part.primaryIndex, descending, ranges, selected.fill(0));
-  }
-  const limited = limits.map((each) => each.length > 0);
-  return {
-    type: "PrimaryKey",
-    keys: sortKey.slice(0, used).map(({ text }) => text),
-    conditions: [...new Set(limits.slice(0, used).flatMap((each) => each.map(({ filter }) => filter)))],
-    search: used > 0 ? "binary search" : undefined,
-    reason: conjuncts.length > 0 ? whyKeyStops(sortKey, used, limited) : "the query has no condition on this table",
-  };
-}
-
-function applyZones(
-  selections: readonly PartSelection[],
-  conjuncts: readonly Conjunct[],
-  columnIds: ReadonlyMap<string, number>,
-): Findings {
-  const keys = new Set<string>();
-  const conditions: Expression[] = [];
-  let pruned = 0;
-  for (const [position, { filter, condition }] of conjuncts.entries()) {
-    const named: string[] = [];
-    const test = zoneTestOf(condition, (subject) => {
-      if (subject.kind !== "column" || isNested(subject.type) || !columnIds.has(subject.name)) return undefined;
-      named.push(subject.name);
-      return subject.name;
-    });
-    if (!test) continue;
-    conditions.push(filter);
-    for (const name of named) keys.add(name);
-    const bit = position < MOST_PROVEN_CONJUNCTS ? 1 << position : 0;
-    for (const { part, selected, proven } of selections) {
-      if (!selected.includes(1)) continue;
-      const verdicts = new Uint8Array(selected.length);
-      test((name) => part.columnIndex(present(columnIds.get(name), name)).zones, verdicts);
-      for (let granule = 0; granule < verdicts.length; granule++) {
-        if (verdicts[granule] === ALL_PASS) proven[granule] |= bit;
-        if (verdicts[granule] !== NONE_PASS) continue;
-        pruned += selected[granule];
-        selected[granule] = 0;
-      }
-    }
-  }
-  const names = [...keys].join(", ");
-  let reason = `skipped granules by their least and greatest ${names || "values"}`;
-  if (conditions.length === 0) reason = "no condition compares a bare column with a constant";
-  else if (pruned === 0) reason = `in each granule, the range of ${names || "values"} includes what the query asks for`;
-  return { type: "MinMax", keys: [...keys], conditions, reason };
-}
-
-function countSelected(selections: readonly PartSelection[]): { parts: number; granules: number } {
-  let [parts, granules] = [0, 0];
-  for (const { selected } of selections) {
-    const before = granules;
-    for (let granule = 0; granule < selected.length; granule++) granules += selected[granule];
-    if (granules > before) parts++;
-  }
-  return { parts, granules };
-}
-
-export type GranuleSelection = Readonly<{
-  selections: readonly PartSelection[];
-  indexes: readonly IndexReport[];
-  parts: Selected;
-  granules: Selected;
+export type TableIndexes = Readonly<{
+  sortKey: readonly KeyDefinition[];
+  partitionKey: readonly KeyDefinition[];
+  indexes: readonly IndexDefinition[];
+  columnIdOf(name: string): number | undefined;
 }>;
 
-/** Applies a table's indexes to the conjuncts of a scan. `columnIds` gives each stored column's id by its name. */
-export function selectGranules(
-  parts: readonly Part[],
-  sortKey: readonly KeyDefinition[],
-  filters: readonly Expression[],
-  columnIds: ReadonlyMap<string, number>,
-): GranuleSelection {
-  const selections = parts.map((part) => {
-    return { part, selected: new Uint8Array(part.granules).fill(1), proven: new Uint32Array(part.granules) };
+type Findings = Omit<IndexReport, "parts" | "granules">;
+type Usage = Pick<Findings, "keys" | "conditions"> & Readonly<{ dropped: number }>;
+
+function domainOf(parts: readonly IndexedPart[], id: number | undefined): Range | undefined {
+  if (id === undefined || !parts.every(({ part }) => part.has(id))) return undefined;
+  const ranges = parts.flatMap(({ part }) => {
+    const { min, max } = part.column(id);
+    return min === undefined ? [] : { min: BigInt(min as number), max: BigInt(max as number) };
   });
-  const conjuncts = filters.map((filter) => ({ filter, condition: conditionOf(filter) }));
-  const all = countSelected(selections);
-  const indexes: IndexReport[] = [];
-  let left = all;
-  const report = (findings: Findings): void => {
-    const before = left;
-    left = countSelected(selections);
-    const parts = { selected: left.parts, total: before.parts };
-    indexes.push({ parts, granules: { selected: left.granules, total: before.granules }, ...findings });
-  };
-  if (sortKey.length > 0) report(applyPrimaryKey(selections, sortKey, conjuncts));
-  if (filters.length > 0) report(applyZones(selections, conjuncts, columnIds));
-  return {
-    selections,
-    indexes,
-    parts: { selected: left.parts, total: all.parts },
-    granules: { selected: left.granules, total: all.granules },
-  };
+  return ranges.length > 0 ? ranges.reduce(rangeUnion) : undefined;
+}
+
+export function conjunctsOver(parts: readonly IndexedPart[], filters: readonly Expression[], { columnIdOf }: TableIndexes): Conjunct[] {
+  return filters.map((filter) => {
+    return { filter, condition: withInversions(conditionOf(filter), (name) => domainOf(parts, columnIdOf(name))) };
+  });
+}
+
+/** Visits the granules that are left. */
+function forEachLeft({ verdicts }: PartSelection, visit: (granule: number) => void): void {
+  const last = verdicts.lastIndexOf(0);
+  for (let granule = verdicts.indexOf(0); granule >= 0 && granule <= last; granule++) if (verdicts[granule] === 0) visit(granule);
+}
+
+/** The granules of some parts that a table's indexes leave to the conjuncts of a scan. */
+export class GranuleSelection {
+  readonly selections: readonly PartSelection[];
+  readonly indexes: IndexReport[] = [];
+  private readonly all: Readonly<{ parts: number; granules: number }>;
+  private left: Readonly<{ parts: number; granules: number }>;
+
+  constructor(
+    parts: readonly IndexedPart[],
+    table: TableIndexes,
+    readonly conjuncts: readonly Conjunct[],
+  ) {
+    this.selections = parts.map(({ part, partition }) => {
+      return { part, partition, verdicts: new Uint8Array(part.granules), proven: new Uint32Array(part.granules) };
+    });
+    this.all = this.left = { parts: parts.length, granules: parts.reduce((sum, { part }) => sum + part.granules, 0) };
+    if (table.partitionKey.length > 0) this.applyPartitions(table.partitionKey);
+    if (table.sortKey.length > 0) this.applyPrimaryKey(table.sortKey);
+    if (conjuncts.length === 0) return;
+    this.applyZones(table);
+    for (const index of table.indexes) if (index.type !== "sorted") this.applySkipIndex(index);
+  }
+
+  get parts(): Selected {
+    return { selected: this.left.parts, total: this.all.parts };
+  }
+
+  get granules(): Selected {
+    return { selected: this.left.granules, total: this.all.granules };
+  }
+
+  /** The conjuncts that no index could use. */
+  get unused(): { condition: Expression; reason: string }[] {
+    const isUsed = (filter: Expression): boolean => this.indexes.some(({ conditions }) => conditions.includes(filter));
+    return this.conjuncts.flatMap(({ filter, condition }) => (isUsed(filter) ? [] : { condition: filter, reason: whyUnused(filter, condition) }));
+  }
+
+  private get verdict(): number {
+    return Math.min(this.indexes.length + 1, 255);
+  }
+
+  private report(findings: Findings): void {
+    const before = this.left;
+    const left = { parts: 0, granules: 0 };
+    for (const selection of findings.conditions.length > 0 ? this.selections : []) {
+      const earlier = left.granules;
+      forEachLeft(selection, () => left.granules++);
+      if (left.granules > earlier) left.parts++;
+    }
+    if (findings.conditions.length > 0) this.left = left;
+    const parts = { selected: this.left.parts, total: before.parts };
+    this.indexes.push({ parts, granules: { selected: this.left.granules, total: before.granules }, ...findings });
+  }
+
+  private narrow(tester: LeafTester, among: (filter: Expression) => boolean = () => true): Usage {
+    const { verdict } = this;
+    const [keys, conditions]: [Set<string>, Expression[]] = [new Set(), []];
+    let dropped = 0;
+    for (const [position, { filter, condition }] of this.conjuncts.entries()) {
+      const named: string[] = [];
+      const test = among(filter) && granuleTestOf(condition, tester, (key) => named.push(key));
+      if (!test) continue;
+      conditions.push(filter);
+      for (const name of named) keys.add(name);
+      const bit = position < MOST_PROVEN_CONJUNCTS ? 1 << position : 0;
+      for (const selection of this.selections) {
+        let verdictOf: ((granule: number) => number) | undefined;
+        forEachLeft(selection, (granule) => {
+          verdictOf ??= test(selection);
+          const found = verdictOf(granule);
+          if (found === ALL_PASS) selection.proven[granule] |= bit;
+          if (found !== NONE_PASS) return;
+          selection.verdicts[granule] = verdict;
+          dropped++;
+        });
+      }
+    }
+    return { keys: [...keys], conditions, dropped };
+  }
+
+  private applyPartitions(partitionKey: readonly KeyDefinition[]): void {
+    const { keys, conditions, dropped } = this.narrow(partitionTester(partitionKey));
+    const text = partitionKey.map(({ sql }) => sql).join(", ");
+    let reason = `skipped partitions by their ${text}`;
+    if (conditions.length === 0) reason = `no condition limits ${text}, the partition key`;
+    else if (dropped === 0) reason = `every partition has a ${text} that the query asks for`;
+    this.report({ type: "Partition", keys, conditions, reason });
+  }
+
+  private searchPart({ part, verdicts }: PartSelection, search: (part: Part, found: Uint8Array) => void): void {
+    if (!verdicts.includes(0)) return;
+    const found = new Uint8Array(verdicts.length);
+    search(part, found);
+    // A partition is dropped whole, so no granule here has a verdict yet.
+    verdicts.fill(this.verdict);
+    for (let start = found.indexOf(1), end = 0; start >= 0; start = found.indexOf(1, end)) {
+      const gap = found.indexOf(0, start);
+      end = gap < 0 ? found.length : gap;
+      verdicts.fill(0, start, end);
+    }
+  }
+
+  private applyPrimaryKey(sortKey: readonly KeyDefinition[]): void {
+    const use = useOfKey(sortKey, this.conjuncts);
+    const descending = sortKey.map((key) => key.descending);
+    for (const selection of use.used > 0 ? this.selections : []) {
+      this.searchPart(selection, (part, found) => searchPrimaryIndex(part.primaryIndex, descending, use.ranges, found));
+    }
+    const { keys, conditions, dropped } = this.narrow(exclusionTester(sortKey), (filter) => !use.conditions.includes(filter));
+    const stop = this.conjuncts.length > 0 ? whyKeyStops(sortKey, use) : "the query has no condition on this table";
+    this.report({
+      type: "PrimaryKey",
+      keys: [...new Set([...sortKey.slice(0, use.used).map(({ sql }) => sql), ...(dropped > 0 ? keys : [])])],
+      conditions: dropped > 0 ? [...use.conditions, ...conditions] : use.conditions,
+      search: dropped > 0 ? "generic exclusion search" : use.used > 0 ? "binary search" : undefined,
+      reason: dropped > 0 ? `${stop}; granules in which the earlier columns do not change were excluded one by one` : stop,
+    });
+  }
+
+  private applyZones({ columnIdOf }: TableIndexes): void {
+    const { keys, conditions, dropped } = this.narrow(zoneTester(columnIdOf));
+    const names = keys.join(", ") || "values";
+    let reason = `skipped granules by their least and greatest ${names}`;
+    if (conditions.length === 0) reason = "no condition compares a bare column with a constant";
+    else if (dropped === 0) reason = `in each granule, the range of ${names} includes what the query asks for`;
+    this.report({ type: "MinMax", keys, conditions, reason });
+  }
+
+  private applySkipIndex(index: IndexDefinition): void {
+    const { keys, conditions, dropped } = this.narrow(skipIndexTester(index));
+    const text = index.keys.map(({ sql }) => sql).join(", ");
+    let reason = `skipped granules by its ${index.type} of ${text}`;
+    if (conditions.length === 0) reason = `no condition on ${text} is of a kind that ${index.type} can answer`;
+    else if (dropped === 0) reason = "every granule that was left may hold what the query asks for";
+    this.report({ type: "Skip", name: index.name, keys, conditions, reason });
+  }
 }

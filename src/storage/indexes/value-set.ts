@@ -1,3 +1,4 @@
+import { firstFailing } from "../../common/search.js";
 import { compareValues, type Value } from "../../types/value.js";
 
 export type Bound = Readonly<{ value: Value; open: boolean }>;
@@ -68,3 +69,11 @@ export function intersectionOf(sets: readonly ValueSet[]): ValueSet {
   if (sets.length === 1) return sets[0];
   return { ...otherValues(unionOf(sets.map(otherValues))), hasNull: sets.every((set) => set.hasNull) };
 }
+
+export function overlaps({ intervals }: ValueSet, { low, high }: Interval): boolean {
+  const first = firstFailing(0, intervals.length, (i) => isEmpty({ low, high: intervals[i].high }));
+  return first < intervals.length && !isEmpty({ low: intervals[first].low, high });
+}
+
+export const holds = (set: ValueSet, value: Value): boolean =>
+  value === null ? set.hasNull : overlaps(set, { low: closed(value), high: closed(value) });

@@ -3,11 +3,11 @@
  * values, though it may make them equal. So one tight loop serves all types, and a tie counts only if it is exact.
  */
 import { encodeText } from "../../common/utf8.js";
-import type { Expression } from "../../expressions/expression.js";
+import type { DataType } from "../../types/data-type.js";
+import { layoutOf } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
 import type { Zones } from "../part-format.js";
-import type { Condition, Membership } from "./condition.js";
-import type { Bound } from "./value-set.js";
+import type { Bound, ValueSet } from "./value-set.js";
 
 /** What a condition does with the rows of a granule. AND is the least of these, and OR the greatest. */
 export const NONE_PASS = 0;
@@ -45,56 +45,25 @@ function edgeOf(bound: Bound | undefined, inwards: number, isInteger: boolean): 
   return { outer: key, inner: Number.isFinite(key) ? beyond(key, inwards) : Number.NaN };
 }
 
-/** Writes a verdict for each granule. */
-export type ZoneTest = (zonesOf: (column: string) => Zones | undefined, verdicts: Uint8Array) => void;
-
-function membershipTest(column: string, { subject, set, exact }: Membership): ZoneTest {
-  const isInteger = subject.type.kind !== "Float" && subject.type.kind !== "String";
+/** The verdict on a granule for a test that only values in `set` pass. If `exact`, all those do. */
+export function zoneTestOf(type: DataType, set: ValueSet, exact: boolean): (zones: Zones, granule: number) => number {
+  const isInteger = layoutOf(type).kind === "integer";
   const lows = set.intervals.map(({ low }) => edgeOf(low, 1, isInteger));
   const highs = set.intervals.map(({ high }) => edgeOf(high, -1, isInteger));
-  return (zonesOf, verdicts) => {
-    const zones = zonesOf(column);
-    if (!zones) return void verdicts.fill(SOME_MAY_PASS);
-    for (let granule = 0; granule < verdicts.length; granule++) {
-      const min = zones.min[granule];
-      const max = zones.max[granule];
-      let first = 0;
-      for (let end = highs.length; first < end; ) {
-        const middle = (first + end) >>> 1;
-        if (highs[middle].outer < min) first = middle + 1;
-        else end = middle;
-      }
-      const hasValues = !(min > max);
-      const hasNulls = zones.nulls[granule] > 0;
-      const overlaps = hasValues && first < lows.length && !(lows[first].outer > max);
-      const within = !hasValues || (overlaps && lows[first].inner <= min && max <= highs[first].inner);
-      if (!overlaps && !(hasNulls && set.hasNull)) verdicts[granule] = NONE_PASS;
-      else verdicts[granule] = exact && within && (set.hasNull || !hasNulls) ? ALL_PASS : SOME_MAY_PASS;
+  return (zones, granule) => {
+    const min = zones.min[granule];
+    const max = zones.max[granule];
+    let first = 0;
+    for (let end = highs.length; first < end; ) {
+      const middle = (first + end) >>> 1;
+      if (highs[middle].outer < min) first = middle + 1;
+      else end = middle;
     }
-  };
-}
-
-/** `columnOf` names the stored column behind an expression. Undefined if zones can say nothing of the condition. */
-export function zoneTestOf(
-  condition: Condition,
-  columnOf: (subject: Expression) => string | undefined,
-): ZoneTest | undefined {
-  if (condition.kind === "unknown") return undefined;
-  if (condition.kind === "in") {
-    const column = columnOf(condition.subject);
-    return column === undefined ? undefined : membershipTest(column, condition);
-  }
-  const isAnd = condition.kind === "and";
-  const tests = condition.operands.flatMap((operand) => zoneTestOf(operand, columnOf) ?? []);
-  const complete = tests.length === condition.operands.length;
-  if (!complete && (tests.length === 0 || !isAnd)) return undefined;
-  return (zonesOf, verdicts) => {
-    verdicts.fill(!complete ? SOME_MAY_PASS : isAnd ? ALL_PASS : NONE_PASS);
-    const operand = new Uint8Array(verdicts.length);
-    const pick = isAnd ? Math.min : Math.max;
-    for (const test of tests) {
-      test(zonesOf, operand);
-      for (let i = 0; i < verdicts.length; i++) verdicts[i] = pick(verdicts[i], operand[i]);
-    }
+    const hasValues = !(min > max);
+    const hasNulls = zones.nulls[granule] > 0;
+    const overlaps = hasValues && first < lows.length && !(lows[first].outer > max);
+    const within = !hasValues || (overlaps && lows[first].inner <= min && max <= highs[first].inner);
+    if (!overlaps && !(hasNulls && set.hasNull)) return NONE_PASS;
+    return exact && within && (set.hasNull || !hasNulls) ? ALL_PASS : SOME_MAY_PASS;
   };
 }

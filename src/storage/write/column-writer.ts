@@ -10,7 +10,7 @@ import { layoutOf } from "../../types/layout.js";
 import { type Chunk, encodeChunk, gatherChunk } from "../encodings/chunk.js";
 import { StringEncoder } from "../encodings/strings.js";
 import { TEXT_BITS_DROPPED } from "../indexes/zone-map.js";
-import { type ColumnFooter, chunkRowsFor, type DictionaryPage, newColumnIndex, SKETCH_BYTES } from "../part-format.js";
+import { type ColumnFooter, chunkRowsFor, type DictionaryPage, newColumnIndex, SKETCH_BYTES, type Zones } from "../part-format.js";
 import { estimateDistinct } from "../sketch.js";
 import { ColumnSummary } from "./column-summary.js";
 import type { PartOutput } from "./part-output.js";
@@ -51,6 +51,20 @@ function zoneKeysOf(vector: Vector, dictionary: Dictionary, region: Region): Vec
   });
   const values = makeVector(types.Int64, keys);
   return changeVector(vector, { type: types.Int64, dictionary: { ...dictionary, values } });
+}
+
+/** The zones that a column of these rows would have. Strings come dictionary-coded. */
+export function zonesOf(vector: Vector, { rows, granularity, region, scratch }: ColumnJob): Zones {
+  const { zones } = newColumnIndex(rows, granularity);
+  const summary = new ColumnSummary(zones, granularity, NONE);
+  const keys = vector.dictionary ? zoneKeysOf(vector, vector.dictionary, region) : vector;
+  const chunkRows = chunkRowsFor(granularity);
+  for (let start = 0; start < rows; start += chunkRows) {
+    scratch.reset();
+    const chunk = gatherChunk(skipRows(keys, start), Math.min(chunkRows, rows - start), scratch);
+    summary.add(chunk.vector, chunk.rows, scratch);
+  }
+  return zones;
 }
 
 /** Leaves out the text of strings, and counts a nested value's own elements but not theirs. */

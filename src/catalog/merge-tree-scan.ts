@@ -1,0 +1,121 @@
+import { fail, present } from "../common/errors.js";
+import type { Column, Expression } from "../expressions/expression.js";
+import { conjunctsOver, GranuleSelection, type PartSelection } from "../storage/indexes/select-granules.js";
+import { useOfKey } from "../storage/indexes/key-search.js";
+import { chunkRowsFor } from "../storage/part-format.js";
+import type { Value } from "../types/value.js";
+import {
+  type MergeTreeFetch,
+  type MergeTreeScan,
+  OFFSET_COLUMN,
+  PIECE_FIELDS,
+  type ReadPart,
+  ROW_ID_COLUMN,
+} from "./merge-tree-reader.js";
+import type { OpenPart } from "./open-part.js";
+import { ROW_ID, type ScanPlan, type ScanRequest } from "./table.js";
+import { partitionId, partName } from "./table-part.js";
+import type { TableShape } from "./table-shape.js";
+
+/** Stands among column ids for a virtual column that is the same throughout a part. */
+const CONSTANT_COLUMN = -3;
+
+function columnIdsOf({ columnsByName }: TableShape, columns: readonly Column[]): number[] {
+  const virtualId = (name: string): number =>
+    name === ROW_ID ? ROW_ID_COLUMN : name === "_part_offset" ? OFFSET_COLUMN : CONSTANT_COLUMN;
+  return columns.map(({ name }) => columnsByName.get(name)?.id ?? virtualId(name));
+}
+
+/** The value of a column that a part does not store. */
+function constantOf(name: string, { member }: OpenPart, { columnsByName, record }: TableShape): Value {
+  const { partitionKey, database, name: table } = record.definition;
+  const added = columnsByName.get(name);
+  if (added) return added.fill ?? null;
+  if (name === "_part") return partName(member, partitionKey);
+  if (name === "_partition_id") return partitionId(member.partition, partitionKey);
+  return present({ _table: table, _database: database }[name], `column ${name}`);
+}
+
+export function planFetch(shape: TableShape, parts: readonly OpenPart[], columns: readonly Column[]): MergeTreeFetch {
+  const columnIds = columnIdsOf(shape, columns);
+  const describe = (open: OpenPart): ReadPart => {
+    const { part, firstRow, deleted } = open;
+    const constants = columnIds.map((id, i) =>
+      id === ROW_ID_COLUMN || id === OFFSET_COLUMN || part.has(id) ? undefined : constantOf(columns[i].name, open, shape),
+    );
+    return { handle: part.handle, firstRow, deleted, constants };
+  };
+  return { kind: "mergeTree", parts: parts.map(describe), columnIds };
+}
+
+/** Adds a piece for each stretch of selected granules within a chunk. Gives the rows in them. */
+function addPieces({ part, verdicts, proven }: PartSelection, position: number, pieces: number[]): number {
+  const { granularity } = part.footer;
+  const granulesToAChunk = chunkRowsFor(granularity) / granularity;
+  let rows = 0;
+  for (let first = verdicts.indexOf(0), granule = 0; first >= 0; first = verdicts.indexOf(0, granule)) {
+    let provenInAll = proven[first];
+    for (granule = first + 1; verdicts[granule] === 0 && granule % granulesToAChunk !== 0; granule++) {
+      provenInAll &= proven[granule];
+    }
+    const [start, end] = [first * granularity, Math.min(granule * granularity, part.rows)];
+    pieces.push(position, start, end, provenInAll);
+    rows += end - start;
+  }
+  return rows;
+}
+
+export function selectGranules({ indexed }: TableShape, parts: readonly OpenPart[], { filters, settings }: ScanRequest): GranuleSelection {
+  const usable: readonly Expression[] = settings.use_indexes ? filters : [];
+  const table = settings.use_skip_indexes ? indexed : { ...indexed, indexes: [] };
+  return new GranuleSelection(parts, table, conjunctsOver(parts, usable, table));
+}
+
+/** The settings by which a user makes sure that a query does not read a whole table. */
+function checkForcedIndexes({ indexes, conjuncts }: GranuleSelection, { schema }: TableShape, { settings }: ScanRequest): void {
+  if (!settings.force_primary_key && !settings.force_data_skipping_indices) return;
+  const limits = schema.sortKey.length > 0 ? useOfKey(schema.sortKey, conjuncts).limits : [];
+  if (settings.force_primary_key && limits.every(({ length }) => length === 0)) {
+    fail("INDEX_NOT_USED", `The query has no condition on the sort key of ${schema.name}, and force_primary_key is set`);
+  }
+  for (const name of settings.force_data_skipping_indices.split(/[\s,`]+/).filter(Boolean)) {
+    if (indexes.some((index) => index.name === name && index.conditions.length > 0)) continue;
+    fail("INDEX_NOT_USED", `The query does not use the index ${name}, which force_data_skipping_indices names`);
+  }
+}
+
+/** Reads the granules that the table's indexes leave, in any order. */
+export function planScan(shape: TableShape, parts: readonly OpenPart[], request: ScanRequest, chosen = selectGranules(shape, parts, request)): ScanPlan<MergeTreeScan> {
+  const { columns } = request;
+  const { selections, indexes, granules, unused } = chosen;
+  const columnIds = columnIdsOf(shape, columns);
+  const [read, pieces, runs]: [OpenPart[], number[], number[]] = [[], [], []];
+  let [rows, bytes] = [0, 0];
+  for (const [i, selection] of selections.entries()) {
+    const { part } = selection;
+    const before = pieces.length;
+    const partRows = addPieces(selection, read.length, pieces);
+    if (partRows === 0) continue;
+    read.push(parts[i]);
+    runs.push((pieces.length - before) / PIECE_FIELDS);
+    rows += partRows;
+    for (const id of columnIds) if (part.has(id)) bytes += (part.column(id).bytes * partRows) / part.rows;
+  }
+  const descriptor = { pieces, ...planFetch(shape, read, columns) };
+  const verdicts = selections.map((selection) => selection.verdicts);
+  const names = parts.map(({ member }) => partName(member, shape.schema.partitionKey));
+  checkForcedIndexes(chosen, shape, request);
+  return {
+    step: "ReadFromMergeTree",
+    processor: "MergeTreeSelect",
+    rows,
+    bytes: Math.round(bytes),
+    runs,
+    descriptor,
+    parts: chosen.parts,
+    granules,
+    indexes,
+    unused,
+    ranges: () => names.map((part, i) => ({ part, granules: verdicts[i].length, verdicts: verdicts[i] })),
+  };
+}

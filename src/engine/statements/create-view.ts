@@ -1,0 +1,98 @@
+import { analyzeQuery } from "../../analyzer/analyze.js";
+import type { Change } from "../../catalog/changes.js";
+import { plainDefinition, type QualifiedName, type TableDefinition, type ViewDefinition } from "../../catalog/definitions.js";
+import type { StoredTable } from "../../catalog/stored-table.js";
+import { fail } from "../../common/errors.js";
+import type * as ast from "../../sql/ast.js";
+import { printQuery } from "../../sql/printer.js";
+import type { NamedType } from "../../types/data-type.js";
+import { defaultValue } from "../../types/value.js";
+import type { StatementContext } from "../context.js";
+import { checkColumnNames } from "../definitions/columns.js";
+import { unsupported } from "../definitions/stored-sql.js";
+import { defineTable } from "../definitions/table.js";
+import { findColumn } from "../insert-columns.js";
+import { findInsertTarget, findStoredTable } from "../names.js";
+import type { Handler } from "../result.js";
+import { changesOfView, drivingTables } from "../writes/materialized-views.js";
+import { beginCreation, creationOf } from "./create-table.js";
+
+const nameOf = ({ definition: { database, name } }: StoredTable): QualifiedName => ({ database, name });
+
+/** None for a view with parameters, since their values may decide what the query means. */
+export async function columnsOfView(query: ast.Query, mayHaveParameters: boolean, context: StatementContext): Promise<readonly NamedType[]> {
+  let hasParameters = false;
+  const analysis = analyzeQuery(query, {
+    ...context.environmentWith({}),
+    parameter(_key, type, span) {
+      if (!type || !mayHaveParameters) fail("BAD_ARGUMENTS", "Only a plain view can have parameters, written as {name:Type}", { span });
+      hasParameters = true;
+      return { type, value: defaultValue(type) };
+    },
+  });
+  const tree = await analysis.catch((error) => (hasParameters ? undefined : Promise.reject(error)));
+  return tree && !hasParameters ? tree.root.columns.map(({ name, type }) => ({ name, type })) : [];
+}
+
+export function storedQuery(query: ast.Query, { conventions, session }: StatementContext): ViewDefinition {
+  return { sql: printQuery(query), conventions, database: session.database };
+}
+
+/** The table whose inserts feed a materialized view. */
+export function sourceOf(query: ast.Query, context: StatementContext): StoredTable {
+  const sources = new Set(drivingTables(query).map((name) => findStoredTable(name, context)));
+  const [source] = sources;
+  if (sources.size === 1 && !source.definition.temporary && source.definition.engine.name !== "View") return source;
+  return fail("QUERY_IS_NOT_SUPPORTED_IN_MATERIALIZED_VIEW", "A materialized view must select from one stored table", {
+    span: query.span,
+    hint: "others may be joined to it, but only inserts into the first feed the view",
+  });
+}
+
+/** Makes inserts that are under way start again, so that they see a new view. */
+export function withNewVersion({ record }: StoredTable): Change {
+  return { kind: "setTable", value: { ...record, version: record.version + 1 }, replaces: record };
+}
+
+function renamed(columns: readonly NamedType[], names: readonly string[] | undefined, { span }: ast.CreateView): NamedType[] {
+  if (names && columns.length > 0 && names.length > columns.length) {
+    fail("NUMBER_OF_COLUMNS_DOESNT_MATCH", `The view names ${names.length} columns, but its query gives ${columns.length}`, { span });
+  }
+  return columns.map(({ name, type }, i) => ({ name: names?.[i] ?? name, type }));
+}
+
+async function defineView(place: QualifiedName, statement: ast.CreateView, context: StatementContext): Promise<TableDefinition> {
+  const { query, type, elements, to, temporary, comment, span } = statement;
+  const declared = elements?.filter((element) => element.kind === "column");
+  // Typed columns are matched by name, and bare names by position.
+  const columnNames = declared?.every((column) => !column.type) ? declared.map(({ name }) => name.text) : undefined;
+  const columns = renamed(await columnsOfView(query, type === "plain", context), columnNames, statement);
+  checkColumnNames(columns, span);
+  const view = { ...storedQuery(query, context), columnNames };
+  const head = { ...place, storage: "none", temporary, comment } as const;
+  if (type === "plain") return plainDefinition({ ...head, engine: { name: "View" }, view }, columns);
+  const source = nameOf(sourceOf(query, context));
+  if (!to) return { ...(await defineTable(place, statement, { queried: columns }, context)), view: { ...view, source } };
+  const target = findInsertTarget(to, context);
+  const shared = columns.map(({ name }) => findColumn({ text: name, quoted: true, span }, target.definition));
+  const engine = { name: "MaterializedView" };
+  return plainDefinition({ ...head, engine, view: { ...view, source, to: nameOf(target) } }, shared.map(({ name, type }) => ({ name, type })));
+}
+
+export const createView: Handler<"createView"> = async (statement, context) => {
+  const { type, query, populate, temporary, span } = statement;
+  if (type === "live") unsupported("LIVE VIEW", span);
+  if (type === "materialized" && temporary) unsupported("A temporary materialized view", span);
+  const creation = beginCreation(statement.view, statement, context);
+  if (!creation) return;
+  // No insert may slip in between the rows that POPULATE reads and the first that feeds the view.
+  if (type === "materialized") await context.writes.lock([sourceOf(query, context).id], "all");
+  const view = context.catalog.newTable(await defineView(creation.place, statement, context));
+  const changes = [...creation.clearing, creationOf(view)];
+  if (type === "materialized") {
+    const source = sourceOf(query, context);
+    if (populate) changes.push(...(await changesOfView(view, source, [source.id], context)));
+    changes.push(withNewVersion(source));
+  }
+  await context.commit(changes);
+};

@@ -1,0 +1,68 @@
+/** UPDATE and DELETE: a query finds the rows by their ids, which are marked deleted. UPDATE adds their new versions. */
+import type { Change } from "../../catalog/changes.js";
+import type { StoredTable } from "../../catalog/stored-table.js";
+import { ROW_ID } from "../../catalog/table.js";
+import type * as ast from "../../sql/ast.js";
+import { operator, stringLiteral } from "../../sql/build.js";
+import type { StatementContext } from "../context.js";
+import { fitToTable, updatedColumns, withColumnNamed } from "../insert-columns.js";
+import { findTableWithRows } from "../names.js";
+import { lower } from "../planning.js";
+import type { Handler } from "../result.js";
+import { type PlannedRows, runWrite } from "../writes/run-write.js";
+import { partitionIdOf } from "./partitions.js";
+
+export type Mutation = Pick<ast.Delete, "table" | "alias" | "partition" | "where" | "span"> &
+  Partial<Pick<ast.Update, "assignments" | "from">>;
+
+function columnOf(text: string, { table, alias, span }: Mutation): ast.Identifier {
+  return { kind: "identifier", parts: [alias ?? table.name, { text, quoted: true, span }], span };
+}
+
+function conditionOf(mutation: Mutation, table: StoredTable, context: StatementContext): ast.Expression | undefined {
+  const { partition, where, span } = mutation;
+  if (!partition || partition.by === "all") return where;
+  const id = stringLiteral(partitionIdOf(partition, table, context), span);
+  const isInPartition = operator("equals", [columnOf("_partition_id", mutation), id], span);
+  return where ? operator("and", [isInPartition, where], span) : isInPartition;
+}
+
+/** Gives the new versions of the rows, if it is an UPDATE, and then their ids. */
+export async function planMutation(mutation: Mutation, table: StoredTable, context: StatementContext): Promise<PlannedRows> {
+  const { alias, assignments, from, span } = mutation;
+  const updates = assignments ? updatedColumns(assignments, table.definition, context) : [];
+  const rowId = columnOf(ROW_ID, mutation);
+  const target: ast.FromItem = { kind: "table", table: mutation.table, alias, span };
+  const { plan, ids, tree } = await lower(
+    {
+      kind: "select",
+      columns: [...updates.map(({ target, syntax }) => syntax ?? columnOf(target.name, mutation)), rowId],
+      from: from ? { kind: "join", type: "cross", comma: true, left: target, right: from, span } : target,
+      where: conditionOf(mutation, table, context),
+      // A row with several partners in FROM is updated from one of them.
+      distinctOn: from && [rowId],
+      span,
+    },
+    context,
+  );
+  if (!assignments) return { plan, ids };
+  const { columns } = tree.root;
+  const given = updates.map(({ target }, i) => ({ target, value: columns[i] }));
+  return { plan: fitToTable({ plan, ids, given }, table.definition, context, columns.slice(-1)), ids };
+}
+
+export async function mutate(mutation: Mutation, context: StatementContext): Promise<void> {
+  const table = findTableWithRows(mutation.table, context);
+  context.beginWrite(table.definition);
+  const into = mutation.assignments && table;
+  const { parts, deleted } = await planMutation(mutation, table, context)
+    .then((rows) => runWrite(rows, { into, deletesFrom: table, checks: true }, context))
+    .catch((error) => Promise.reject(withColumnNamed(error, table.definition)));
+  if (deleted.size === 0) return;
+  const changes: Change[] = [{ kind: "delete", table: table.record, rows: deleted }];
+  if (into) changes.push({ kind: "append", table: table.record, parts });
+  await context.commit(changes);
+  for (const { count } of deleted.values()) context.rowsWritten += count;
+}
+
+export const updateOrDelete: Handler<"update" | "delete"> = mutate;

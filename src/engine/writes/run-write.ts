@@ -1,0 +1,64 @@
+import type { StoredTable } from "../../catalog/stored-table.js";
+import type { TablePart } from "../../catalog/table-part.js";
+import type { Check, WriteTarget } from "../../catalog/table-writer.js";
+import type { Settings } from "../../common/settings.js";
+import { call } from "../../expressions/build.js";
+import { openPipeline } from "../../pipeline/build.js";
+import { writeInto } from "../../pipeline/steps/write.js";
+import type { IdAllocator } from "../../planner/columns.js";
+import { optimize } from "../../planner/optimize.js";
+import type { Plan } from "../../planner/plan.js";
+import type { RowSet } from "../../storage/row-set.js";
+import type { StatementContext } from "../context.js";
+import { analyzeStored } from "../definitions/stored-sql.js";
+
+export type PlannedRows = Readonly<{ plan: Plan; ids: IdAllocator }>;
+
+export type WriteOptions = Readonly<{
+  /** The plan's first columns are this table's. */
+  into?: StoredTable;
+  /** Its last column has the ids of rows to delete from this table. */
+  deletesFrom?: StoredTable;
+  /** The rows are the table's own already: they keep their order, and are always written as parts. */
+  isRewrite?: boolean;
+  /** The rows must satisfy the table's CHECK constraints. */
+  checks?: boolean;
+  /** Its last column has row ids, which the result gives back as `origins`. */
+  hasOrigins?: boolean;
+}>;
+
+export type WriteResult = Readonly<{
+  parts: readonly TablePart[];
+  /** Both are by the id of a part. */
+  deleted: ReadonlyMap<number, RowSet>;
+  origins: ReadonlyMap<number, Uint32Array>;
+}>;
+
+/** They are analyzed for each statement, since one may read the clock. */
+function checksOf({ definition }: StoredTable, context: StatementContext): Check[] {
+  return definition.checks.map((check) => {
+    const condition = analyzeStored(check, definition.columns, context);
+    return { name: check.name, sql: check.sql, violation: call("not", [condition], check.conventions) };
+  });
+}
+
+/** Runs a plan into parts, which the statement stages. Nothing is in a table until they are committed. */
+export async function runWrite({ plan, ids }: PlannedRows, options: WriteOptions, context: StatementContext): Promise<WriteResult> {
+  const { into, deletesFrom, isRewrite = false, hasOrigins = false } = options;
+  const { staging } = context.writes;
+  const settings: Settings = isRewrite ? { ...context.settings, max_threads: 1 } : context.settings;
+  const builder = openPipeline(settings);
+  const pipe = builder.build(optimize(plan, { ids, settings }).plan);
+  const target: WriteTarget | undefined = into && {
+    schema: into.schema,
+    checks: options.checks ? checksOf(into, context) : [],
+    place: staging.placeFor(into),
+    mayKeepRows: !isRewrite,
+    hasOrigins,
+  };
+  const output = writeInto(pipe, target, deletesFrom?.openParts);
+  const { written, deleted } = await context.execution.run(builder.pipeline(), output);
+  const parts = staging.partsOf(written, target?.place);
+  const origins = new Map(written.flatMap((each, i) => ("origins" in each && each.origins ? [[parts[i].id, each.origins]] : [])));
+  return { parts, deleted, origins };
+}
