@@ -15,6 +15,7 @@ import type {
   ValueForms,
 } from "../engine/api.js";
 import { emptyQuery, flatten, preparedOn, templateSql } from "../engine/call-forms.js";
+import { runTransaction } from "../engine/run-transaction.js";
 import { Channel, contentOf, Endpoint, type Outgoing } from "./channel.js";
 import { rowFrames } from "./inserted-rows.js";
 import { decodeValue } from "./wire.js";
@@ -106,6 +107,10 @@ class RemoteConnection implements Connection {
   async prepare(sql: string): Promise<PreparedStatement> {
     await this.#channel.run("prepare", sql);
     return preparedOn(this, sql);
+  }
+
+  transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    return runTransaction(this.connect(), work);
   }
 
   connect(): Connection {

@@ -1,5 +1,6 @@
 import { Catalog } from "../catalog/catalog.js";
 import { setBudget } from "../columns/allocator.js";
+import { fail } from "../common/errors.js";
 import { defaultSettings, withSettings } from "../common/settings.js";
 import { RowBuilder } from "../formats/javascript/rows.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
@@ -23,6 +24,7 @@ import type { Request, StatementContext } from "./context.js";
 import { Instance } from "./instance.js";
 import { QueryLog } from "./log/query-log.js";
 import { formatResult } from "./output.js";
+import { runTransaction } from "./run-transaction.js";
 import { Session } from "./session.js";
 
 export async function openInstance(path: string | undefined, options: OpenOptions): Promise<Instance> {
@@ -113,14 +115,7 @@ export class LocalConnection implements Connection {
     if (this.#session.transaction) fail("INVALID_TRANSACTION", "A transaction is already under way");
     const own = new LocalConnection(this.#session.instance, this.#forms, false);
     own.#session.continueFrom(this.#session);
-    try {
-      await own.exec("BEGIN");
-      const result = await work(own);
-      await own.exec("COMMIT");
-      return result;
-    } finally {
-      await own.close();
-    }
+    return runTransaction(own, work);
   }
 
   connect(): Connection {
