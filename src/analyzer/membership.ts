@@ -6,7 +6,7 @@ import type { Constant, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { elementsOf as elementsWritten } from "../sql/build.js";
 import { commonType } from "../types/common-type.js";
-import { type DataType, types } from "../types/data-type.js";
+import { type DataType, nullable, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import { applyFunction, checkArgumentCount } from "./calls.js";
 import { resolveExpression, resolveList, suggestType, typeBeside, withKnownValues } from "./expressions.js";
@@ -18,6 +18,7 @@ import { evaluateRows, resolveAny } from "./subqueries.js";
 
 /** With more parameters than this in a list, a set of their values is worth planning for on each run. */
 const MOST_PARAMETERS_TO_COMPARE = 8;
+const MOST_NULLABLE_VALUES = 4;
 
 function constantSet(items: readonly Expression[], scope: Scope, span: Span): Constant | undefined {
   if (items.some(({ kind }) => kind !== "constant")) return undefined;
@@ -79,34 +80,70 @@ const asOne = (row: readonly Expression[], scope: Scope, span: Span): Expression
 const holdsNull = (type: DataType): boolean =>
   type.nullable || (type.kind === "Tuple" && type.elements.some(holdsNull));
 
-/** One lookup in a set, if the rows are constant and NULL needs no comparison value by value. */
-function lookUpInSet(
+type Row = readonly Expression[];
+
+/** One lookup among constant rows, or undefined if they have no type in common. */
+function lookUp(
   name: "in" | "notIn",
-  left: readonly Expression[],
-  rows: readonly (readonly Expression[])[],
+  left: Row,
+  rows: readonly Row[],
   scope: Scope,
   span: Span,
 ): Expression | undefined {
-  const many = rows.length > MOST_PARAMETERS_TO_COMPARE;
-  const isRow = left.length > 1 || left[0].type.kind === "Tuple";
-  if (isRow && !many) return undefined;
-  const subject = asOne(left, scope, span);
   const items = rows.map((row) => {
-    const known = many ? row.map((item) => withKnownValues(item, scope)) : row;
-    if (known.length === 1 || known.some(({ kind }) => kind !== "constant")) return asOne(known, scope, span);
-    const values = known.map((item) => (item as Constant).value);
-    return constant(types.Tuple(known.map(({ type }) => type)), values, span);
+    if (row.length === 1) return row[0];
+    const values = row.map((item) => (item as Constant).value);
+    return constant(types.Tuple(row.map(({ type }) => type)), values, span);
   });
-  if (isRow && items.some(({ type }) => holdsNull(type))) return undefined;
   const set = constantSet(items, scope, span);
-  if (!set) return undefined;
-  const found = applyFunction(name, [subject, set], scope, span);
-  if (!isRow || !holdsNull(subject.type)) return found;
-  // A row that holds a NULL is rare, and only it needs the comparisons that may be unknown.
-  const nullTests = elementsOf(subject, scope).map((value) => applyFunction("isNull", [value], scope, span));
-  const slow = matchesSome(left, rows, "equals", scope, span);
-  const otherwise = name === "in" ? slow : applyFunction("not", [slow], scope, span);
-  return applyFunction("if", [combine("or", nullTests, scope, span), otherwise, found], scope, span);
+  return set && applyFunction(name, [asOne(left, scope, span), set], scope, span);
+}
+
+/**
+ * Whether a row is among constant ones that hold no NULL. Where the row itself does, the standard asks whether its
+ * other values match, and then the answer is unknown: that takes a set for each choice of them.
+ */
+function lookUpRow(left: Row, rows: readonly Row[], scope: Scope, span: Span): Expression | undefined {
+  const found = lookUp("in", left, rows, scope, span);
+  const nullables = [...left.keys()].filter((i) => left[i].type.nullable);
+  if (!found || !scope.isStandard || nullables.length === 0) return found;
+  if (nullables.length > MOST_NULLABLE_VALUES) return undefined;
+  const maybes = Array.from({ length: 2 ** nullables.length - 1 }, (_, choice) => {
+    const missing = nullables.filter((_, bit) => ((choice + 1) >> bit) & 1);
+    const rest = (row: Row): Row => row.filter((_, i) => !missing.includes(i));
+    const tests = missing.map((i) => applyFunction("isNull", [left[i]], scope, span));
+    const matches = missing.length < left.length ? lookUp("in", rest(left), rows.map(rest), scope, span) : undefined;
+    return combine("and", [...tests, ...(matches ? [matches] : []), constant(nullable(types.Bool), null)], scope, span);
+  });
+  return combine("or", [found, ...maybes], scope, span);
+}
+
+/** Looks the constant rows up in a set and compares the others, or gives undefined if no set is worth making. */
+function amongRows(
+  left: Row,
+  given: readonly Row[],
+  negated: boolean,
+  scope: Scope,
+  span: Span,
+): Expression | undefined {
+  const many = given.length > MOST_PARAMETERS_TO_COMPARE;
+  const values = left.length === 1 ? elementsOf(left[0], scope) : left;
+  const isRow = left.length > 1 || left[0].type.kind === "Tuple";
+  if (isRow && (!many || values.length < 2)) return undefined;
+  const [listed, others]: Row[][] = [[], []];
+  for (const written of given) {
+    const known = many ? written.map((item) => withKnownValues(item, scope)) : written;
+    const row = isRow && known.length === 1 ? elementsOf(known[0], scope) : known;
+    const fits = (item: Expression): boolean => item.kind === "constant" && !(isRow && item.value === null);
+    (row.length === (isRow ? values.length : 1) && row.every(fits) ? listed : others).push(row);
+  }
+  if (others.length > 0 && listed.length <= MOST_PARAMETERS_TO_COMPARE) return undefined;
+  if (!isRow && others.length === 0) return lookUp(negated ? "notIn" : "in", left, listed, scope, span);
+  const inSet = isRow ? lookUpRow(values, listed, scope, span) : lookUp("in", left, listed, scope, span);
+  if (!inSet) return undefined;
+  const found =
+    others.length > 0 ? combine("or", [inSet, matchesSome(left, others, "equals", scope, span)], scope, span) : inSet;
+  return negated ? applyFunction("not", [found], scope, span) : found;
 }
 
 function matchesSome(
@@ -152,7 +189,7 @@ export function resolveMembership(
     return withSign(resolveAny(syntax, query, place, (right) => compared(equality, left, right, scope, span)));
   }
   const rows = query ? evaluateRows(query, list, place) : listedRows(left, list, place);
-  const found = isNullSafe ? undefined : lookUpInSet(negated ? "notIn" : "in", left, rows, scope, span);
+  const found = isNullSafe ? undefined : amongRows(left, rows, negated, scope, span);
   if (found) return found;
   const [only] = rows.length === 1 && rows[0].length === 1 ? rows[0] : [];
   if (only?.type.kind === "Array" && left[0].type.kind !== "Array") {

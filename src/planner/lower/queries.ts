@@ -1,8 +1,10 @@
 import type { DerivedColumns, QueryNode, RecursiveNode, SetOperationNode } from "../../analyzer/query-tree.js";
+import type { Span } from "../../common/errors.js";
 import type { Conventions } from "../../common/settings.js";
 import type { Column, ColumnId } from "../../expressions/expression.js";
-import type { IdAllocator } from "../columns.js";
+import { type IdAllocator, outputColumns } from "../columns.js";
 import type { Plan } from "../plan.js";
+import { freshColumns } from "../steps.js";
 import type { SharedTables } from "./common-tables.js";
 import { lowerSelect } from "./select.js";
 
@@ -18,23 +20,34 @@ export type Level = Readonly<{ lowering: Lowering; derived: DerivedColumns; conv
 
 export const idsOf = (columns: readonly Column[]): ColumnId[] => columns.map(({ id }) => id);
 
+function unionAll(
+  inputs: readonly QueryNode[],
+  columns: readonly Column[],
+  span: Span | undefined,
+  lowering: Lowering,
+): Plan {
+  const sources = inputs.map((input) => idsOf(input.columns));
+  return { kind: "unionAll", inputs: inputs.map((input) => lowerNode(input, lowering)), columns, sources, span };
+}
+
+/** The depth of the plan grows slowly with the inputs: EXCEPT takes away their union, and INTERSECT is a tree. */
 function lowerSetOperation(node: SetOperationNode, lowering: Lowering): Plan {
   const { operator, distinct, inputs, columns, span } = node;
   if (operator === "union") {
-    const sources = inputs.map((input) => idsOf(input.columns));
-    const plans = inputs.map((input) => lowerNode(input, lowering));
-    const all: Plan = { kind: "unionAll", inputs: plans, columns, sources, span };
+    const all = unionAll(inputs, columns, span, lowering);
     return distinct ? { kind: "distinct", inputs: [all], span } : all;
   }
-  const [first, ...others] = inputs;
-  let [plan, given] = [lowerNode(first, lowering), first.columns];
-  for (const input of others) {
-    const sources = [idsOf(given), idsOf(input.columns)];
-    given = input === others.at(-1) ? columns : columns.map(({ name, type }) => lowering.ids.column(name, type));
-    const sides = [plan, lowerNode(input, lowering)] as const;
-    plan = { kind: "setOperation", inputs: sides, operator, all: !distinct, columns: given, sources, span };
-  }
-  return plan;
+  const lowerSide = (some: readonly QueryNode[]): Plan => {
+    if (some.length === 1) return lowerNode(some[0], lowering);
+    const own = freshColumns(columns, lowering.ids);
+    return operator === "except"
+      ? unionAll(some, own, span, lowering)
+      : lowerSetOperation({ ...node, inputs: some, columns: own }, lowering);
+  };
+  const split = operator === "except" ? 1 : inputs.length >> 1;
+  const sides = [lowerSide(inputs.slice(0, split)), lowerSide(inputs.slice(split))] as const;
+  const sources = sides.map((side) => idsOf(outputColumns(side)));
+  return { kind: "setOperation", inputs: sides, operator, all: !distinct, columns, sources, span };
 }
 
 function lowerRecursive({ id, name, distinct, start, step, columns, span }: RecursiveNode, lowering: Lowering): Plan {
