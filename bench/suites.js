@@ -5,6 +5,10 @@ import { basename, join } from "node:path";
 export const sortKeys = {
   hits: "CounterID, EventDate, UserID, EventTime, WatchID",
   samples: "id",
+  accounts: "serial",
+  trades: "serial",
+  quotes: "serial",
+  price_bands: "serial",
   region: "r_regionkey",
   nation: "n_nationkey",
   supplier: "s_suppkey",
@@ -39,6 +43,7 @@ function oneQueryEachFile(folder) {
 export const suites = {
   web: { generator: "hits", queries: () => ownQueries("web.sql") },
   sales: { generator: "tpch", queries: () => ownQueries("sales.sql") },
+  operators: { generator: "trades", queries: () => ownQueries("operators.sql") },
   // These take so little time that one run cannot be timed: each counts as the mean of many.
   small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
   clickbench: {
