@@ -20,5 +20,10 @@ export const modes = {
       max_bytes_before_external_group_by: 1,
     },
   },
+  "in-order": {
+    settings: { join_algorithm: "merge", aggregation_algorithm: "streaming", sort_algorithm: "in_order" },
+  },
+  loops: { settings: { join_algorithm: "nested_loop", sort_algorithm: "full", access_path: "table_scan" } },
+  indexes: { settings: { join_algorithm: "lookup", access_path: "index" } },
   reopen: { settings: {}, reopens: true },
 };
