@@ -114,7 +114,7 @@ test("dates by patterns", () =>
 test("editing and comparing strings", () =>
   compare([
     ...["levenshtein(s, u)", "round(jaro_similarity(s, u), 9)", "translate(s, 'abc', 'Xy')"],
-    ...["printf('%-5s|%+04d|%.2e', s, n, n / 3)", "format('{} {}', n, s)", "to_hex(id * 99)"],
+    ...["printf('%-5s|%+04d|%.2e', s, n, n / 3)", "format('{} {}', n, s)", "upper(to_hex(id * 99))"],
   ]));
 
 test("a text is JSON exactly if JavaScript reads it", async () => {

@@ -16,12 +16,18 @@ export type Example = Readonly<{ sql: string /** As TSV. */; result: string }>;
 export type FunctionInfo = Readonly<{
   name: string;
   aliases?: readonly string[];
+  /** Its heading in the reference. */
+  category?: string;
   summary: string;
   examples: readonly Example[];
 }>;
 
 /** An argument as it is known before any row is seen. `constant` is undefined unless it is the same in every row. */
-export type Argument = Readonly<{ type: DataType; constant?: Value; /** Then `type` is its body's. */ isLambda?: boolean }>;
+export type Argument = Readonly<{
+  type: DataType;
+  constant?: Value /** Then `type` is its body's. */;
+  isLambda?: boolean;
+}>;
 
 /** Builds expressions over a call's arguments, for a function that is defined in terms of others. */
 export interface Composer {

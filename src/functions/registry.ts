@@ -2,6 +2,16 @@ import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import type { FunctionInfo } from "./definition.js";
 
+type Family<Definition> = () => readonly Definition[];
+
+/** Puts families under a heading of the reference. */
+export function category<Definition extends FunctionInfo>(
+  title: string,
+  ...families: Family<Definition>[]
+): Family<Definition>[] {
+  return families.map((family) => () => family().map((each) => Object.assign(each, { category: title })));
+}
+
 /**
  * Finds functions by name or alias. Families are made and indexed in their order and only until the name is found, so
  * that a query pays for no more of the library than it uses.
@@ -9,22 +19,21 @@ import type { FunctionInfo } from "./definition.js";
 export class FunctionRegistry<Definition extends FunctionInfo> {
   private readonly exact = new Map<string, Definition>();
   private readonly caseBlind = new Map<string, Definition>();
-  private readonly families: readonly (() => readonly Definition[])[];
-  private indexed = 0;
+  private readonly pending: Family<Definition>[];
 
-  constructor(...families: (() => readonly Definition[])[]) {
-    this.families = families;
+  constructor(...families: Family<Definition>[]) {
+    this.pending = families;
   }
 
   all(): readonly Definition[] {
-    while (this.indexed < this.families.length) this.indexNext();
+    while (this.pending.length > 0) this.indexNext();
     return [...new Set(this.exact.values())];
   }
 
   find(name: string): Definition | undefined {
     for (;;) {
       const found = this.exact.get(name) ?? this.caseBlind.get(name.toLowerCase());
-      if (found || this.indexed === this.families.length) return found;
+      if (found || this.pending.length === 0) return found;
       this.indexNext();
     }
   }
@@ -37,7 +46,7 @@ export class FunctionRegistry<Definition extends FunctionInfo> {
   }
 
   private indexNext(): void {
-    for (const definition of this.families[this.indexed++]()) {
+    for (const definition of this.pending.shift()?.() ?? []) {
       for (const name of [definition.name, ...(definition.aliases ?? [])]) {
         const lowered = name.toLowerCase();
         if ((this.caseBlind.get(lowered) ?? definition) !== definition) {

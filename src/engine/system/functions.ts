@@ -9,6 +9,7 @@ const COLUMNS = {
   name: types.String,
   is_aggregate: types.UInt8,
   alias_to: types.String,
+  categories: types.String,
   description: types.String,
   example: types.String,
   example_result: types.String,
@@ -16,11 +17,15 @@ const COLUMNS = {
 
 type Row = Record<keyof typeof COLUMNS, unknown>;
 
-function rowsOf({ name, aliases = [], summary, examples }: FunctionInfo, isAggregate: boolean): Row[] {
+function rowsOf(
+  { name, aliases = [], category, summary, examples }: FunctionInfo,
+  kind: "Scalar" | "Aggregate" | "Window",
+): Row[] {
   const row = {
     name,
-    is_aggregate: Number(isAggregate),
+    is_aggregate: Number(kind !== "Scalar"),
     alias_to: "",
+    categories: category ?? `${kind} functions`,
     description: summary,
     example: examples.map(({ sql }) => sql).join(";\n"),
     example_result: examples.map(({ result }) => result).join("\n"),
@@ -29,7 +34,7 @@ function rowsOf({ name, aliases = [], summary, examples }: FunctionInfo, isAggre
 }
 
 export const functionsTable = defineSystemTable("functions", COLUMNS, () => [
-  ...scalarFunctions.all().flatMap((definition) => rowsOf(definition, false)),
-  ...aggregateFunctions.all().flatMap((definition) => rowsOf(definition, true)),
-  ...windowFunctions.all().flatMap((definition) => rowsOf(definition, true)),
+  ...scalarFunctions.all().flatMap((definition) => rowsOf(definition, "Scalar")),
+  ...aggregateFunctions.all().flatMap((definition) => rowsOf(definition, "Aggregate")),
+  ...windowFunctions.all().flatMap((definition) => rowsOf(definition, "Window")),
 ]);

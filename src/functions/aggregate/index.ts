@@ -32,7 +32,8 @@ export const aggregateFunctions = new FunctionRegistry<AggregateFunction>(
 );
 
 const SUFFIXES = Object.keys(combinators);
-const LAST_SUFFIX = new RegExp(`^(.+?)_?(${SUFFIXES.join("|")})$`, "i");
+/** Names such as `list_distinct` are functions of arrays, not forms of the aggregate `list`. */
+const LAST_SUFFIX = new RegExp(`^(?!list_)(.+?)_?(${SUFFIXES.join("|")})$`, "i");
 const MOST_COMBINATORS = 16;
 
 /** A name as it is properly spelled, with what it is made of. */

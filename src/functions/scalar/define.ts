@@ -94,7 +94,7 @@ export const OWN_NULLS: ScalarTraits = { nulls: "custom" };
 /** The type to read an argument as, for those that a function takes only through a cast. */
 type Reading = (type: DataType, site: CallSite) => DataType | undefined;
 
-export const enumsAsNames: Reading = ({ kind }) => (kind === "Enum" ? types.String : undefined);
+const enumsAsNames: Reading = ({ kind }) => (kind === "Enum" ? types.String : undefined);
 
 /** As in ClickHouse, where dates, enums and addresses are also the numbers that hold them. */
 export const asStoredNumbers: Reading = (type, site) => {
@@ -110,3 +110,6 @@ export const reading = (read: Reading, definition: ScalarFunction): ScalarFuncti
     return argumentTypes.some(Boolean) ? { type: types.Nothing, argumentTypes } : definition.bind(site);
   },
 });
+
+/** A family of functions of strings, which also take the names of enums. */
+export const ofText = (family: () => ScalarFunction[]) => () => family().map((each) => reading(enumsAsNames, each));

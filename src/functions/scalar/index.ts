@@ -1,5 +1,5 @@
 import type { ScalarFunction } from "../definition.js";
-import { FunctionRegistry } from "../registry.js";
+import { category, FunctionRegistry } from "../registry.js";
 import { aggregateStateFunctions } from "./aggregate-states.js";
 import { arithmeticFunctions } from "./arithmetic.js";
 import { arrangingFunctions } from "./arrays/arranging.js";
@@ -19,7 +19,7 @@ import { contextFunctions } from "./context.js";
 import { dateArithmeticFunctions } from "./date-arithmetic.js";
 import { datePartFunctions } from "./date-parts.js";
 import { dateRoundingFunctions } from "./date-rounding.js";
-import { enumsAsNames, reading } from "./define.js";
+import { ofText } from "./define.js";
 import { jsonExtractionFunctions } from "./json/extraction.js";
 import { jsonPathFunctions } from "./json/paths.js";
 import { logicFunctions } from "./logic.js";
@@ -52,60 +52,32 @@ import { dateParsingFunctions } from "./time/parsing.js";
 import { datePrintingFunctions } from "./time/printing.js";
 import { tupleFunctions } from "./tuples.js";
 
-const ofText = (family: () => ScalarFunction[]) => () => family().map((each) => reading(enumsAsNames, each));
-
 /** The most used come first, since a search makes each family that it passes. */
-const families = [
-  arithmeticFunctions,
-  comparisonFunctions,
-  logicFunctions,
-  membershipFunctions,
-  castFunctions,
-  ofText(stringFunctions),
-  ofText(stringSearchFunctions),
-  datePartFunctions,
-  dateRoundingFunctions,
-  dateArithmeticFunctions,
-  ofText(regexpFunctions),
-  mathFunctions,
-  roundingFunctions,
-  bitFunctions,
-  contextFunctions,
-  tupleFunctions,
-  arrayMakingFunctions,
-  arraySearchFunctions,
-  higherOrderFunctions,
-  arrangingFunctions,
-  arraySetFunctions,
-  arraySumFunctions,
-  mapFunctions,
-  ofText(splittingFunctions),
-  ofText(searchingFunctions),
-  editingFunctions,
-  formattingFunctions,
-  similarityFunctions,
-  datePrintingFunctions,
-  bestEffortFunctions,
-  dateParsingFunctions,
-  dateMakingFunctions,
-  encodingFunctions,
-  hashingFunctions,
-  rawFunctions,
-  cryptographyFunctions,
-  jsonExtractionFunctions,
-  jsonPathFunctions,
-  urlFunctions,
-  escapingFunctions,
-  identifierFunctions,
-  lookupFunctions,
-  stepFunctions,
-  bitPatternFunctions,
-  specialFunctions,
-  vectorFunctions,
-  randomFunctions,
-  geographyFunctions,
-  sqlTextFunctions,
-  aggregateStateFunctions,
-];
-
-export const scalarFunctions = new FunctionRegistry<ScalarFunction>(...families);
+export const scalarFunctions = new FunctionRegistry<ScalarFunction>(
+  ...category("Arithmetic", arithmeticFunctions),
+  ...category("Comparison and logic", comparisonFunctions, logicFunctions, membershipFunctions),
+  ...category("Conversion", castFunctions),
+  ...category("Strings", ofText(stringFunctions), ofText(stringSearchFunctions)),
+  ...category("Dates and times", datePartFunctions, dateRoundingFunctions, dateArithmeticFunctions),
+  ...category("Regular expressions", ofText(regexpFunctions)),
+  ...category("Mathematics", mathFunctions, roundingFunctions),
+  ...category("Bits", bitFunctions),
+  ...category("The query and its values", contextFunctions),
+  ...category("Tuples", tupleFunctions),
+  ...category("Arrays", arrayMakingFunctions, arraySearchFunctions),
+  ...category("Arrays", higherOrderFunctions, arrangingFunctions, arraySetFunctions, arraySumFunctions),
+  ...category("Maps", mapFunctions),
+  ...category("Strings", ofText(splittingFunctions), ofText(searchingFunctions), editingFunctions, formattingFunctions),
+  ...category("Dates and times", datePrintingFunctions, bestEffortFunctions, dateParsingFunctions, dateMakingFunctions),
+  ...category("JSON", jsonExtractionFunctions, jsonPathFunctions),
+  ...category("Encodings", encodingFunctions, rawFunctions),
+  ...category("Hashes and ciphers", hashingFunctions, cryptographyFunctions),
+  ...category("URLs", urlFunctions, escapingFunctions),
+  ...category("Addresses and identifiers", identifierFunctions),
+  ...category("The query and its values", lookupFunctions, sqlTextFunctions),
+  ...category("Mathematics", stepFunctions, specialFunctions),
+  ...category("Bits", bitPatternFunctions),
+  ...category("Distances", similarityFunctions, vectorFunctions, geographyFunctions),
+  ...category("Random values", randomFunctions),
+  ...category("Aggregate states", aggregateStateFunctions),
+);

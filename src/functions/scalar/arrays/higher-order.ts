@@ -14,7 +14,7 @@ import { findCommonType } from "../../../types/common-type.js";
 import { bare, type DataType, sameType, type TupleType, typeName, types } from "../../../types/data-type.js";
 import type { Argument, CallSite, EmitScope, LambdaRunner, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { elementOf, isStandard, truthType } from "../arguments.js";
-import { OWN_NULLS, type Sample, sameAs, scalar } from "../define.js";
+import { nullAlongWith, OWN_NULLS, type Sample, sameAs, scalar } from "../define.js";
 import { asLength } from "../text.js";
 import {
   besidesLambda,
@@ -108,7 +108,13 @@ function bindFold(site: CallSite): ScalarBinding {
   const step = compose.mapBody(lambda, (body) => compose.cast(body, type));
   const operands = [step, ...others.slice(0, -1), compose.cast(others[others.length - 1], type)];
   const execute: ScalarBinding["execute"] = (vectors, rows, region, run) => fold(type, vectors, rows, region, run);
-  return sameAs(compose.apply("arrayFold.steps", operands, { type, canFail: true, execute }, OWN_NULLS));
+  return sameAs(
+    nullAlongWith(
+      site,
+      others[0],
+      compose.apply("arrayFold.steps", operands, { type, canFail: true, execute }, OWN_NULLS),
+    ),
+  );
 }
 
 type OverConditions = (scope: EmitScope, list: SqlValue, conditions: SqlValue) => SqlValue | Integer;
