@@ -88,6 +88,16 @@ export class Rights {
     return this.allowsSome("ALL", scope);
   }
 
+  /** Its columns, keys, defaults and query. */
+  canSeeDefinition(table: Scope): boolean {
+    return this.allows("SHOW COLUMNS", table) || this.allows("SELECT", table) || this.allows("INSERT", table);
+  }
+
+  /** Counts, sizes and bounds tell of every row and column. */
+  seesAllRowsOf(table: Scope): boolean {
+    return this.holdsEverything || (this.allows("SELECT", table) && !this.restrictionOn(table));
+  }
+
   canSeeQueriesOf(user: string): boolean {
     return user === this.user.name || this.allows("SHOW QUERIES");
   }

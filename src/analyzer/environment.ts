@@ -25,6 +25,8 @@ export type ViewRelation = Readonly<{
   kind: "view";
   query: ast.Query;
   name: string;
+  /** The database that holds it, if it is stored in one. */
+  storedIn?: string;
   /** Where the view's unqualified table names are looked up. */
   database?: string;
   columnNames?: readonly string[];

@@ -61,7 +61,11 @@ export class Catalog {
     const catalog = new Catalog(path === undefined ? undefined : await Store.open(path, readOnly), readOnly);
     try {
       if (readOnly) catalog.follow();
-      else await catalog.store?.recover((edits) => catalog.replay(catalog.current, edits), () => catalog.current.describe());
+      else
+        await catalog.store?.recover(
+          (edits) => catalog.replay(catalog.current, edits),
+          () => catalog.current.describe(),
+        );
     } catch (error) {
       await catalog.close();
       throw error;
@@ -70,7 +74,10 @@ export class Catalog {
   }
 
   private replay(from: CatalogState, edits: readonly Edit[]): void {
-    this.publish(edits.reduce((state, edit) => state.after(edit), from), []);
+    this.publish(
+      edits.reduce((state, edit) => state.after(edit), from),
+      [],
+    );
     for (const { id, parts } of this.current.tablesById.values()) {
       this.lastId = parts.reduce((last, part) => Math.max(last, part.id), Math.max(this.lastId, id));
     }
@@ -100,6 +107,12 @@ export class Catalog {
     this.failIfClosed();
     if (this.readOnly) this.follow();
     return { state: this.current, release: this.garbage.read(this.version) };
+  }
+
+  /** For names and definitions only. Rows are read through a snapshot. */
+  get latest(): CatalogState {
+    if (this.readOnly && !this.closing) this.follow();
+    return this.current;
   }
 
   /** Gives the function that ends the listening. */
@@ -173,7 +186,8 @@ export class Catalog {
         const draft = this.draft(next, commit.changes, relocations);
         next = draft.state;
         edits.push(draft.edits);
-        for (const change of commit.changes) if ("relocation" in change && change.relocation) relocations.push(change.relocation);
+        for (const change of commit.changes)
+          if ("relocation" in change && change.relocation) relocations.push(change.relocation);
       } catch (error) {
         refused.set(commit, error);
       }

@@ -53,6 +53,8 @@ export type ViewDefinition = StoredSql &
   Readonly<{
     /** Where the query's unqualified names are looked up. */
     database: string;
+    /** The id of the user who made it. A materialized view reads with that user's rights. */
+    definer: string;
     /** The view's own names for the query's columns. */
     columnNames?: readonly string[];
     /** Of a materialized view: the table whose inserts feed it. */

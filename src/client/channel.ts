@@ -88,7 +88,7 @@ export class Endpoint {
 
 /** One session on a server. Its calls may overlap. */
 export class Channel {
-  readonly session = crypto.randomUUID();
+  private readonly session = crypto.randomUUID();
   private hasState = false;
   private heartbeat: NodeJS.Timeout | undefined;
   private readonly running = new Map<Outgoing, Readonly<{ request: http.ClientRequest; ended: Promise<void> }>>();
@@ -154,6 +154,11 @@ export class Channel {
       if (this.running.size === 0 && (!this.hasState || this.closing)) this.endpoint.busy.delete(this);
       if (!isComplete) request.destroy();
     }
+  }
+
+  /** Another session, which starts with the SET, USE and roles of this one. */
+  fork(): Channel {
+    return new Channel(this.endpoint, this.session);
   }
 
   /** A call whose answer is only that it did not fail. */

@@ -110,7 +110,7 @@ class RemoteConnection implements Connection {
   }
 
   transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    return runTransaction(this.connect(), work);
+    return runTransaction(new RemoteConnection(this.#channel.fork(), this.#forms, false), work);
   }
 
   connect(): Connection {

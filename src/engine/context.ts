@@ -15,7 +15,6 @@ import type { Catalog, Snapshot } from "../catalog/catalog.js";
 import { type Change, recordOfChange } from "../catalog/changes.js";
 import type { CatalogState } from "../catalog/state.js";
 import type { Transaction } from "../catalog/transaction.js";
-import { StatementWrites } from "./writes/statement-writes.js";
 import { Region } from "../columns/region.js";
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { type Conventions, conventionsOf, type Settings, withSettings } from "../common/settings.js";
@@ -30,10 +29,11 @@ import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { FileTables } from "./file-table.js";
 import { Interruption } from "./interruption.js";
 import { recordOf } from "./log/record.js";
-import { givenParameter, parameterLabel } from "./parameters.js";
+import { givenParameter, LateParameter, parameterLabel } from "./parameters.js";
 import type { PlanSlot } from "./plan-cache.js";
 import type { Session } from "./session.js";
 import { callTableFunction } from "./table-functions/index.js";
+import { StatementWrites } from "./writes/statement-writes.js";
 
 const PROGRESS_INTERVAL_MS = 100;
 
@@ -44,6 +44,8 @@ export type Request = CallOptions &
     params?: Params;
     /** Refuses changes, whatever the settings say. */
     readOnly?: boolean;
+    /** Told of each stored table or view that a query names. */
+    onTable?: (database: string, name: string) => void;
     /** The data of an `INSERT ... FORMAT` that has none in its text. */
     input?: () => AsyncIterable<Uint8Array>;
   }>;
@@ -185,6 +187,13 @@ export class StatementContext implements Environment {
     return this.snapshot;
   }
 
+  /** For a statement that reads no more and may wait for ever: it gives up its snapshots and the usual time limit. */
+  prepareToWait(): void {
+    for (const snapshot of this.snapshots.splice(0)) snapshot.release();
+    if (this.settings.max_execution_time === this.session.initialSettings.max_execution_time)
+      this.interruption.limitTime(0);
+  }
+
   get writes(): StatementWrites {
     this.throwIfClosed();
     this.startedWrites ??= new StatementWrites(this);
@@ -222,7 +231,7 @@ export class StatementContext implements Environment {
   }
 
   admit(root: QueryNode): void {
-    checkColumns(root, this);
+    checkColumns(root, this.access);
   }
 
   connection(): { database: string; user: string } {
@@ -241,9 +250,10 @@ export class StatementContext implements Environment {
     return explanationTable(explain, this);
   }
 
-  parameter(key: number | string, declared: DataType | undefined, span: Span, _wanted?: DataType): ParameterValue {
+  parameter(key: number | string, declared: DataType | undefined, span: Span, wanted?: DataType): ParameterValue {
     const given = givenParameter(this.request.params, key, span);
     try {
+      if (given instanceof LateParameter) return given.valueFor(declared ?? wanted, this.settings);
       return bindParameter(given, parameterLabel(key), this.settings, declared);
     } catch (error) {
       throw asGlasshouseError(error, span);

@@ -17,17 +17,28 @@ export function matchName(name: Pick<ast.Name, "text" | "quoted">, known: readon
   return matches.length === 1 ? matches[0] : undefined;
 }
 
-export const databaseNames = ({ snapshot }: StatementContext): string[] => [...snapshot.databases.keys(), ...builtInDatabases.keys()];
+export const databaseNames = ({ snapshot }: StatementContext): string[] => [
+  ...snapshot.databases.keys(),
+  ...builtInDatabases.keys(),
+];
 
 function tableNames(database: string, { snapshot }: StatementContext): string[] {
-  return [...(builtInDatabases.get(database)?.keys() ?? snapshot.tables(database).map(({ definition }) => definition.name))];
+  return [
+    ...(builtInDatabases.get(database)?.keys() ?? snapshot.tables(database).map(({ definition }) => definition.name)),
+  ];
 }
 
 export function findDatabase(name: ast.Name, context: StatementContext): string {
   const known = databaseNames(context);
   return (
     matchName(name, known) ??
-    fail("UNKNOWN_DATABASE", `Unknown database ${name.text}`, { span: name.span, hint: didYouMean(name.text, known) })
+    fail("UNKNOWN_DATABASE", `Unknown database ${name.text}`, {
+      span: name.span,
+      hint: didYouMean(
+        name.text,
+        known.filter((database) => context.access.canSee([database])),
+      ),
+    })
   );
 }
 
@@ -38,22 +49,35 @@ export function databaseOf(name: ast.TableName, context: StatementContext, curre
 /** The database of a table that is to be made or changed. */
 export function writableDatabaseOf(name: ast.TableName, context: StatementContext): string {
   const database = databaseOf(name, context);
-  if (builtInDatabases.has(database)) fail("READONLY", `The ${database} database cannot be changed`, { span: name.span });
+  if (builtInDatabases.has(database))
+    fail("READONLY", `The ${database} database cannot be changed`, { span: name.span });
   if (!context.snapshot.databases.has(database)) fail("UNKNOWN_DATABASE", `The database ${database} has been dropped`);
   return database;
 }
 
 /** The place for a new table. A temporary one goes into a database that only its connection sees. */
-export function placeFor(name: ast.TableName, temporary: boolean | undefined, context: StatementContext): QualifiedName {
+export function placeFor(
+  name: ast.TableName,
+  temporary: boolean | undefined,
+  context: StatementContext,
+): QualifiedName {
   if (temporary && name.database) {
     fail("BAD_DATABASE_FOR_TEMPORARY_TABLE", "A temporary table is in no database", { span: name.span });
   }
-  return { database: temporary ? context.session.temporaryDatabase : writableDatabaseOf(name, context), name: name.name.text };
+  return {
+    database: temporary ? context.session.temporaryDatabase : writableDatabaseOf(name, context),
+    name: name.name.text,
+  };
 }
 
 export function unknownTable({ name, span }: ast.TableName, database: string, context: StatementContext): never {
   const isDetached = context.snapshot.table(database, name.text) !== undefined;
-  const hint = isDetached ? "it is detached: ATTACH TABLE brings it back" : didYouMean(name.text, tableNames(database, context));
+  const hint = isDetached
+    ? "it is detached: ATTACH TABLE brings it back"
+    : didYouMean(
+        name.text,
+        tableNames(database, context).filter((known) => context.access.canSee([database, known])),
+      );
   return fail("UNKNOWN_TABLE", `Unknown table ${database}.${name.text}`, { span, hint });
 }
 
@@ -84,7 +108,9 @@ export function findTableWithRows(name: ast.TableName, context: StatementContext
   const table = findStoredTable(name, context);
   const { storage, engine } = table.definition;
   if (storage === "none" && engine.name !== "Null") {
-    fail("NOT_IMPLEMENTED", `${table.name} is a ${engine.name}, which has no rows of its own to change`, { span: name.span });
+    fail("NOT_IMPLEMENTED", `${table.name} is a ${engine.name}, which has no rows of its own to change`, {
+      span: name.span,
+    });
   }
   return table;
 }
@@ -93,8 +119,10 @@ export function findTableWithRows(name: ast.TableName, context: StatementContext
 export function insertTargetOf(table: StoredTable, context: StatementContext): StoredTable {
   const { view, engine } = table.definition;
   const target = view?.to ? context.snapshot.table(view.to.database, view.to.name) : table;
-  if (!target || target.definition.detached) fail("UNKNOWN_TABLE", `The table ${view?.to?.name}, which ${table.name} writes to, is gone`);
-  if (engineOf(target.definition).open) fail("NOT_IMPLEMENTED", `${target.name} is a ${engine.name}, and takes no rows`);
+  if (!target || target.definition.detached)
+    fail("UNKNOWN_TABLE", `The table ${view?.to?.name}, which ${table.name} writes to, is gone`);
+  if (engineOf(target.definition).open)
+    fail("NOT_IMPLEMENTED", `${target.name} is a ${engine.name}, and takes no rows`);
   return target;
 }
 
@@ -106,12 +134,17 @@ function relationOf(table: StoredTable, context: StatementContext): Relation {
   const { name, sampleKey: stored, storage, temporary } = definition;
   const database = temporary ? undefined : definition.database;
   const opened = storage === "none" && engineOf(definition).open?.(table, context);
-  if (opened) return opened;
+  // Grants are checked by these names.
+  if (opened) return opened.kind === "view" ? opened : { ...opened, database, name };
   const sampleKey = stored && { syntax: syntaxOf(stored), settings: settingsOf(stored) };
   return { kind: "table", table, database, name, sampleKey };
 }
 
-export function findRelation(name: ast.TableName, viewDatabase: string | undefined, context: StatementContext): Relation {
+export function findRelation(
+  name: ast.TableName,
+  viewDatabase: string | undefined,
+  context: StatementContext,
+): Relation {
   const temporary = lookUpTemporary(name, context);
   // A view means the same to every connection, whatever temporary tables it has.
   if (temporary && viewDatabase === undefined) return relationOf(temporary, context);
@@ -122,5 +155,8 @@ export function findRelation(name: ast.TableName, viewDatabase: string | undefin
     const open = builtIn.get(matched) ?? unknownTable(name, database, context);
     return { kind: "table", table: open(context), database, name: matched };
   }
-  return relationOf(lookUpTable(name.name, database, context) ?? temporary ?? unknownTable(name, database, context), context);
+  return relationOf(
+    lookUpTable(name.name, database, context) ?? temporary ?? unknownTable(name, database, context),
+    context,
+  );
 }

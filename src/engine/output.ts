@@ -19,9 +19,10 @@ export async function writeResult(
   sink: ByteSink,
 ): Promise<void> {
   const { settings } = context;
-  const writer = await outputFormats
-    .get(format)
-    .open({ columns: result.columns, settings, openRegion: () => context.openRegion() });
+  const open = () =>
+    outputFormats.get(format).open({ columns: result.columns, settings, openRegion: () => context.openRegion() });
+  let writer = await open();
+  let holdsRows = false;
   const send = async (chunk: Buffer): Promise<void> => {
     if (chunk.length > 0) await sink(chunk);
     await breathe();
@@ -29,7 +30,16 @@ export async function writeResult(
   };
   for await (const block of result.blocks) {
     context.throwIfCancelled();
-    for (const chunk of writer.write(block)) await send(chunk);
+    holdsRows ||= block.rows > 0;
+    for (const chunk of writer.write(block)) {
+      holdsRows &&= chunk.length === 0;
+      await send(chunk);
+    }
+    // A format that waits for all the rows, as a table does, is written whole for each part of a live result.
+    if (result.isLive && block.rows === 0 && holdsRows) {
+      for await (const chunk of writer.finish(context.stats)) await send(chunk);
+      [writer, holdsRows] = [await open(), false];
+    }
   }
   if (writer.totals && result.totals) {
     for await (const block of result.totals()) for (const chunk of writer.totals(block)) await send(chunk);

@@ -1,6 +1,14 @@
+import type { ParameterValue } from "../analyzer/environment.js";
 import { fail, type Span } from "../common/errors.js";
+import type { Settings } from "../common/settings.js";
 import { didYouMean } from "../common/suggest.js";
+import type { DataType } from "../types/data-type.js";
 import type { Params } from "./api.js";
+
+/** A parameter that takes its type from the place that it stands in, as those of PostgreSQL's protocol do. */
+export class LateParameter {
+  constructor(readonly valueFor: (wanted: DataType | undefined, settings: Settings) => ParameterValue) {}
+}
 
 export const parameterLabel = (key: number | string): string => (typeof key === "number" ? `$${key + 1}` : `{${key}}`);
 

@@ -81,13 +81,6 @@ export class Session {
     this.initialSettings = this.settings;
   }
 
-  copyChoicesOf(model: Session): void {
-    this.settings = model.settings;
-    this.initialSettings = model.initialSettings;
-    this.database = model.database;
-    this.roles = model.roles;
-  }
-
   changeSettings(settings: Settings): void {
     this.checkSettings(this.settings, settings);
     this.settings = settings;
@@ -114,7 +107,7 @@ export class Session {
       try {
         const parsed = this.parse(context, previous);
         if (!parsed) return;
-        const statement = this.client?.protocol.adapt?.(parsed.statement, context) ?? parsed.statement;
+        const statement = this.adapted(parsed.statement, context);
         context.statement = statement;
         this.hasState ||= leavesState(statement);
         if (parsed.isLast) checkAllUsed(request.params, parsed.positions);
@@ -130,6 +123,21 @@ export class Session {
         await context.close();
       }
     }
+  }
+
+  /** For a protocol that prepares a statement before it runs it. */
+  parseFirst(sql: string): ParsedStatement | undefined {
+    const { semantics } = this.settings;
+    const kept = this.cacheFor(this.access).plans.get(sql);
+    if (kept?.parsedUnder === semantics) return kept.parsed;
+    return parseNext(sql, { semantics, backslashEscapes: this.client?.protocol.backslashEscapes });
+  }
+
+  /** What the protocol makes of a statement may differ from run to run, so no plan of it is kept. */
+  adapted(written: ast.Statement, context: StatementContext): ast.Statement {
+    const statement = this.client?.protocol.adapt?.(written, context) ?? written;
+    if (statement !== written) context.planSlot = undefined;
+    return statement;
   }
 
   /** For work that has no SQL text. The caller closes it. */
@@ -153,14 +161,16 @@ export class Session {
     this.rollBack();
     if (!this.hasTemporaryTables || this.parent || this.instance.isClosed) return;
     const { catalog } = this.instance;
-    const tables = [...catalog.state.tablesById.values()].filter(({ definition }) => definition.database === this.temporaryDatabase);
+    const tables = [...catalog.state.tablesById.values()].filter(
+      ({ definition }) => definition.database === this.temporaryDatabase,
+    );
     await catalog.commit(tables.map(({ record }) => ({ kind: "setTable", replaces: record })));
   }
 
   /** Takes on another session's settings and database, and shares its temporary tables. */
   continueFrom(parent: Session): void {
-    const { settings, database, roles, temporaryDatabase } = parent;
-    Object.assign(this, { parent, settings, database, roles, temporaryDatabase });
+    const { settings, initialSettings, database, roles, temporaryDatabase } = parent;
+    Object.assign(this, { parent, settings, initialSettings, database, roles, temporaryDatabase });
     this.hasTemporaryTables = parent.hasTemporaryTables = true;
   }
 

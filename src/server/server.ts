@@ -7,6 +7,7 @@ import { listenForHttp } from "./http/listener.js";
 import { Hub, type Listener, shuttingDown } from "./hub.js";
 import { Logins } from "./logins.js";
 import { type Limits, limitDefinitions, type Server, type ServerOptions } from "./options.js";
+import { listenForPostgres } from "./postgres/listener.js";
 
 /** After the time to drain, how long cancelled requests get to tell their clients. */
 const LAST_WORDS_MS = 1000;
@@ -43,7 +44,7 @@ async function stop(hub: Hub, listeners: readonly Listener[]): Promise<void> {
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { path, host = "127.0.0.1", httpPort = 8123, tls } = options;
+  const { path, host = "127.0.0.1", httpPort = 8123, pgPort = 5433, tls } = options;
   const limits = limitsOf(options);
   const instance = await openInstance(path, options);
   const listeners: Listener[] = [];
@@ -52,6 +53,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const logins = new Logins(instance.access, await makeVerifier(password));
     const hub = new Hub(instance, logins, limits, await openFilesFolder(options));
     listeners.push(await listenForHttp(hub, host, httpPort, options));
+    if (pgPort !== false) listeners.push(await listenForPostgres(hub, host, pgPort, options));
     const [http, postgres] = listeners;
     let closing: Promise<void> | undefined;
     return {

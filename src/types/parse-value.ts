@@ -131,6 +131,12 @@ class NestedParser {
     return false;
   }
 
+  /** PostgreSQL writes an array in braces. */
+  private isAtBrace(): boolean {
+    PUNCTUATION.lastIndex = this.at;
+    return PUNCTUATION.exec(this.text)?.[1] === "{";
+  }
+
   private expect(mark: string): void {
     this.failed ||= !this.take(mark);
   }
@@ -150,7 +156,7 @@ class NestedParser {
       this.failed ||= !type.nullable && this.options.mode !== "clickhouse";
       return defaultValue(type);
     }
-    if (type.kind === "Array") return this.list("[]", () => this.value(type.element));
+    if (type.kind === "Array") return this.list(this.isAtBrace() ? "{}" : "[]", () => this.value(type.element));
     if (type.kind === "Tuple") {
       const { elements } = type;
       const items = this.list("()", (i) => this.value(elements[Math.min(i, elements.length - 1)]));

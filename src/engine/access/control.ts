@@ -1,4 +1,4 @@
-import { DEFAULT_USER, Directory, defaultUser } from "../../access/entities.js";
+import { DEFAULT_USER, Directory, defaultUser, type Entity } from "../../access/entities.js";
 import { QuotaLedger } from "../../access/quotas.js";
 import { Rights } from "../../access/rights.js";
 import type { Catalog } from "../../catalog/catalog.js";
@@ -12,12 +12,19 @@ const MOST_KEPT_RIGHTS = 10_000;
 /** The users of one open database, always as of its latest commit: a transaction cannot outlast a REVOKE. */
 export class AccessControl {
   readonly ledger = new QuotaLedger();
-  private readonly known = new Directory([]);
+  private stored: ReadonlyMap<string, Entity> | undefined;
+  private known = new Directory([]);
   private readonly rights = new Map<string, Rights>();
 
-  constructor(readonly catalog: Catalog) {}
+  constructor(private readonly catalog: Catalog) {}
 
   get directory(): Directory {
+    const stored = this.catalog.latest.objects<Entity>(ENTITY_OBJECTS);
+    if (stored !== this.stored) {
+      this.stored = stored;
+      this.known = new Directory([...stored.values()]);
+      this.rights.clear();
+    }
     return this.known;
   }
 
@@ -28,7 +35,11 @@ export class AccessControl {
     let rights = this.rights.get(key);
     if (!rights) {
       const user = userId === DEFAULT_USER ? defaultUser : directory.all("user").find(({ id }) => id === userId);
-      rights = new Rights(directory, user ?? fail("UNKNOWN_USER", "The user of this session has been dropped"), roles);
+      rights = new Rights(
+        directory,
+        user ?? fail("UNKNOWN_USER", "The user that this runs as has been dropped"),
+        roles,
+      );
       if (this.rights.size >= MOST_KEPT_RIGHTS) this.rights.clear();
       this.rights.set(key, rights);
     }

@@ -13,25 +13,31 @@ import { types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 
 /** Under the settings that the database was opened with, so that no setting of the user's changes its meaning. */
-export function analyzeCondition(stored: StoredSql, columns: readonly Column[], context: StatementContext): Expression {
+export function analyzeCondition(
+  stored: StoredSql,
+  columns: readonly Column[],
+  context: StatementContext,
+  user = context.access.user.name,
+): Expression {
   const { semantics, timeZone } = stored.conventions;
   const syntax = parseExpression(stored.sql, { semantics, backslashEscapes: false });
-  const environment = context.environmentWith({
+  const settings = context.environmentWith({
     ...context.session.instance.settings,
     semantics,
     session_timezone: timeZone,
   });
+  const environment = { ...settings, connection: () => ({ database: "", user }) };
   const condition = analyzeExpression(syntax, columns, environment);
   if (condition.type.kind === "Bool") return condition;
   const truth = operator("and", [syntax, { kind: "boolean", value: true, span: syntax.span }], syntax.span);
   return analyzeExpression(truth, columns, environment);
 }
 
-export function restrict(table: Table, { anyOf, allOf }: Restriction, context: StatementContext): Table {
+export function restrict(table: Table, { anyOf, allOf }: Restriction, user: string, context: StatementContext): Table {
   const columns = policedColumns(table);
   const analyze = ({ name, condition }: RowPolicy): Expression => {
     try {
-      return analyzeCondition(condition, columns, context);
+      return analyzeCondition(condition, columns, context, user);
     } catch (error) {
       return fail(asGlasshouseError(error).codeName, `Row policy ${name} does not fit the columns of ${table.name}`);
     }

@@ -1,6 +1,7 @@
 /** From names in a statement to the scopes that grants are about. A name need not exist. */
 import type { Scope } from "../../access/grants.js";
 import { type Privilege, privilegeNamed, privileges } from "../../access/privileges.js";
+import type { Relation } from "../../analyzer/environment.js";
 import { fail, GlasshouseError, type Span } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
 import type * as ast from "../../sql/ast.js";
@@ -15,6 +16,12 @@ export function newScopeOf({ database, name }: ast.TableName, context: Statement
   return [database ? databaseNameOf(database, context) : context.session.database, name.text];
 }
 
+/** Undefined for what no grant is about: a temporary table, or the result of a table function. */
+export function scopeOfRelation(relation: Relation): Scope | undefined {
+  const database = relation.kind === "view" ? relation.storedIn : relation.database;
+  return database === undefined ? undefined : [database, relation.name];
+}
+
 /** What the name stands for, with the names of its columns. Undefined if there is no such thing. */
 export function lookUp(
   name: ast.TableName,
@@ -23,7 +30,7 @@ export function lookUp(
   try {
     const relation = findRelation(name, undefined, context);
     return {
-      scope: relation.database === undefined ? undefined : [relation.database, relation.name],
+      scope: scopeOfRelation(relation),
       columns: relation.kind === "table" ? relation.table.columns.map((column) => column.name) : [],
     };
   } catch (error) {

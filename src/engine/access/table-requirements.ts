@@ -34,8 +34,7 @@ export function toSeeDatabase(name: ast.Name, needs: Needs): void {
 
 export function columnsOf(table: ast.TableName, needs: Needs): void {
   const scope = needs.scopeOf(table);
-  const implying: readonly Privilege[] = ["SELECT", "INSERT"];
-  if (!scope || isOpenToAll(scope) || implying.some((privilege) => needs.access.allows(privilege, scope))) return;
+  if (!scope || isOpenToAll(scope) || needs.access.canSeeDefinition(scope)) return;
   needs.onTable("SHOW COLUMNS", table);
 }
 

@@ -1,6 +1,11 @@
 import { analyzeQuery } from "../../analyzer/analyze.js";
 import type { Change } from "../../catalog/changes.js";
-import { plainDefinition, type QualifiedName, type TableDefinition, type ViewDefinition } from "../../catalog/definitions.js";
+import {
+  plainDefinition,
+  type QualifiedName,
+  type TableDefinition,
+  type ViewDefinition,
+} from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
@@ -20,12 +25,17 @@ import { beginCreation, creationOf } from "./create-table.js";
 const nameOf = ({ definition: { database, name } }: StoredTable): QualifiedName => ({ database, name });
 
 /** None for a view with parameters, since their values may decide what the query means. */
-export async function columnsOfView(query: ast.Query, mayHaveParameters: boolean, context: StatementContext): Promise<readonly NamedType[]> {
+export async function columnsOfView(
+  query: ast.Query,
+  mayHaveParameters: boolean,
+  context: StatementContext,
+): Promise<readonly NamedType[]> {
   let hasParameters = false;
   const analysis = analyzeQuery(query, {
     ...context.environmentWith({}),
     parameter(_key, type, span) {
-      if (!type || !mayHaveParameters) fail("BAD_ARGUMENTS", "Only a plain view can have parameters, written as {name:Type}", { span });
+      if (!type || !mayHaveParameters)
+        fail("BAD_ARGUMENTS", "Only a plain view can have parameters, written as {name:Type}", { span });
       hasParameters = true;
       return { type, value: defaultValue(type) };
     },
@@ -34,15 +44,16 @@ export async function columnsOfView(query: ast.Query, mayHaveParameters: boolean
   return tree && !hasParameters ? tree.root.columns.map(({ name, type }) => ({ name, type })) : [];
 }
 
-export function storedQuery(query: ast.Query, { conventions, session }: StatementContext): ViewDefinition {
-  return { sql: printQuery(query), conventions, database: session.database };
+export function storedQuery(query: ast.Query, { conventions, session, access }: StatementContext): ViewDefinition {
+  return { sql: printQuery(query), conventions, database: session.database, definer: access.user.id };
 }
 
 /** The table whose inserts feed a materialized view. */
 export function sourceOf(query: ast.Query, context: StatementContext): StoredTable {
   const sources = new Set(drivingTables(query).map((name) => findStoredTable(name, context)));
   const [source] = sources;
-  if (sources.size === 1 && !source.definition.temporary && source.definition.engine.name !== "View") return source;
+  if (sources.size === 1 && !source.definition.temporary && !/^(Live)?View$/.test(source.definition.engine.name))
+    return source;
   return fail("QUERY_IS_NOT_SUPPORTED_IN_MATERIALIZED_VIEW", "A materialized view must select from one stored table", {
     span: query.span,
     hint: "others may be joined to it, but only inserts into the first feed the view",
@@ -54,14 +65,26 @@ export function withNewVersion({ record }: StoredTable): Change {
   return { kind: "setTable", value: { ...record, version: record.version + 1 }, replaces: record };
 }
 
-function renamed(columns: readonly NamedType[], names: readonly string[] | undefined, { span }: ast.CreateView): NamedType[] {
+function renamed(
+  columns: readonly NamedType[],
+  names: readonly string[] | undefined,
+  { span }: ast.CreateView,
+): NamedType[] {
   if (names && columns.length > 0 && names.length > columns.length) {
-    fail("NUMBER_OF_COLUMNS_DOESNT_MATCH", `The view names ${names.length} columns, but its query gives ${columns.length}`, { span });
+    fail(
+      "NUMBER_OF_COLUMNS_DOESNT_MATCH",
+      `The view names ${names.length} columns, but its query gives ${columns.length}`,
+      { span },
+    );
   }
   return columns.map(({ name, type }, i) => ({ name: names?.[i] ?? name, type }));
 }
 
-async function defineView(place: QualifiedName, statement: ast.CreateView, context: StatementContext): Promise<TableDefinition> {
+async function defineView(
+  place: QualifiedName,
+  statement: ast.CreateView,
+  context: StatementContext,
+): Promise<TableDefinition> {
   const { query, type, elements, to, temporary, comment, span } = statement;
   const declared = elements?.filter((element) => element.kind === "column");
   // Typed columns are matched by name, and bare names by position.
@@ -70,19 +93,23 @@ async function defineView(place: QualifiedName, statement: ast.CreateView, conte
   checkColumnNames(columns, span);
   const view = { ...storedQuery(query, context), columnNames };
   const head = { ...place, storage: "none", temporary, comment } as const;
-  if (type === "plain") return plainDefinition({ ...head, engine: { name: "View" }, view }, columns);
+  if (type !== "materialized")
+    return plainDefinition({ ...head, engine: { name: type === "live" ? "LiveView" : "View" }, view }, columns);
   const source = nameOf(sourceOf(query, context));
-  if (!to) return { ...(await defineTable(place, statement, { queried: columns }, context)), view: { ...view, source } };
+  if (!to)
+    return { ...(await defineTable(place, statement, { queried: columns }, context)), view: { ...view, source } };
   const target = findInsertTarget(to, context);
   const shared = columns.map(({ name }) => findColumn({ text: name, quoted: true, span }, target.definition));
   const engine = { name: "MaterializedView" };
-  return plainDefinition({ ...head, engine, view: { ...view, source, to: nameOf(target) } }, shared.map(({ name, type }) => ({ name, type })));
+  return plainDefinition(
+    { ...head, engine, view: { ...view, source, to: nameOf(target) } },
+    shared.map(({ name, type }) => ({ name, type })),
+  );
 }
 
 export const createView: Handler<"createView"> = async (statement, context) => {
   const { type, query, populate, temporary, span } = statement;
-  if (type === "live") unsupported("LIVE VIEW", span);
-  if (type === "materialized" && temporary) unsupported("A temporary materialized view", span);
+  if (type !== "plain" && temporary) unsupported(`A temporary ${type} view`, span);
   const creation = beginCreation(statement.view, statement, context);
   if (!creation) return;
   // No insert may slip in between the rows that POPULATE reads and the first that feeds the view.

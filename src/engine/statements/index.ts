@@ -7,18 +7,28 @@ import { createHypotheticalOrder, dropHypothetical } from "../explain/hypothetic
 import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
 import { createTable } from "./create-table.js";
-import { describe } from "./describe.js";
-import { attach, detach, drop, truncate } from "./drop.js";
 import { createView } from "./create-view.js";
 import { createDatabase } from "./databases.js";
-import { createIndex } from "./indexes.js";
-import { updateOrDelete } from "./mutate.js";
-import { rename } from "./rename.js";
-import { begin, commit, rollback } from "./transactions.js";
+import { describe } from "./describe.js";
+import { attach, detach, drop, truncate } from "./drop.js";
 import { explain } from "./explain.js";
+import { createIndex } from "./indexes.js";
 import { insert } from "./insert.js";
+import { updateOrDelete } from "./mutate.js";
 import { killQuery, showProcesslist } from "./processes.js";
+import { rename } from "./rename.js";
 import { set, use } from "./set.js";
+import { begin, commit, rollback } from "./transactions.js";
+
+/** A handler whose code is loaded when it is first needed. */
+function lazy<Name extends string, Kind extends ast.Statement["kind"]>(
+  load: () => Promise<Record<NoInfer<Name>, Handler<Kind>>>,
+  name: Name,
+): Handler<Kind> {
+  return async (statement, context) => (await (await load())[name](statement, context)) ?? undefined;
+}
+
+const access = () => import("../access/handlers.js");
 
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   createHypotheticalOrder,
@@ -46,6 +56,21 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   set,
   showProcesslist,
   use,
+  alterEntity: lazy(access, "alterEntity"),
+  createEntity: lazy(access, "createEntity"),
+  dropEntity: lazy(access, "dropEntity"),
+  externalDdl: lazy(() => import("./external-ddl.js"), "externalDdl"),
+  grant: lazy(access, "grant"),
+  revoke: lazy(access, "grant"),
+  setDefaultRole: lazy(access, "setDefaultRole"),
+  setRole: lazy(access, "setRole"),
+  showAccess: lazy(access, "showAccess"),
+  showCreateEntity: lazy(access, "showCreateEntity"),
+  showEntities: lazy(access, "showEntities"),
+  showGrants: lazy(access, "showGrants"),
+  showPrivileges: lazy(access, "showPrivileges"),
+  showQuota: lazy(access, "showQuota"),
+  watch: lazy(() => import("./watch.js"), "watch"),
 };
 
 export async function runStatement(statement: ast.Statement, context: StatementContext): Promise<Result | undefined> {

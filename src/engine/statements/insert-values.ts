@@ -9,13 +9,13 @@ import { fromJavaScript, parseOptionsOf } from "../../formats/javascript/incomin
 import { breathe } from "../../pipeline/runtime/scheduler.js";
 import type * as ast from "../../sql/ast.js";
 import { isKeyword } from "../../sql/build.js";
-import { types } from "../../types/data-type.js";
+import { sameBareType, types } from "../../types/data-type.js";
 import { parseValue } from "../../types/parse-value.js";
 import { defaultValue, type Value } from "../../types/value.js";
 import type { StatementContext } from "../context.js";
 import { implicitDefault, insertableColumns } from "../insert-columns.js";
 import type { Insertion } from "../insertion.js";
-import { givenParameter } from "../parameters.js";
+import { givenParameter, LateParameter } from "../parameters.js";
 
 type Rows = readonly (readonly ast.Expression[])[];
 
@@ -26,6 +26,10 @@ function directValue(cell: ast.Expression, { type }: ColumnDefinition, context: 
   const { settings, request } = context;
   if (cell.kind === "parameter" && !cell.type) {
     const given = givenParameter(request.params, cell.key, cell.span);
+    if (given instanceof LateParameter) {
+      const bound = given.valueFor(type, settings);
+      return sameBareType(bound.type, type) ? bound.value : undefined;
+    }
     return given === null ? null : fromJavaScript(given, type, parseOptionsOf(settings));
   }
   const isNumber = cell.kind === "number" && (type.kind === "Int" || type.kind === "Float" || type.kind === "Decimal");

@@ -3,7 +3,7 @@ import { fail, type Span } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
 import type { TableEngine } from "./definition.js";
 import { mergeTreeEngines } from "./merge-trees.js";
-import { materializedViewEngine, viewEngine } from "./views.js";
+import { liveViewEngine, materializedViewEngine, viewEngine } from "./views.js";
 
 const logEngines = ["Log", "TinyLog", "StripeLog"].map(
   (name): TableEngine => ({ name, summary: "A merge tree that keeps its rows as they came.", storage: "disk" }),
@@ -15,6 +15,7 @@ export const tableEngines = (): readonly TableEngine[] => [
   { name: "Memory", summary: "Keeps its rows in memory, until the database is closed.", storage: "memory" },
   { name: "Null", summary: "Keeps no rows, but feeds its materialized views.", storage: "none" },
   viewEngine,
+  liveViewEngine,
   materializedViewEngine,
 ];
 
@@ -24,7 +25,11 @@ function lookUp(name: string, span?: Span): TableEngine {
   byName ??= new Map(tableEngines().map((engine) => [engine.name.toLowerCase(), engine]));
   const engine = byName.get(name.toLowerCase());
   if (engine) return engine;
-  const hint = didYouMean(name, tableEngines().map((known) => known.name)) ?? "system.table_engines lists the engines";
+  const hint =
+    didYouMean(
+      name,
+      tableEngines().map((known) => known.name),
+    ) ?? "system.table_engines lists the engines";
   return fail("UNKNOWN_STORAGE", `Unknown table engine ${name}`, { span, hint });
 }
 
@@ -33,6 +38,7 @@ export const engineOf = ({ engine }: TableDefinition): TableEngine => lookUp(eng
 /** For CREATE TABLE. */
 export function findTableEngine({ name, span }: Readonly<{ name: string; span: Span }>): TableEngine {
   const engine = lookUp(name, span);
-  if (engine.createdBy) fail("INCORRECT_QUERY", `A table of the engine ${name} is made by ${engine.createdBy}`, { span });
+  if (engine.createdBy)
+    fail("INCORRECT_QUERY", `A table of the engine ${name} is made by ${engine.createdBy}`, { span });
   return engine;
 }

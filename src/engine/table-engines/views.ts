@@ -20,11 +20,21 @@ export function viewQueryOf({ record, definition }: StoredTable): ast.Query {
 }
 
 function openView(table: StoredTable): Relation {
-  const { name, columns, view } = table.definition;
+  const { name, columns, view, temporary } = table.definition;
   const { database, columnNames, to } = present(view, "view's query");
   const list = columns.map((column) => quoteName(column.name)).join(", ");
-  const query = to ? parseQuery(`SELECT ${list} FROM ${quoteName(to.database)}.${quoteName(to.name)}`) : viewQueryOf(table);
-  return { kind: "view", query, name, database, columnNames: to ? undefined : columnNames, settings: view && settingsOf(view) };
+  const query = to
+    ? parseQuery(`SELECT ${list} FROM ${quoteName(to.database)}.${quoteName(to.name)}`)
+    : viewQueryOf(table);
+  return {
+    kind: "view",
+    storedIn: temporary ? undefined : table.definition.database,
+    query,
+    name,
+    database,
+    columnNames: to ? undefined : columnNames,
+    settings: view && settingsOf(view),
+  };
 }
 
 function open(table: StoredTable): Relation {
@@ -39,6 +49,13 @@ export const viewEngine: TableEngine = {
   storage: "none",
   createdBy: "CREATE VIEW",
   open,
+};
+
+export const liveViewEngine: TableEngine = {
+  ...viewEngine,
+  name: "LiveView",
+  summary: "A stored query whose result WATCH gives again each time that it changes.",
+  createdBy: "CREATE LIVE VIEW",
 };
 
 /** A materialized view that keeps its own rows has the engine that it was given instead. */

@@ -1,10 +1,11 @@
 import { analyzeQuery } from "../../analyzer/analyze.js";
-import type { Environment } from "../../analyzer/environment.js";
+import type { Environment, Relation } from "../../analyzer/environment.js";
 import type { Change } from "../../catalog/changes.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { asGlasshouseError, fail, present } from "../../common/errors.js";
 import { lowerQuery } from "../../planner/lower/index.js";
 import type * as ast from "../../sql/ast.js";
+import { asReadBy, checkColumns } from "../access/reads.js";
 import type { StatementContext } from "../context.js";
 import { environmentOf } from "../definitions/stored-sql.js";
 import { insertableColumns } from "../insert-columns.js";
@@ -23,7 +24,10 @@ export function drivingTables(query: ast.Query, common: readonly ast.WithItem[] 
   const { database, name } = item.table;
   const named = known.find((each) => each.kind === "commonTable" && !database && each.name.text === name.text);
   if (named?.kind !== "commonTable") return [item.table];
-  return drivingTables(named.query, known.filter((each) => each !== named));
+  return drivingTables(
+    named.query,
+    known.filter((each) => each !== named),
+  );
 }
 
 /** What a materialized view adds to its target for `rows`, which stand in for the table that it starts from. */
@@ -36,14 +40,18 @@ export async function changesOfView(
   const definition = present(view.definition.view, "view's query");
   const query = viewQueryOf(view);
   const driving = new Set(drivingTables(query));
+  // Whoever inserts needs no right to what the view reads.
+  const definer = context.session.instance.access.rightsOf(definition.definer, undefined);
   const environment: Environment = {
     ...environmentOf(definition, context),
-    // The view was admitted when it was created. Whoever inserts needs no right to what it reads.
-    admit: () => {},
+    admit: (root) => checkColumns(root, definer),
     table(name, database) {
       const relation = findRelation(name, database ?? definition.database, context);
       const isSource = driving.has(name) && relation.name === rows.definition.name;
-      return isSource ? { kind: "table", table: rows, database: relation.database, name: relation.name } : relation;
+      const read: Relation = isSource
+        ? { kind: "table", table: rows, database: relation.database, name: relation.name }
+        : relation;
+      return asReadBy(definer, read, name, context);
     },
   };
   const tree = await analyzeQuery(query, environment);
@@ -58,7 +66,11 @@ export async function changesOfView(
 }
 
 /** What all the materialized views on a table make of its new rows. */
-export async function feedViews(rows: StoredTable, fedBy: readonly number[], context: StatementContext): Promise<Change[]> {
+export async function feedViews(
+  rows: StoredTable,
+  fedBy: readonly number[],
+  context: StatementContext,
+): Promise<Change[]> {
   // A view that is created meanwhile raises the table's version, and so sends this insert back to its start.
   const changes: Change[] = [{ kind: "append", table: rows.record, parts: [] }];
   for (const view of context.snapshot.viewsOn(rows.definition)) {

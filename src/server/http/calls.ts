@@ -32,7 +32,7 @@ async function* insertedRows(frames: FrameReader): AsyncGenerator<InsertRow, voi
 function openSession({ hub, client, sessions }: Exchange, { opening, forkOf }: Call): Session {
   const session = new Session(hub.instance, client);
   const model = forkOf === undefined ? undefined : sessions.find(client.userId, forkOf);
-  if (model) session.copyChoicesOf(model);
+  if (model) session.continueFrom(model);
   else if (opening.settings) session.startWith(opening.settings);
   return session;
 }

@@ -22,6 +22,7 @@ import { parseCreate } from "./create.js";
 import type { Cursor, Draft } from "./cursor.js";
 import { parseExplain } from "./explain.js";
 import { parseCopy, parseInsert } from "./insert.js";
+import { parseExternalDdl } from "./mysql.js";
 import { parseQuery } from "./queries.js";
 import { parseKill, parseWatch } from "./server.js";
 import { parseSettings } from "./settings.js";
@@ -73,6 +74,7 @@ const parsers = new Map<string, (c: Cursor) => Statement>([
   ["RESTORE", (c) => parseBackup(c, "restore")],
   ["GRANT", (c) => parseGrant(c, "grant")],
   ["REVOKE", (c) => parseGrant(c, "revoke")],
+  ["EXTERNAL", parseExternalDdl],
   ["KILL", parseKill],
   ["WATCH", parseWatch],
 ]);

@@ -1,0 +1,3 @@
+export * from "./define.js";
+export * from "./grant.js";
+export * from "./show.js";
