@@ -15,18 +15,32 @@ const worker = await build({
   minifyWhitespace: true,
 });
 
-// A worker file breaks under test runners and in users' bundles, so the worker travels as a string.
-const workerSource = {
-  name: "worker-source",
+const workbench = await build({
+  ...shared,
+  platform: "browser",
+  target: "es2023",
+  entryPoints: ["src/workbench/main.tsx", "src/workbench/styles/index.css"],
+  outdir: "workbench",
+  format: "esm",
+  write: false,
+  minify: true,
+  legalComments: "eof",
+});
+const [script, style] = workbench.outputFiles.map(({ text }) => text);
+
+// Files beside the code break under test runners and in users' bundles, so the worker and the page travel as strings.
+const embedded = {
+  "glasshouse:worker-source": { contents: worker.outputFiles[0].text, loader: "text" },
+  "glasshouse:workbench": { contents: JSON.stringify({ script, style }), loader: "json" },
+};
+const embedding = {
+  name: "embedding",
   setup(bundler) {
-    bundler.onResolve({ filter: /^glasshouse:worker-source$/ }, () => ({
-      path: "worker-source",
+    bundler.onResolve({ filter: /^glasshouse:/ }, ({ path }) => ({
+      path: path.split(":")[1],
       namespace: "glasshouse",
     }));
-    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, () => ({
-      contents: worker.outputFiles[0].text,
-      loader: "text",
-    }));
+    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, ({ path }) => embedded[`glasshouse:${path}`]);
   },
 };
 
@@ -43,7 +57,7 @@ await build({
   format: "esm",
   splitting: true,
   external,
-  plugins: [workerSource],
+  plugins: [embedding],
 });
 chmodSync(join(root, "dist/cli.js"), 0o755);
 

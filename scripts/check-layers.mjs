@@ -22,7 +22,7 @@ const source = join(import.meta.dirname, "../src");
 const depthOf = (file) => layers.findIndex((names) => names.includes(file.split(sep)[0]));
 const problems = [];
 
-for (const file of readdirSync(source, { recursive: true }).filter((name) => name.endsWith(".ts"))) {
+for (const file of readdirSync(source, { recursive: true }).filter((name) => /\.tsx?$/.test(name))) {
   if (depthOf(file) < 0) problems.push(`src/${file} is in no layer`);
   for (const [, path] of readFileSync(join(source, file), "utf8").matchAll(/(?:from |import\(?\s*)"(\.[^"]+)"/g)) {
     const target = relative(source, join(source, dirname(file), path));

@@ -127,7 +127,7 @@ test("advise ranks changes for the logged workload, with those who would lose", 
   for (let shop = 0; shop < 5; shop++) await db.query("SELECT sum(amount) FROM visits WHERE shop = ?", [shop]);
   await db.query("SELECT sum(amount) FROM visits WHERE ts < '2025-01-02 00:00:00'");
   const [best] = (await db.query("SELECT * FROM advise('visits')")).rows;
-  assert.equal(best.fix, "ALTER TABLE default.visits MODIFY ORDER BY (shop, ts)".replace("default", '"default"'));
+  assert.equal(best.fix, "ALTER TABLE default.visits MODIFY ORDER BY (shop, ts)");
   assert.equal(best.granules_now, 5 * 293 + 2);
   assert(best.granules_after < best.granules_now / 5);
   assert.match(best.gains.join(), /5×: SELECT .* WHERE shop = \?/);

@@ -16,6 +16,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 /** Each is loaded only when it is asked for. `run` takes the arguments after the name, and tells whether all went well. */
 const subcommands = new Map<string, () => Promise<{ run(args: readonly string[]): Promise<boolean> }>>([
   ["server", () => import("./server.js")],
+  ["ui", () => import("./ui.js")],
 ]);
 
 try {

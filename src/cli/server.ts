@@ -6,7 +6,7 @@ import { startServer } from "../server/server.js";
 import { readNamedFile } from "./files.js";
 import { readNamedValues } from "./options.js";
 
-function numberOf(text: string): number {
+export function numberOf(text: string): number {
   if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError("It takes a number.");
   return Number(text);
 }
@@ -43,17 +43,20 @@ The password of the user default is GLASSHOUSE_PASSWORD. Without it, one is made
   return { ...options, tls, settings, readOnly: readonly, password: process.env.GLASSHOUSE_PASSWORD || undefined };
 }
 
-/** Serves until SIGTERM or SIGINT. A second signal ends the process at once. */
-export async function run(args: readonly string[]): Promise<boolean> {
-  const options = await readOptions(args);
-  const { path, host = "", password, tls } = options;
-  const stopped = new Promise<void>((resolve) => {
+/** Settles at SIGTERM or SIGINT. A second signal ends the process at once. */
+export const untilSignal = (): Promise<void> =>
+  new Promise((resolve) => {
     const stop = (): void => {
       process.off("SIGTERM", stop).off("SIGINT", stop);
       resolve();
     };
     process.on("SIGTERM", stop).on("SIGINT", stop);
   });
+
+export async function run(args: readonly string[]): Promise<boolean> {
+  const options = await readOptions(args);
+  const { path, host = "", password, tls } = options;
+  const stopped = untilSignal();
   const server = await startServer(options);
   const lines = [
     `Listening for HTTP on ${server.url}`,

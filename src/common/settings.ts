@@ -121,6 +121,7 @@ export const settingDefinitions = {
 
   // Profiles and logs
   explain_style: choice(["clickhouse", "postgres"], "The layout of a plain EXPLAIN and of EXPLAIN ANALYZE."),
+  explain_hide_literals: flag(false, "explain_run, diagnose_run and plan_diff show `?` in place of each literal."),
   log_queries: flag(true, "Statements are kept in system.query_log, with their plans and profiles."),
   log_processors_profiles: flag(false, "A query's processors are listed in system.processors_profile_log."),
   log_comment: text("", "Any text, to find a query by in system.query_log."),

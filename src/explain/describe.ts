@@ -25,6 +25,7 @@ export type Subject = Readonly<{
   sql: string;
   /** Where `sql` stands in the text that the plan's spans point into. Without it, the description has no spans. */
   span: Span | undefined;
+  backslashEscapes?: boolean;
   settings: Settings;
   /** Each gives its plan too. */
   pipelines: readonly Pipeline[];
@@ -57,6 +58,12 @@ const nodesUnder = (expression: Expression): Expression[] => [
   expression,
   ...childrenOf(expression).flatMap(nodesUnder),
 ];
+
+/** What the user wrote that a step computes. The columns that a projection only passes on are not its work. */
+function writtenIn(step: Plan): readonly Readonly<{ span?: Span }>[] {
+  const expressions = expressionsOf(step).filter(({ kind }) => kind !== "column" || step.kind !== "project");
+  return "calls" in step ? [...step.calls, ...expressions] : expressions;
+}
 
 /** The table and columns that a call is a function of, if that is all that it depends on. */
 function sourceOf(call: Expression, step: Plan): ExpressionFigures["source"] {
@@ -104,7 +111,8 @@ function describeCosts(
 
 function figuresOf(own: readonly Entry[], last: readonly Entry[], expressions: ExpressionFigures[]): StepFigures {
   const output = sumOf(last.flatMap(({ lanes }) => lanes));
-  const lanes = last.reduce((sum, entry) => sum + entry.lanes.length, 0);
+  const outputLanes = last.reduce((sum, entry) => sum + entry.lanes.length, 0);
+  const lanes = Math.max(outputLanes, ...own.map((entry) => entry.lanes.length));
   return { ...sumOf(own.flatMap((entry) => entry.lanes)), rows: output.rows, bytes: output.bytes, lanes, expressions };
 }
 
@@ -169,9 +177,7 @@ class StepDescriber {
       kind: step.kind,
       name: read?.step ?? STEP_NAMES[step.kind],
       span: place(step.span),
-      expressionSpans: expressionsOf(step)
-        .filter(({ kind }) => kind !== "column" || step.kind !== "project")
-        .flatMap(({ span }) => place(span) ?? []),
+      expressionSpans: writtenIn(step).flatMap(({ span }) => place(span) ?? []),
       header: outputColumns(step).map((column) => ({ name: write.column(column), type: typeName(column.type) })),
       facts: facts.of(step),
       estimate: estimate && {
@@ -226,7 +232,7 @@ function describeRun(run: Run, profile: Profile, subject: Subject): RunDescripti
 }
 
 export function describe(subject: Subject, run?: Run): Description {
-  const { sql, settings, pipelines } = subject;
+  const { sql, backslashEscapes, settings, pipelines } = subject;
   const profile = new Profile(pipelines);
   if (run) for (const report of run.reports) profile.record(report, run.startedAt, run.runningSince);
   const steps = new StepDescriber(subject, profile, run !== undefined);
@@ -237,6 +243,7 @@ export function describe(subject: Subject, run?: Run): Description {
   });
   return {
     sql,
+    backslashEscapes,
     settings: changedSettings(settings),
     plans,
     processors,

@@ -85,7 +85,7 @@ export type ExpressionFigures = Quoted &
     source?: Readonly<{ table: string; columns: readonly string[] }>;
   }>;
 
-/** `rows` and `bytes` are the step's output; `lanes` is 0 if it never ran. */
+/** `rows` and `bytes` are the step's output; `lanes` are those of its widest processor, and 0 if it never ran. */
 export type StepFigures = Figures & Readonly<{ lanes: number; expressions: readonly ExpressionFigures[] }>;
 
 export type StepDescription = Readonly<{
@@ -155,6 +155,8 @@ export type RunDescription = Readonly<{
 export type Description = Readonly<{
   /** The text that spans point into. */
   sql: string;
+  /** Set if the protocol that the text came by decides how its backslashes are read. */
+  backslashEscapes?: boolean;
   /** Those that differ from their defaults. */
   settings: Readonly<Record<string, string>>;
   /** A query has one. A write may have several, and a statement that failed early has none. */

@@ -10,7 +10,13 @@ export const igniteOptionDefaults = { format: ["text", "json", "dot"], verbosity
 export type IgniteOptions = Readonly<{ format: "text" | "json" | "dot"; verbosity: "0" | "1" | "2" }>;
 
 type Attributes = Record<string, Fact | undefined>;
-type Operator = Readonly<{ name: string; attributes: Attributes; rows?: number; inputs: readonly Operator[] }>;
+type Operator = Readonly<{
+  step?: number;
+  name: string;
+  attributes: Attributes;
+  rows?: number;
+  inputs: readonly Operator[];
+}>;
 
 const NAMES: Partial<Record<StepDescription["kind"], string>> = {
   values: "Values",
@@ -94,7 +100,7 @@ function operatorOf(step: StepDescription, consumerLanes: number, verbosity: num
   if (computesNothing(step) && !renames) return operatorOf(first, consumerLanes, verbosity);
   const rows = step.estimate?.rows;
   const inputs = step.inputs.map((input) => operatorOf(input, step.lanes, verbosity));
-  const operator = { name: nameOf(step), attributes: attributesOf(step, verbosity), rows, inputs };
+  const operator = { step: step.id, name: nameOf(step), attributes: attributesOf(step, verbosity), rows, inputs };
   if (step.lanes === 1 || consumerLanes > 1) return operator;
   return { name: "Exchange", attributes: { distribution: "single", lanes: step.lanes }, rows, inputs: [operator] };
 }
@@ -113,8 +119,9 @@ const textOf = (operator: Operator): string[] => [
   ...operator.inputs.flatMap(textOf).map((line) => `  ${line}`),
 ];
 
-const jsonOf = ({ name, attributes, rows, inputs }: Operator): object => ({
+const jsonOf = ({ step, name, attributes, rows, inputs }: Operator): object => ({
   operator: name,
+  step,
   ...attributes,
   est: { rows },
   inputs: inputs.map(jsonOf),

@@ -28,7 +28,7 @@ export function probeOf({ read, facts }: StepDescription): Probe | undefined {
 export const tableSql = (table: string): string =>
   table
     .split(/\.(.*)/s, 2)
-    .map((part) => quoteName(part))
+    .map((part, i) => (i === 0 && part === "default" ? part : quoteName(part)))
     .join(".");
 
 /** `table` is SQL. */

@@ -3,8 +3,9 @@ import type { Description } from "../../explain/description.js";
 import type { Finding, Inquiry } from "../../explain/diagnose/finding.js";
 import { diagnose } from "../../explain/diagnose/index.js";
 import { type GivenOptions, readFlags } from "../../explain/options.js";
+import { maskProse, maskSql, redact } from "../../explain/redact.js";
 import type * as ast from "../../sql/ast.js";
-import { parseStatement } from "../../sql/parser.js";
+import { type ParseOptions, parseStatement } from "../../sql/parser.js";
 import { nullable, types } from "../../types/data-type.js";
 import type { Value } from "../../types/value.js";
 import type { StatementContext } from "../context.js";
@@ -50,13 +51,31 @@ export function inquiryOf(context: StatementContext): Inquiry {
   };
 }
 
+const parseOptionsOf = ({ settings, backslashEscapes }: Description): ParseOptions => ({
+  semantics: settings.semantics === "clickhouse" ? "clickhouse" : "standard",
+  backslashEscapes,
+});
+
 export async function findingsOf(description: Description, context: StatementContext): Promise<Finding[]> {
-  const semantics = description.settings.semantics === "clickhouse" ? "clickhouse" : "standard";
-  const backslashEscapes = context.session.client?.protocol.backslashEscapes;
-  const statement = await unlessRefused(context, () =>
-    parseStatement(description.sql, { semantics, backslashEscapes }),
-  );
+  const statement = await unlessRefused(context, () => parseStatement(description.sql, parseOptionsOf(description)));
   return diagnose(description, statement, inquiryOf(context));
+}
+
+export function withoutLiterals(
+  run: Description,
+  found: readonly Finding[],
+): Readonly<{ description: Description; findings: Finding[] }> {
+  const options = parseOptionsOf(run);
+  const { redacted, place } = redact(run, options);
+  const mask = (sql: string | undefined): string | undefined => sql && maskSql(sql, options).text;
+  const findings = found.map(({ message, span, sqlText, fix, ...finding }) => ({
+    ...finding,
+    message: maskProse(message),
+    span: span && place(span),
+    sqlText: mask(sqlText),
+    fix: mask(fix),
+  }));
+  return { description: redacted, findings };
 }
 
 export const FINDING_COLUMNS = [

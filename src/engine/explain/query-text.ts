@@ -7,6 +7,7 @@ import { itemLines } from "../../explain/query-tree/items.js";
 import { resolvedItem } from "../../explain/query-tree/resolved.js";
 import { unresolvedItem } from "../../explain/query-tree/unresolved.js";
 import type * as ast from "../../sql/ast.js";
+import type { PlacedLine } from "../../sql/ast-text.js";
 import { dialectOf, printQuery, printStatement } from "../../sql/printer.js";
 import type { StatementContext } from "../context.js";
 import { lower } from "../planning.js";
@@ -42,7 +43,7 @@ export async function queryTreeLines(
   { statement }: ast.Explain,
   given: GivenOptions,
   context: StatementContext,
-): Promise<string[]> {
+): Promise<PlacedLine[]> {
   const { passes, ...others } = given;
   const flags = readFlags(
     "QUERY TREE",
@@ -52,7 +53,7 @@ export async function queryTreeLines(
   if (!flags.dump_tree && !flags.dump_ast) fail("BAD_ARGUMENTS", "EXPLAIN QUERY TREE needs dump_tree or dump_ast");
   const query = queryOf(statement, "QUERY TREE");
   const root = runsThePass("passes", passes) && flags.run_passes ? (await lower(query, context)).tree.root : undefined;
-  const sections: string[][] = flags.dump_passes && root ? [[PASS]] : [];
+  const sections: PlacedLine[][] = flags.dump_passes && root ? [[{ text: PASS }]] : [];
   if (flags.dump_tree) {
     sections.push(
       itemLines(root ? resolvedItem(root) : unresolvedItem(query, (value) => analyzeConstant(value, context))),
@@ -60,7 +61,11 @@ export async function queryTreeLines(
   }
   if (flags.dump_ast) {
     const options = { dialect: dialectOf(context.settings.semantics), multiline: true };
-    sections.push(printQuery(root ? querySyntax(root) : query, options).split("\n"));
+    sections.push(
+      printQuery(root ? querySyntax(root) : query, options)
+        .split("\n")
+        .map((text) => ({ text })),
+    );
   }
-  return sections.flatMap((lines, i) => (i > 0 ? ["", ...lines] : lines));
+  return sections.flatMap((lines, i) => (i > 0 ? [{ text: "" }, ...lines] : lines));
 }

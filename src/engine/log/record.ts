@@ -19,6 +19,7 @@ export type RunRecord = Readonly<{
   sql: string;
   /** Where `sql` stands in the request's text. Absent if it is not the same as there. */
   span: Span | undefined;
+  backslashEscapes: boolean | undefined;
   kind: string;
   user: string;
   database: string;
@@ -75,6 +76,7 @@ export function recordOf(context: StatementContext, statement: ast.Statement | u
   return {
     sql,
     span: sql === written ? statement?.span : undefined,
+    backslashEscapes: session.client?.protocol.backslashEscapes,
     kind: statement?.kind ?? "",
     user: context.access.user.name,
     database: session.database,

@@ -6,7 +6,8 @@ import { type GivenOptions, readFlags } from "../../explain/options.js";
 import { layoutFor } from "../../explain/styles.js";
 import { optimize } from "../../planner/optimize.js";
 import type * as ast from "../../sql/ast.js";
-import { astLines } from "../../sql/ast-text.js";
+import { astLines, type PlacedLine } from "../../sql/ast-text.js";
+import { nullable, types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 import { estimate } from "../explain/estimate.js";
 import { queryTreeLines, syntaxLines } from "../explain/query-text.js";
@@ -31,13 +32,28 @@ const planForm =
     return layout.lines(description, performance.now() - start);
   };
 
+const SPAN_COLUMNS = ["start", "end"].map((name) => ({ name, type: nullable(types.UInt32) }));
+
+/** Adds the option `spans`: where the text of each line's node starts and ends in the explained statement. */
+const withSpans =
+  (linesOf: (...given: Parameters<Form>) => Promise<PlacedLine[]>): Form =>
+  async (explain, { spans = 0, ...options }, context) => {
+    const lines = await linesOf(explain, options, context);
+    if (!readFlags("AST", { spans: false }, { spans }).spans) return lines.map(({ text }) => text);
+    const origin = explain.statement.span.start;
+    const rows = lines.map(({ text, span }) =>
+      span && span.start >= origin ? [text, span.start - origin, span.end - origin] : [text, null, null],
+    );
+    return resultOf([...textColumns("explain"), ...SPAN_COLUMNS], rows, context);
+  };
+
 const forms: Record<ast.ExplainForm, Form> = {
-  async ast({ statement }, options, context) {
+  ast: withSpans(async ({ statement }, options, context) => {
     readFlags("AST", {}, options);
     return astLines(statement, context.request.sql);
-  },
+  }),
   syntax: syntaxLines,
-  queryTree: queryTreeLines,
+  queryTree: withSpans(queryTreeLines),
   async optimizer({ statement }, options, context) {
     readFlags("OPTIMIZER", {}, options);
     const { plan, ids } = await lowerStatement(statement, context);

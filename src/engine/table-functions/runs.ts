@@ -24,6 +24,12 @@ function runWithId(queryId: string, { session, access }: StatementContext): Desc
   );
 }
 
+async function shownRun(queryId: string, context: StatementContext): Promise<Description> {
+  const description = runWithId(queryId, context);
+  if (!context.settings.explain_hide_literals) return description;
+  return (await import("../explain/diagnosis.js")).withoutLiterals(description, []).description;
+}
+
 export const explainRun: TableFunction = {
   name: "explain_run",
   summary: "`explain_run(query_id [, format])`: the plan of a past run, with what each step did.",
@@ -32,7 +38,7 @@ export const explainRun: TableFunction = {
   async open(call, context) {
     const [queryId, format = "plan"] = textArguments(call);
     const { pastRunLines } = await import("../../explain/styles.js");
-    const lines = await pastRunLines(runWithId(queryId, context), format);
+    const lines = await pastRunLines(await shownRun(queryId, context), format);
     return tableOf(
       this.name,
       textColumns("explain"),
@@ -49,8 +55,10 @@ export const diagnoseRun: TableFunction = {
   privilege: undefined,
   async open(call, context) {
     const [queryId] = textArguments(call);
-    const { FINDING_COLUMNS, findingRow, findingsOf } = await import("../explain/diagnosis.js");
-    const findings = await findingsOf(runWithId(queryId, context), context);
+    const { FINDING_COLUMNS, findingRow, findingsOf, withoutLiterals } = await import("../explain/diagnosis.js");
+    const run = runWithId(queryId, context);
+    const whole = await findingsOf(run, context);
+    const findings = context.settings.explain_hide_literals ? withoutLiterals(run, whole).findings : whole;
     const places = ["step", "start", "end"].map((name) => ({ name, type: { ...types.UInt32, nullable: true } }));
     const rows = findings.map((found) => [
       ...findingRow(found),
@@ -68,7 +76,7 @@ export const planDiff: TableFunction = {
   arity: [2, 2],
   privilege: undefined,
   async open(call, context) {
-    const [first, second] = textArguments(call).map((queryId) => runWithId(queryId, context));
+    const [first, second] = await Promise.all(textArguments(call).map((queryId) => shownRun(queryId, context)));
     const { differences } = await import("../../explain/diff.js");
     const rows = differences(first, second).map(({ kind, what, before, after }) => [kind, what, before, after]);
     return tableOf(this.name, textColumns("kind", "what", "before", "after"), rows);

@@ -88,7 +88,7 @@ async function findingOf(subject: Case, step: StepDescription, suspect: Suspect)
   if (!regrouped && !isSlow) return undefined;
   const perRow = nanoseconds >= 1e5 ? formatMs(nanoseconds / 1e6) : `${formatCount(nanoseconds)} ns`;
   const facts =
-    `${text} takes ${formatShare(totalMs, subject.workMs)} of the work (${formatMs(totalMs)}), in the ${step.name} ` +
+    `The call of ${suspect.name} takes ${formatShare(totalMs, subject.workMs)} of the work (${formatMs(totalMs)}), in the ${step.name} ` +
     `step: it runs for ${counted(rows, "row")}, at ${perRow} each.`;
   const found = { kind: "bottleneck", step: step.id, span, sqlText: text };
   if (regrouped) {

@@ -1,4 +1,5 @@
 /** Time that goes to the state of a table, or to there being none. */
+import { tableNameOfFile } from "../../sql/file-table-name.js";
 import { quoteName } from "../../sql/printer.js";
 import type { StepDescription } from "../description.js";
 import { isTableFunction } from "../operators.js";
@@ -45,7 +46,7 @@ function loadingFix(scan: StepDescription, { description: { sql }, statement }: 
   const call = nodesIn(statement, "tableFunction").find(({ span }) => contains(span, scan.span))?.call;
   const [path] = call?.args ?? [];
   if (!call || path?.kind !== "string" || statement?.kind !== "query") return undefined;
-  const name = quoteName(/([\p{L}_][\p{L}\p{N}_]*)[^/\\]*$/u.exec(path.value.replace(/.*[/\\]/, ""))?.[1] ?? "loaded");
+  const name = quoteName(tableNameOfFile(path.value));
   return `CREATE TABLE ${name} AS SELECT * FROM ${textAt(sql, call.span)};\n${edited(sql, [{ span: call.span, text: name }])}`;
 }
 

@@ -1,10 +1,12 @@
 /** The lines of EXPLAIN QUERY TREE. */
+import type { Span } from "../../common/errors.js";
+import type { PlacedLine } from "../../sql/ast-text.js";
 import { type DataType, typeName } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import type { Value } from "../../types/value.js";
 
 /** A line and those under it. Nodes get their ids in the order of printing, so `text` is called only then. */
-export type Item = Readonly<{ text: () => string; children: readonly Item[] }>;
+export type Item = Readonly<{ text: () => string; children: readonly Item[]; span?: Span }>;
 
 export const heading = (text: string, ...children: Item[]): Item => ({ text: () => text, children });
 export const clause = (title: string, child: Item | undefined): Item[] => (child ? [heading(title, child)] : []);
@@ -68,10 +70,10 @@ export class ItemWriter {
   }
 }
 
-export function itemLines(root: Item): string[] {
-  const lines: string[] = [];
-  const print = ({ text, children }: Item, indent: string): void => {
-    lines.push(indent + text());
+export function itemLines(root: Item): PlacedLine[] {
+  const lines: PlacedLine[] = [];
+  const print = ({ text, children, span }: Item, indent: string): void => {
+    lines.push({ text: indent + text(), span });
     for (const child of children) print(child, `${indent}  `);
   };
   print(root, "");

@@ -31,6 +31,10 @@ class TreeWriter extends ItemWriter {
   }
 
   private expression(expression: Expression, context: Context): Item {
+    return { ...this.unplaced(expression, context), span: expression.span };
+  }
+
+  private unplaced(expression: Expression, context: Context): Item {
     const { type } = expression;
     switch (expression.kind) {
       case "constant":
@@ -131,7 +135,7 @@ class TreeWriter extends ItemWriter {
         own([...source.columns, ...source.computed.map(({ column }) => column)], source);
         const details = [nextAlias(), `${args ? "table_function_name" : "table_name"}: ${name}`, final && "final: 1"];
         const children = clause("ARGUMENTS", this.expressions(args ?? [], context));
-        return this.node(args ? "TABLE_FUNCTION" : "TABLE", () => details, children, source);
+        return { ...this.node(args ? "TABLE_FUNCTION" : "TABLE", () => details, children, source), span: source.span };
       }
       case "workingTable":
         own(source.columns, source);
@@ -214,7 +218,10 @@ class TreeWriter extends ItemWriter {
         query.grouping?.withTotals && "is_group_by_with_totals: 1",
         query.grouping?.sets && `grouping_sets: ${query.grouping.sets.map((set) => `(${set.join(", ")})`).join(" ")}`,
       ];
-      return this.node("QUERY", () => [...details, ...flags], this.select(query, context), query);
+      return {
+        ...this.node("QUERY", () => [...details, ...flags], this.select(query, context), query),
+        span: query.span,
+      };
     }
     if (query.kind === "values") {
       const rows = query.rows.flatMap((row) => this.expressions(row, context) ?? []);

@@ -20,6 +20,7 @@ import {
   listIfAny,
   nameNode,
   node,
+  placed,
   settingsNode,
   stringNode,
   type TextNode,
@@ -36,7 +37,10 @@ export const optionalNode = (expression: Expression | undefined, sql: string): C
 
 export function expressionNode(expression: Expression, sql: string): TextNode {
   return aliased(
-    isLiteral(expression) ? node(`Literal ${literalText(expression)}`) : compoundNode(expression, sql),
+    placed(
+      isLiteral(expression) ? node(`Literal ${literalText(expression)}`) : compoundNode(expression, sql),
+      expression,
+    ),
     expression.alias,
   );
 }

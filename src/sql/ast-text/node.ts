@@ -1,8 +1,9 @@
+import type { Span } from "../../common/errors.js";
 import type { Name } from "../ast.js";
 import { quoteWithEscapes } from "../escapes.js";
 
 /** A node of ClickHouse's own syntax tree. */
-export type TextNode = Readonly<{ label: string; children: readonly TextNode[] }>;
+export type TextNode = Readonly<{ label: string; children: readonly TextNode[]; span?: Span }>;
 
 /** Children that are absent are left out. */
 export type Child = TextNode | undefined | false;
@@ -19,6 +20,8 @@ export const settingsNode = (settings: readonly unknown[] | undefined): Child =>
 export const stringNode = (text: string | undefined): Child =>
   text !== undefined && node(`Literal ${quoteWithEscapes(text)}`);
 
-export function aliased({ label, children }: TextNode, alias: Name | undefined): TextNode {
-  return { label: alias ? `${label} (alias ${alias.text})` : label, children };
+export const placed = (text: TextNode, { span }: Readonly<{ span: Span }>): TextNode => ({ ...text, span });
+
+export function aliased({ label, children, span }: TextNode, alias: Name | undefined): TextNode {
+  return { label: alias ? `${label} (alias ${alias.text})` : label, children, span };
 }

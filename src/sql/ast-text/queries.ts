@@ -1,11 +1,11 @@
 import type { Expression, FromItem, GroupBy, Query, Select, TableItem, With } from "../ast.js";
 import { numberLiteral, operator, selectAllFrom } from "../build.js";
 import { dotted, expressionNode, expressionNodes, optionalNode, orderNode } from "./expressions.js";
-import { aliased, type Child, list, listIfAny, node, settingsNode, type TextNode } from "./node.js";
+import { aliased, type Child, list, listIfAny, node, placed, settingsNode, type TextNode } from "./node.js";
 import { statementNode } from "./statements.js";
 
 export function queryNode(query: Query, sql: string): TextNode {
-  return node("SelectWithUnionQuery", [list(unionInputs(query, undefined, sql))]);
+  return placed(node("SelectWithUnionQuery", [list(unionInputs(query, undefined, sql))]), query);
 }
 
 /** ClickHouse flattens nested unions of one kind, and a WITH before the first SELECT is shown in each. */
@@ -110,7 +110,7 @@ function ratioNode(ratio: Expression | undefined): Child {
 export function tableNode(item: TableItem, sql: string): TextNode {
   const { alias, sample } = item;
   return node("TableExpression", [
-    aliased(sourceNode(item, sql), alias),
+    aliased(placed(sourceNode(item, sql), item), alias),
     ratioNode(sample?.ratio),
     ratioNode(sample?.offset),
   ]);
