@@ -15,7 +15,7 @@ function columnIsNeverNull(plan: Plan, id: ColumnId): boolean {
       const column = plan.columns.find((own) => own.id === id);
       if (!column) return false;
       const known = plan.table.statistics().column(column.name);
-      return !column.type.nullable || (known?.exact && known.nulls === 0) || isRejected(plan.filters);
+      return !column.type.nullable || (known?.exact && known.nulls === 0) || known?.unique || isRejected(plan.filters);
     }
     case "filter":
       return isRejected(conjuncts(plan.condition)) || columnIsNeverNull(plan.inputs[0], id);

@@ -18,6 +18,7 @@ import {
   sameItems,
   withFilter,
 } from "./conditions.js";
+import { simplify } from "./logic.js";
 import type { FilterStep, JoinStep, JoinType, Plan, UnionAllStep } from "./plan.js";
 import type { RuleContext } from "./rule.js";
 import { branchDefinitions, type Definitions, definitionsOf, substitute } from "./substitute.js";
@@ -116,6 +117,12 @@ class FilterPusher {
     return this.stop(unfiltered, pending);
   }
 
+  /** A column may be a constant below, which settles parts of the condition. */
+  private restated(condition: Expression, definitions: Definitions): Expression {
+    const below = substitute(condition, definitions);
+    return below === condition ? below : simplify(below, this.context.conventions);
+  }
+
   private stop(plan: Plan, kept: Conjuncts): Plan {
     return withFilter(plan, kept, this.context.conventions);
   }
@@ -147,7 +154,7 @@ class FilterPusher {
     const [moved, kept] = this.split(pending, (condition) => {
       if (!readsOnly(condition, ids)) return undefined;
       if (!("get" in columns)) return condition;
-      const below = substitute(condition, columns);
+      const below = this.restated(condition, columns);
       return below !== condition && isLargerThan(below, LARGEST_MOVED_CONDITION) ? undefined : below;
     });
     const filtered = mapInputs(plan, (input) => this.push(input, moved));
@@ -165,7 +172,7 @@ class FilterPusher {
     const [moved, kept] = this.split(pending, (condition) => condition);
     const filtered = mapInputs(plan, (input, i) => {
       const definitions = branchDefinitions(plan, i);
-      const translated = moved.map((condition) => substitute(condition, definitions));
+      const translated = moved.flatMap((condition) => conjuncts(this.restated(condition, definitions)));
       return this.push(input, translated);
     });
     return this.stop(filtered, kept);

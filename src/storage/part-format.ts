@@ -18,6 +18,13 @@ const USUAL_CHUNK_ROWS = 65_536;
 export const chunkRowsFor = (granularity: number): number =>
   granularity * Math.max(1, Math.floor(USUAL_CHUNK_ROWS / granularity));
 
+const FEWEST_SAMPLED_ROWS = 64;
+export const MOST_SAMPLED_ROWS = 1024;
+
+/** A sample adds at most a sixteenth to a part's rows, so a very small part has none. */
+export const sampleSize = (rows: number): number =>
+  rows >>> 4 < FEWEST_SAMPLED_ROWS ? 0 : Math.min(MOST_SAMPLED_ROWS, rows >>> 4);
+
 export type Section = Readonly<{ offset: number; bytes: number; checksum: number }>;
 
 /** Strings that are compressed together. `bytes` is their length before compression. */
@@ -34,6 +41,10 @@ export type ColumnFooter = Readonly<{
   min?: Value;
   max?: Value;
   distinct?: number;
+  /** Each value is above the one before it, and none is NULL. */
+  increasing?: true;
+  /** The values of `sampleSize` rows, as JSON. */
+  sample?: Section;
   /** With it, the chunks hold codes. */
   dictionary?: readonly DictionaryPage[];
   /** A `ColumnIndex`. */

@@ -3,6 +3,7 @@ import { type Address, bytesAt } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import { fail } from "../common/errors.js";
 import { chargeBytes } from "../common/meter.js";
+import type { Value } from "../types/value.js";
 import { ByteReader } from "./encodings/bytes.js";
 import { type FileSystemDescriptor, openFileSystem } from "./file-system.js";
 import { fromJson } from "./json.js";
@@ -12,13 +13,13 @@ import {
   chunkRowsFor,
   chunkSection,
   decodeTrailer,
+  type IndexFooter,
   newColumnIndex,
   PART_FORMAT_VERSION,
   PART_MAGIC,
   type PartFooter,
   type PrimaryIndex,
   type RowsFooter,
-  type IndexFooter,
   type Section,
   TRAILER_BYTES,
 } from "./part-format.js";
@@ -59,6 +60,7 @@ export class Part {
   private loadedPrimaryIndex: PrimaryIndex | undefined;
   private placedColumns: Map<number, PlacedColumn> | undefined;
   private readonly indexes = new Map<number, ColumnIndex>();
+  private readonly samples = new Map<number, readonly Value[]>();
   private readonly sortedIndexes = new Map<number, Part>();
   private readonly skipIndexes = new Map<Section, Uint8Array>();
 
@@ -127,6 +129,12 @@ export class Part {
     return this.columns.get(id) ?? this.failAsDamaged("it lacks one of the table's columns");
   }
 
+  sample(id: number): readonly Value[] | undefined {
+    const section = this.column(id).sample;
+    if (section && !this.samples.has(id)) this.samples.set(id, this.readJson(section, "a column's sample"));
+    return this.samples.get(id);
+  }
+
   column(id: number): ColumnFooter {
     return this.placed(id).column;
   }
@@ -142,7 +150,10 @@ export class Part {
       const { footer } = this;
       const index = this.indexFooter(id);
       const earlier = footer.indexes?.slice(0, footer.indexes.indexOf(index)) ?? [];
-      entries = new Part(this.handle, earlier.reduce((sum, { rows }) => sum + allSlotsOf(rows), allSlotsOf(footer)));
+      entries = new Part(
+        this.handle,
+        earlier.reduce((sum, { rows }) => sum + allSlotsOf(rows), allSlotsOf(footer)),
+      );
       entries.loadedFooter = index.rows;
       this.sortedIndexes.set(id, entries);
     }
@@ -187,7 +198,8 @@ export class Part {
     const sections = [primaryIndex, ...indexes.flatMap((index) => index.sections ?? [])];
     for (const { id, index, dictionary = [] } of columns) {
       sections.push(index, ...dictionary.map(({ section }) => section));
-      for (let chunk = 0; chunk < chunksIn(this.footer); chunk++) sections.push(chunkSection(this.columnIndex(id), chunk));
+      for (let chunk = 0; chunk < chunksIn(this.footer); chunk++)
+        sections.push(chunkSection(this.columnIndex(id), chunk));
     }
     for (const section of sections) yield this.readChecked(section, Buffer.allocUnsafe(section.bytes), "its data");
     for (const { id, rows } of indexes) if (rows) yield* this.sortedIndex(id).verify();

@@ -78,6 +78,7 @@ function aggregateProfile({ keys, grouping, groupLimit = Infinity }: AggregateSt
 export class Estimator {
   readonly #known = new Map<Plan, Profile>();
   readonly #ctes = new Map<number, Plan>();
+  readonly #widths = new Map<Plan, number>();
   readonly #corrections = new Map<string, number>();
   #searched: Plan | undefined;
   #samples: boolean | undefined;
@@ -96,7 +97,8 @@ export class Estimator {
   profile(plan: Plan): Profile {
     let profile = this.#known.get(plan);
     if (!profile) {
-      profile = this.#estimate(plan);
+      const { rows, column } = this.#estimate(plan);
+      profile = { rows, column: plan.kind === "scan" ? column : remembering(column) };
       this.#known.set(plan, profile);
     }
     return profile;
@@ -118,7 +120,14 @@ export class Estimator {
   }
 
   /** The bytes of a row. */
-  width(plan: Plan, columns: readonly Column[] = outputColumns(plan)): number {
+  width(plan: Plan): number {
+    const width = this.#widths.get(plan) ?? this.widthOf(plan, outputColumns(plan));
+    this.#widths.set(plan, width);
+    return width;
+  }
+
+  /** The bytes of some of its columns. */
+  widthOf(plan: Plan, columns: readonly Column[]): number {
     const profile = this.profile(plan);
     return columns.reduce((sum, { id, type }) => sum + (profile.column(id)?.bytes ?? bytesOf(type)), 0);
   }

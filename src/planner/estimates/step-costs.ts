@@ -30,11 +30,14 @@ type OwnCost = readonly [before: number, after: number];
 /** A step spills once it holds this share of the query's limit. */
 const SHARE_OF_LIMIT = 0.6;
 
+/** A top-N that keeps more sorts its rows again and again while it collects them. */
+const MOST_ROWS_SORTED_ONCE = 65_536;
+
 const costOfRow = (step: Plan): number => expressionsOf(step).reduce((sum, one) => sum + expressionCost(one), 0);
 
 function scanCost(scan: ScanStep, estimator: Estimator): OwnCost {
   const read = Math.min(tableProfile(scan).rows, scan.filters.length > 0 ? Infinity : (scan.limit ?? Infinity));
-  return [0, read * (costOfRow(scan) + READ_BYTE * estimator.width(scan, scan.columns))];
+  return [0, read * (costOfRow(scan) + READ_BYTE * estimator.widthOf(scan, scan.columns))];
 }
 
 function aggregateCost(step: AggregateStep, estimator: Estimator): OwnCost {
@@ -89,8 +92,10 @@ function ownCost(step: Plan, estimator: Estimator): OwnCost {
       const sorting = step.presorted ? 0 : sortCost(inputRows, estimator.width(input));
       return [computing + sorting, rows * OUTPUT_ROW * step.calls.length];
     }
-    case "topN":
-      return [computing + inputRows + 2 * sortCost(rows, estimator.width(input)), rows * OUTPUT_ROW];
+    case "topN": {
+      const sorts = step.count > MOST_ROWS_SORTED_ONCE ? 2 : 1;
+      return [computing + inputRows - rows + sorts * sortCost(rows, estimator.width(input)), rows * OUTPUT_ROW];
+    }
     case "limitBy":
       return [0, computing + inputRows * lookupCost(rows)];
     case "cte":

@@ -7,10 +7,11 @@ import { equalsOf, sourceOf, unwidened } from "../lineage.js";
 import type { JoinKey, JoinStep, Plan } from "../plan.js";
 import { commutesWithFilter, dropsUnmatched } from "../push-filters.js";
 import { defineStepRule, type RuleContext } from "../rule.js";
-import { mapInputs } from "../traverse.js";
+import { mapInputs, someStep } from "../traverse.js";
 
 /** A filter that keeps more than this share of the rows costs more than it saves. */
 const MOST_KEPT = 0.6;
+const PROBES_FOR_A_TRY = 100;
 const FEWEST_ROWS_WORTH_FILTERING = 1000;
 
 type RuntimeFilter = Readonly<{ id: number; share: number }>;
@@ -65,12 +66,19 @@ function keptShare({ left, right }: JoinKey, join: JoinStep, { estimator }: Rule
   return matchedRows(alone, probe, build).left / probe.rows;
 }
 
-function whyNot({ left, nullSafe }: JoinKey, share: number): string | undefined {
+/** A condition on the build side may keep fewer rows than expected, and a scan rests a filter that does not pay. */
+function isWorthTrying({ inputs: [probe, build] }: JoinStep, { estimator }: RuleContext): boolean {
+  const isFiltered = (step: Plan): boolean =>
+    step.kind === "filter" || (step.kind === "scan" && step.filters.length > 0);
+  return estimator.rows(build) * PROBES_FOR_A_TRY < estimator.rows(probe) && someStep(build, isFiltered);
+}
+
+function whyNot({ left, nullSafe }: JoinKey, isPromising: boolean): string | undefined {
   if (nullSafe) return "NULL matches NULL in this key";
   if (storedForm(left).kind !== "column") return "the key on the probing side is computed, not a stored column";
   const { kind } = layoutOf(left.type);
   if (kind !== "integer" && kind !== "string") return "only whole numbers, dates and strings can be filtered so";
-  return share > MOST_KEPT ? "nearly every row is expected to find a match" : undefined;
+  return isPromising ? undefined : "nearly every row is expected to find a match";
 }
 
 export const addRuntimeFilters = defineStepRule({
@@ -83,7 +91,7 @@ export const addRuntimeFilters = defineStepRule({
     const runtimeFilters: { id: number; key: number }[] = [];
     join.keys.forEach((key, position) => {
       const share = keptShare(key, join, context);
-      const reason = whyNot(key, share);
+      const reason = whyNot(key, share <= MOST_KEPT || isWorthTrying(join, context));
       if (reason) context.decline(reason, key.left);
       const column = storedForm(key.left);
       if (reason || column.kind !== "column") return;

@@ -15,12 +15,14 @@ import { withoutNeedlessGrouping } from "./remove-groupings.js";
 /** Estimates of groups are rough, so a second aggregation must promise to save this share. */
 const LEAST_SAVING = 0.2;
 const FEWEST_ROWS = 10_000;
+const DEEPEST_PLACE = 8;
 
 /** An input of a tree of joins, and the way to it from the top. */
 type Place = Readonly<{ rows: Plan; path: readonly Readonly<{ join: JoinStep; side: number }>[]; isFilled: boolean }>;
 
 /** The places whose rows have all that `read` needs. */
 function placesBelow({ rows, path, isFilled }: Place, read: readonly Expression[]): Place[] {
+  if (path.length >= DEEPEST_PLACE) return [];
   if (rows.kind !== "join" || rows.any || rows.asof || rows.fillsDefaults || rows.type === "single") return [];
   const isOneSided = ["semi", "anti", "mark", "rightSemi", "rightAnti"].includes(rows.type);
   return rows.inputs.flatMap((input, side) => {

@@ -12,7 +12,7 @@ export const dropDeterminedKeys = defineStepRule({
   on: ["aggregate"],
   rewrite(aggregate, { ids, estimator, conventions }) {
     if (aggregate.grouping || aggregate.groupLimit || aggregate.keys.length < 2) return aggregate;
-    const bytesOf = ({ column }: Computed): number => estimator.width(aggregate, [column]);
+    const bytesOf = ({ column }: Computed): number => estimator.widthOf(aggregate, [column]);
     const [calls, derived] = [[...aggregate.calls], new Map<ColumnId, Expression>()];
     let { keys } = aggregate;
     for (const key of keys.toSorted((a, b) => bytesOf(b) - bytesOf(a))) {

@@ -10,8 +10,7 @@ import { update } from "../traverse.js";
 const keyOf = (part: Expression): string =>
   isCall(part, "equals") ? part.args.map(expressionKey).sort().join("=") : expressionKey(part);
 
-/** Conjuncts that together mean the same. */
-export function factorDisjunction(condition: Expression, conventions: Conventions): Expression[] {
+function factor(condition: Expression, conventions: Conventions): Expression[] {
   const branches = disjuncts(condition).map(conjunctsOf);
   if (branches.length < 2 || branches.every((parts) => parts.length === 1)) return [condition];
   const keys = branches.map((parts) => new Set(parts.map(keyOf)));
@@ -31,7 +30,7 @@ export const factorDisjunctions = defineStepRule({
   summary: "What every branch of an OR requires moves out of it, where it can be a join key or use an index.",
   on: ["filter", "join", "dependentJoin"],
   rewrite(step, { conventions }) {
-    const parts = conjuncts(step.condition).flatMap((part) => factorDisjunction(part, conventions));
+    const parts = conjuncts(step.condition).flatMap((part) => factor(part, conventions));
     const condition = conjoin(parts, conventions, step.condition);
     return condition ? update(step, { condition }) : step;
   },

@@ -21,7 +21,7 @@ export const fetchLate = defineStepRule({
     const needed = new Set([...topN.keys.map(({ expression }) => expression), ...scan.filters].flatMap(columnsRead));
     const isStored = (name: string): boolean => !scan.table.hiddenColumns?.some((hidden) => hidden.name === name);
     const late = scan.columns.filter(({ id, name }) => !needed.has(id) && isStored(name));
-    if (estimator.width(scan, late) < FEWEST_BYTES) return topN;
+    if (estimator.widthOf(scan, late) < FEWEST_BYTES) return topN;
     if (topN.count > MOST_FETCHED_ROWS || topN.count * ROWS_FOR_A_FETCH > scan.table.statistics().rows) {
       decline("it keeps too large a part of the table for fetching single rows to pay", topN.span);
       return topN;

@@ -1,14 +1,14 @@
 import { canFail, isDeterministic } from "../../expressions/binding.js";
 import { allOf, anyOf, reference } from "../../expressions/build.js";
 import { conjunctsOf, type Expression } from "../../expressions/expression.js";
-import { conjuncts, withoutRepeats } from "../conditions.js";
+import { columnsRead, conjuncts, withoutRepeats } from "../conditions.js";
+import { impliedBy } from "../logic.js";
 import type { CteScanStep, Plan } from "../plan.js";
 import { pushFilters } from "../push-filters.js";
 import { defineRule, type RuleContext } from "../rule.js";
 import { scansOf } from "../steps.js";
 import { substitute } from "../substitute.js";
 import { forEachStep, mapInputs, withInputs } from "../traverse.js";
-import { factorDisjunction } from "./factor-disjunctions.js";
 
 /** What a reader requires of the rows, in the columns of the table's definition. */
 function requiredBy(scan: CteScanStep, condition: Expression): Expression[] {
@@ -31,8 +31,9 @@ function visit(plan: Plan, context: RuleContext): Plan {
   let [definition] = plan.inputs;
   if (requirements.length === scansOf(plan.id, body).length) {
     const wanted = anyOf(withoutRepeats(requirements), context.conventions);
-    const conditions = conjunctsOf(wanted).flatMap((part) => factorDisjunction(part, context.conventions));
-    definition = pushFilters(definition, conditions, context);
+    // A condition on one column goes further down than the whole, and the readers still apply their own.
+    const conditions = columnsRead(wanted).flatMap((id) => impliedBy(wanted, new Set([id]), context.conventions));
+    definition = pushFilters(definition, conditions.length > 0 ? conditions : conjunctsOf(wanted), context);
   } else if (requirements.length > 0) context.decline(`some readers of ${plan.name} need all its rows`, plan.span);
   return withInputs(plan, [visit(definition, context), body]);
 }

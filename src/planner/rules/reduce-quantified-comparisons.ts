@@ -6,11 +6,11 @@ import { aggregateCall } from "../aggregates.js";
 import { outputIds } from "../columns.js";
 import { columnsRead, conjuncts, isComparisonName, readsAny, readsOnly } from "../conditions.js";
 import { comparesExactly } from "../lineage.js";
+import { negation } from "../logic.js";
 import type { JoinStep, Plan } from "../plan.js";
 import { defineStepRule, type RuleContext } from "../rule.js";
 import { replaceNodes } from "../substitute.js";
 import { mapExpressions, withInputs } from "../traverse.js";
-import { negation } from "./simplify-conditions.js";
 
 /** The one comparison through which the join looks at its right rows, and the position of their operand in it. */
 function onlyComparison({ inputs, keys, condition, mark }: JoinStep): readonly [Call, number] | undefined {

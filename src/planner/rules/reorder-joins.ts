@@ -12,6 +12,9 @@ import { defineRule, type RuleContext } from "../rule.js";
 import { joined } from "../steps.js";
 import { expressionsOf, mapInputs, withInputs } from "../traverse.js";
 
+/** The greedy search takes about the third power of this many steps. */
+const MOST_RELATIONS = 128;
+
 /** The step as a join that is inner or treats each left row on its own, if it can move. */
 function asMovableJoin(step: Plan): JoinStep | undefined {
   if (step.kind !== "join" || step.type === "full" || !expressionsOf(step).every(isDeterministic)) return undefined;
@@ -83,8 +86,13 @@ function build(root: JoinTree, graph: JoinGraph, span: Span | undefined, context
 
 function reorder(plan: Plan, context: RuleContext): Plan {
   const elements: Element[] = [];
+  const count = collect(plan, elements);
   // Two relations have only one order but for the build side, which has a rule of its own.
-  if (collect(plan, elements) < 3) return mapInputs(plan, (input) => reorder(input, context));
+  if (count < 3) return mapInputs(plan, (input) => reorder(input, context));
+  if (count > MOST_RELATIONS) {
+    context.decline(`more than ${MOST_RELATIONS} tables are joined, so they keep their written order`, plan.span);
+    return plan;
+  }
   const planned = elements.map((element) =>
     "relation" in element ? { ...element, relation: reorder(element.relation, context) } : element,
   );

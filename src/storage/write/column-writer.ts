@@ -10,8 +10,16 @@ import { layoutOf } from "../../types/layout.js";
 import { type Chunk, encodeChunk, gatherChunk } from "../encodings/chunk.js";
 import { StringEncoder } from "../encodings/strings.js";
 import { TEXT_BITS_DROPPED } from "../indexes/zone-map.js";
-import { type ColumnFooter, chunkRowsFor, type DictionaryPage, newColumnIndex, SKETCH_BYTES, type Zones } from "../part-format.js";
+import {
+  type ColumnFooter,
+  chunkRowsFor,
+  type DictionaryPage,
+  newColumnIndex,
+  SKETCH_BYTES,
+  type Zones,
+} from "../part-format.js";
 import { estimateDistinct } from "../sketch.js";
+import { isIncreasing, writeSample } from "./column-sample.js";
 import { ColumnSummary } from "./column-summary.js";
 import type { PartOutput } from "./part-output.js";
 
@@ -114,6 +122,8 @@ export function writeColumn(id: number, vector: Vector, text: TextFacts | undefi
     nulls,
     ...(hasBounds && { min: summary.min, max: summary.max }),
     distinct: isNested(type) ? undefined : Math.min(distinct, rows - nulls),
+    increasing: (nulls === 0 && isIncreasing(vector, rows)) || undefined,
+    sample: writeSample(vector, rows, output),
     dictionary: pages,
     index: output.section((out) => out.bytes(index.bytes)),
   };
