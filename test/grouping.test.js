@@ -83,10 +83,15 @@ describe("grouping gives DuckDB's answers", () => {
 
   for (const [kind, calls] of kinds) test(`${kind} calls without keys`, () => compare("", calls, lanes(2)));
 
+  const ways = Object.entries({
+    "on three lanes": lanes(3),
+    "on one lane": lanes(1),
+    "on two lanes": lanes(2),
+    "through the disk": { ...lanes(2), max_bytes_before_external_group_by: 1 },
+  });
+
   KEYS.forEach((keys, i) => {
-    for (const [turn, count] of [1, 3].entries()) {
-      const [kind, calls] = kinds[(i + turn) % kinds.length];
-      test(`${kind} calls by ${keys} on ${count} lanes`, () => compare(keys, calls, lanes(count)));
-    }
+    const [[kind, calls], [way, settings]] = [kinds[i % kinds.length], ways[i % ways.length]];
+    test(`${kind} calls by ${keys} ${way}`, () => compare(keys, calls, settings));
   });
 });

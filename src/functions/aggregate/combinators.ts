@@ -22,9 +22,10 @@ import {
 import type { Direction } from "../../kernels/sort/sort.js";
 import { SqlValue } from "../../kernels/sql-value.js";
 import { bare, type DataType, nullable, types, withNullable } from "../../types/data-type.js";
+import { layoutOf } from "../../types/layout.js";
 import { defaultValue } from "../../types/value.js";
 import type { Argument } from "../definition.js";
-import { expectArgument, isInteger, wholeParameter } from "./arguments.js";
+import { expectArgument, isInteger, isStandard, wholeParameter } from "./arguments.js";
 import { collecting } from "./collecting.js";
 import type { AggregateBinding, BindSite, Parts } from "./definition.js";
 import { keyed, zipLists } from "./keyed.js";
@@ -96,8 +97,11 @@ function changingResult(
   };
 }
 
+/** ClickHouse has no nullable arrays or maps. */
 const orNull: Combinator = (site, name) =>
-  changingResult(bindInner(site, name), ({ type, key }) => ({ type: nullable(bare(type)), key: `${key} or null` }));
+  changingResult(bindInner(site, name), ({ type, key }) =>
+    layoutOf(type).kind === "list" && !isStandard(site) ? {} : { type: nullable(bare(type)), key: `${key} or null` },
+  );
 
 /** The rows of `values`, and after them the one row of `otherwise`. */
 function withFallback(values: Vector, rows: number, otherwise: Vector, region: Region): Divided["records"] {

@@ -69,12 +69,15 @@ export function isPlainBinding(binding: AggregateBinding): boolean {
   );
 }
 
+/** `name` is properly spelled. */
+export type BoundAggregate = AggregateBinding & Readonly<{ name: string }>;
+
 export type BindSite = AggregateSite &
   Readonly<{
     /** Equal only for sites with the same function, parameters, argument types and semantics. */
     key: string;
     /** Another aggregate, by default with the same arguments and with no parameters. */
-    bind(name: string, args?: AggregateSite["args"], parameters?: AggregateSite["parameters"]): AggregateBinding;
+    bind(name: string, args?: AggregateSite["args"], parameters?: AggregateSite["parameters"]): BoundAggregate;
   }>;
 
 type Count = number | readonly [least: number, most: number];

@@ -4,7 +4,7 @@ import { valueKey } from "../../types/value.js";
 import type { AggregateSignature, AggregateSite } from "../aggregate-call.js";
 import { FunctionRegistry } from "../registry.js";
 import { combinators, ofDistinctRows, ofSortedRows } from "./combinators.js";
-import type { AggregateBinding, AggregateFunction, BindSite } from "./definition.js";
+import type { AggregateFunction, BindSite, BoundAggregate } from "./definition.js";
 import { bitmapFunctions } from "./library/bitmaps.js";
 import { distinctFunctions } from "./library/distinct.js";
 import { frequencyFunctions } from "./library/frequencies.js";
@@ -71,8 +71,6 @@ function bindSite(site: AggregateSite, name: string): BindSite {
       bindAggregate({ name: other, parameters: own, args: others, conventions }),
   };
 }
-
-export type BoundAggregate = AggregateBinding & Readonly<{ name: string }>;
 
 function bindFunction(given: AggregateSite): BoundAggregate {
   const parsed = parseName(given.name) ?? { name: given.name, definition: aggregateFunctions.get(given.name) };

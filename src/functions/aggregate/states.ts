@@ -4,8 +4,9 @@ import { changeVector } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
 import { decodeRecords, encodeRuns } from "../../kernels/record-coding.js";
 import { typeKey } from "../../kernels/vector-reader.js";
-import { type AggregateStateType, type DataType, typeName, types } from "../../types/data-type.js";
+import { type AggregateStateType, type DataType, types } from "../../types/data-type.js";
 import type { Value } from "../../types/value.js";
+import type { Argument } from "../definition.js";
 import { refuseArgument } from "./arguments.js";
 import type { AggregateBinding, BindSite } from "./definition.js";
 import { takingParts } from "./parts.js";
@@ -52,44 +53,45 @@ export function givingState(site: BindSite, name: string): AggregateBinding {
   );
 }
 
-export const bindStored = (
-  site: Pick<BindSite, "bind">,
-  { name, parameters, argumentTypes }: AggregateStateType,
-): AggregateBinding =>
-  site.bind(
-    name,
-    argumentTypes.map((type) => ({ type })),
-    parameters,
-  );
+const ROW_SUFFIXES = /(If|OrNull|OrDefault)*$/;
+const conditionCount = (name: string): number => ROW_SUFFIXES.exec(name)?.[0].match(/If/g)?.length ?? 0;
 
-/** What is left of a name without the suffixes that do not change its state. */
-const stateName = (name: string): string =>
-  name.replace(/(If|OrNull|OrDefault)+$/, "").replace(/^(quantile)s|^median/, "quantile");
+/** What a state's bytes depend on: not on the suffixes that choose rows or change results, nor on a quantile's levels. */
+export function essenceOf({ name, parameters, argumentTypes }: AggregateStateType): AggregateStateType {
+  const plain = name.replace(ROW_SUFFIXES, "").replace(/^quantiles/, "quantile");
+  const own = argumentTypes.slice(0, argumentTypes.length - conditionCount(name));
+  return types.AggregateFunction(plain, plain.startsWith("quantile") ? [] : parameters, own);
+}
 
-/** The combinator -Merge. Its own parameters count where the state does not depend on them, as a quantile's level. */
+/** The combinator -Merge. It takes the state's parameters, but for a quantile's levels, which are its own. */
 export function takingStates(site: BindSite, name: string): AggregateBinding {
-  if (site.args.length !== 1)
+  if (site.args.length !== 1) {
     fail(
       "NUMBER_OF_ARGUMENTS_DOESNT_MATCH",
       `Aggregate function ${site.name} takes 1 argument, but got ${site.args.length}`,
     );
+  }
   const { type } = site.args[0];
   if (type.kind !== "AggregateFunction") return refuseArgument(site, 0, "a state of an aggregate function");
-  const stored = bindStored(site, type);
-  const [own, theirs] = [stateName(name), stateName(type.name)];
-  const conditions = (full: string): number => /(If|OrNull|OrDefault)*$/.exec(full)?.[0].match(/If/g)?.length ?? 0;
-  if (own !== theirs && `${own}Array` !== theirs) return refuseArgument(site, 0, `a state of ${name}`);
-  if (own !== theirs) return decodingStates(stored);
-  const argumentTypes = type.argumentTypes.slice(0, type.argumentTypes.length - conditions(type.name));
-  for (let i = conditions(name); i > 0; i--) argumentTypes.push(types.UInt8);
-  const takesOwn = site.parameters.length > 0 || own.startsWith("quantile");
-  const inner = site.bind(
-    name,
-    argumentTypes.map((of) => ({ type: of })),
-    takesOwn ? site.parameters : type.parameters,
-  );
-  if (String(partTypes(inner).map(typeName)) !== String(partTypes(stored).map(typeName))) {
+  const argumentsOf = (given: readonly DataType[]): Argument[] => given.map((of) => ({ type: of }));
+  const stored = site.bind(type.name, argumentsOf(type.argumentTypes), type.parameters);
+  const theirs = essenceOf({ ...type, name: stored.name });
+  const own = essenceOf(types.AggregateFunction(name, site.parameters.map(spelled), []));
+  if (`${own.name}Array` === theirs.name) return decodingStates(stored);
+  if (own.name !== theirs.name) return refuseArgument(site, 0, `a state of ${name}`);
+  if (
+    own.parameters.length > 0 &&
+    theirs.parameters.length > 0 &&
+    String(own.parameters) !== String(theirs.parameters)
+  ) {
     return refuseArgument(site, 0, `a state of ${name} with the same parameters`);
   }
+  const conditions = Array.from({ length: conditionCount(name) }, () => types.UInt8);
+  const takesOwn = site.parameters.length > 0 || name.startsWith("quantile");
+  const inner = site.bind(
+    name,
+    argumentsOf([...theirs.argumentTypes, ...conditions]),
+    takesOwn ? site.parameters : type.parameters,
+  );
   return decodingStates(inner);
 }

@@ -4,12 +4,12 @@ import { changeVector, type Vector } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
 import type { Conventions } from "../../common/settings.js";
 import type { Ranges } from "../../kernels/record-coding.js";
-import { type AggregateStateType, type DataType, sameBareType, typeName } from "../../types/data-type.js";
+import { type AggregateStateType, bare, type DataType, sameBareType, typeName } from "../../types/data-type.js";
 import { typeFromText } from "../../types/from-syntax.js";
-import type { AggregateBinding } from "./definition.js";
-import { type BoundAggregate, bindAggregate } from "./index.js";
+import type { AggregateBinding, BoundAggregate } from "./definition.js";
+import { bindAggregate } from "./index.js";
 import { aggregateRanges } from "./ranges.js";
-import { decodingStates, encodingStates } from "./states.js";
+import { decodingStates, encodingStates, essenceOf } from "./states.js";
 
 /** A column's values must not depend on the settings of whoever merges them, and may not become NULL. */
 const STORED: Conventions = { semantics: "clickhouse", timeZone: "UTC" };
@@ -24,6 +24,19 @@ export function bindText(text: string, argumentTypes: readonly DataType[], conve
   const named = typeFromText(`AggregateFunction(${text || "''"})`, conventions.semantics) as AggregateStateType;
   if (named.argumentTypes.length > 0) fail("BAD_ARGUMENTS", `'${text}' does not name one aggregate function`);
   return bindState({ ...named, argumentTypes }, conventions);
+}
+
+/** Whether a state of one type is one of the other. It does not matter if an argument's NULLs were left out. */
+export function isSameState(a: AggregateStateType, b: AggregateStateType): boolean {
+  const [first, second] = [a, b].map((type) => {
+    const { name, keepsNulls = [] } = bindState(type, { ...STORED, semantics: "standard" });
+    const essence = essenceOf({ ...type, name });
+    const argumentTypes = essence.argumentTypes.map((argument, i) =>
+      keepsNulls.includes(i) ? argument : bare(argument),
+    );
+    return typeName({ ...essence, argumentTypes });
+  });
+  return first === second;
 }
 
 function mergingValues(type: DataType): AggregateBinding {

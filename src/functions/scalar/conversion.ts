@@ -30,6 +30,7 @@ import {
 import type { TextStyle } from "../../types/format-value.js";
 import { layoutOf, powerOfTen, rangeContains, rangeOfBits } from "../../types/layout.js";
 import { defaultValue, type Value } from "../../types/value.js";
+import { isSameState } from "../aggregate/stored.js";
 import type { EmitScope, ScalarBinding } from "../definition.js";
 import { Moment, zoneOf } from "./moment.js";
 import {
@@ -213,6 +214,7 @@ function convertByText(conversion: Conversion, value: Value): Value {
 
 function isPossible(conversion: Conversion): boolean {
   const { from, to } = conversion;
+  if (from.kind === "AggregateFunction" && to.kind === "AggregateFunction") return isSameState(from, to);
   if (from.kind === "Nothing" || from.kind === "String" || to.kind === "String") return true;
   if (isNested(from) || isNested(to)) return false;
   return isSpecialConversion(conversion) ? isSpecialConversionPossible(conversion) : to.kind !== "Nothing";

@@ -15,7 +15,8 @@ export function isBetter(which: "min" | "max", candidate: Scalar, kept: Scalar, 
   const [low, high] = which === "min" ? [candidate, kept] : [kept, candidate];
   if (low instanceof Integer) return low.lt(high as Integer);
   if (!(low instanceof F64)) return low.compare(high as Text).lt(0);
-  return low.lt(high as F64).or(((nan === "wins" ? candidate : kept) as F64).isNaN());
+  const [preferred, other] = (nan === "wins" ? [candidate, kept] : [kept, candidate]) as F64[];
+  return low.lt(high as F64).or(preferred.isNaN().and(other.isNaN().not()));
 }
 
 export function extreme(which: "min" | "max", type: DataType, nan: "wins" | "loses"): Pick {

@@ -128,6 +128,12 @@ function nextCapacity(table: StringTable, capacity: number): number {
   return Math.max(expected, capacity * (capacity < 2 ** 20 ? 4 : 2));
 }
 
+/** What it may have to allocate for `more` strings. */
+export function bytesToGrow(table: StringTable, more: number): number {
+  const capacity = u32[word(table, CAPACITY)];
+  return idLimit(table) + more < capacity ? 0 : nextCapacity(table, capacity) * BYTES_TO_AN_ID;
+}
+
 function growFrom(table: StringTable, capacity: number): void {
   const users = word(table, USERS);
   asUser(table, GROWING, () => {

@@ -5,7 +5,7 @@ import { type Block, sliceBlock, type Vector } from "../../columns/vector.js";
 import { Evaluator } from "../../expressions/evaluator.js";
 import { type Inputs, storedInputs } from "../../kernels/grouping/inputs.js";
 import type { SharedStrings } from "../../kernels/grouping/string-keys.js";
-import { regionOf } from "../../kernels/grouping/string-table.js";
+import { bytesToGrow, regionOf, type StringTable } from "../../kernels/grouping/string-table.js";
 import type { InputBlock } from "../../kernels/grouping/transfer.js";
 import { defineProcessor, type LaneContext, Sink } from "../processor.js";
 import { laneBudget, mustSpill } from "../spill.js";
@@ -33,7 +33,8 @@ const FEWEST_ROWS_BETWEEN_COUNTS = 4096;
 /** Rows of a feed that no gate has make their groups exist, and count for nothing. */
 const NO_FEED = -1;
 /** Of the query's limit, for what lanes group between two writes. */
-const SHARE_WHILE_SPILLING = 1 / 12;
+const SHARE_WHILE_SPILLING = 1 / 16;
+const LARGEST_STEPS = 8 * 2 ** 20;
 const NO_INPUTS = storedInputs([]);
 
 const mapEach = <T, U>({ main, sets }: Each<T>, change: (item: T) => U): Each<U> => ({
@@ -120,7 +121,7 @@ class AggregatingSink extends Sink<LaneResult> {
         feed: ROW_FEED,
       });
     }
-    if (!this.overflow && keys.length > 0 && this.isOutOfMemory()) this.startSpilling();
+    if (!this.overflow && keys.length > 0 && this.isOutOfMemory(rows)) this.startSpilling();
   }
 
   private addSeeds(): void {
@@ -135,14 +136,16 @@ class AggregatingSink extends Sink<LaneResult> {
     });
   }
 
-  /** A string table may have to double, and the sets may yet make as many groups as they have values. */
-  private isOutOfMemory(): boolean {
+  /** Regions and string tables grow in steps, and the sets may yet make as many groups as they have values. */
+  private isOutOfMemory(rows: number): boolean {
     const { context, aggregation } = this;
-    const strings =
-      this.tables.reduce((sum, shared) => sum + (shared ? regionOf(shared.table).bytesHeld : 0), 0) / context.lanes;
+    const shareOf = (bytes: (table: StringTable) => number): number =>
+      this.tables.reduce((sum, shared) => sum + (shared ? bytes(shared.table) : 0), 0) / context.lanes;
     const own = this.region.bytesHeld;
-    const toCome = strings + (aggregation.sets.length > 0 && aggregation.config.keys.length > 0 ? own : own / 4);
-    return mustSpill(context, { held: own + strings, toCome }, context.settings.max_bytes_before_external_group_by);
+    const later = aggregation.sets.length > 0 && aggregation.config.keys.length > 0 ? own : own / 4;
+    const toCome = later + Math.min(own, LARGEST_STEPS) + shareOf((table) => bytesToGrow(table, rows * context.lanes));
+    const held = own + shareOf((table) => regionOf(table).bytesHeld);
+    return mustSpill(context, { held, toCome }, context.settings.max_bytes_before_external_group_by);
   }
 
   /** What the lane holds stays until all lanes have ended, since they share its strings. */

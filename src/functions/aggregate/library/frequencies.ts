@@ -131,8 +131,7 @@ function correctedCramersV(table: CrossTable): number {
 
 function theilsU({ total, rows, cells }: CrossTable): number {
   const given = -sumOf(cells.map(([count, , column]) => (count / total) * Math.log2(count / column)));
-  const alone = entropyOf(rows, total);
-  return alone > 0 ? 1 - given / alone : 0;
+  return 1 - given / entropyOf(rows, total);
 }
 
 function association(measure: (table: CrossTable) => number): Pick<AggregateFunction, "arity" | "bind"> {

@@ -1,9 +1,18 @@
 /** Sums, minimums and maximums by key, of maps or of arrays of keys and of values. */
 import type { Region } from "../../../columns/region.js";
 import { valueReader } from "../../../columns/values.js";
-import type { Vector } from "../../../columns/vector.js";
+import { mayHoldNull, type Vector } from "../../../columns/vector.js";
 import { fail } from "../../../common/errors.js";
-import { type Divided, evenRuns, fieldsOf, listVector, pickRows, tupleVector } from "../../../kernels/runs.js";
+import {
+  computeRows,
+  type Divided,
+  evenRuns,
+  fieldsOf,
+  listVector,
+  pickRows,
+  tupleVector,
+} from "../../../kernels/runs.js";
+import { SqlValue, selectScalar, zeroScalar } from "../../../kernels/sql-value.js";
 import { bare, type DataType, isNested, types } from "../../../types/data-type.js";
 import { type Value, valueKey } from "../../../types/value.js";
 import { refuseArgument, refuseParameter } from "../arguments.js";
@@ -33,13 +42,29 @@ function wantedKeys(site: BindSite): Set<string> {
   return new Set(Array.isArray(keys) ? keys.map(valueKey) : refuseParameter(site, 0, "an array of keys"));
 }
 
+/** A NULL in one array of values must not hide the row's other values. */
+function nullsAsZero(values: Vector, rows: number, region: Region): Vector {
+  const type = bare(values.type);
+  if (!mayHoldNull(values)) return values;
+  return computeRows(
+    "nulls-as-zero",
+    type,
+    { rows, columns: [values] },
+    region,
+    (fn, [{ scalar, isNull }]) => new SqlValue(type, selectScalar(isNull, zeroScalar(fn, type), scalar), fn.i32(0)),
+  );
+}
+
 function byKey(name: string, isFiltered = false): AggregateFunction["bind"] {
   return (site) => {
     if (site.args[0].type.kind === "Map") return byMapKey(site, name);
     const [keyType, ...valueTypes] = elementTypes(site);
+    if (!name.startsWith("sum") && valueTypes.length > 1 && valueTypes.some(({ nullable }) => nullable)) {
+      refuseArgument(site, site.args.length - 1, "several arrays of values only if they have no NULLs");
+    }
     const columns = valueTypes.map((type) => {
       const binding = site.bind(name, [{ type }]);
-      return { ...binding, type: bare(binding.type) };
+      return { ...binding, type: bare(binding.type), key: `${binding.key} bare` };
     });
     const inner: AggregateBinding = {
       ...columns[0],
@@ -66,7 +91,10 @@ function byKey(name: string, isFiltered = false): AggregateFunction["bind"] {
       type,
       record(args, rows, region) {
         const { records, runs } = zipLists(args.length === 1 ? fieldsOf(args[0], rows, region) : args, rows, region);
-        const [keys, ...values] = records.columns;
+        const [keys, ...given] = records.columns;
+        const values = name.startsWith("sum")
+          ? given.map((column) => nullsAsZero(column, records.rows, region))
+          : given;
         return {
           columns: [
             keys,

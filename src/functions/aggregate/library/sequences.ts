@@ -70,32 +70,40 @@ function ofEvents(
   });
 }
 
-const FUNNEL_MODES = ["strict_order", "strict_deduplication", "strict_increase"] as const;
+const FUNNEL_MODES = ["strict_order", "strict_deduplication", "strict_increase", "strict_once"] as const;
 
-/** Each step of each event, in the order of time and then of steps. An event without any is the step -1. */
-function stepsOf(times: readonly number[], bits: Float64Array, count: number): [time: number, step: number][] {
+/**
+ * Each step of each event, in the order of time and then of steps. An event without any is the step -1.
+ * With `once` an event's later steps come first, so that it cannot follow itself.
+ */
+function stepsOf(
+  times: readonly number[],
+  bits: Float64Array,
+  count: number,
+  once: boolean,
+): [time: number, step: number][] {
   const steps = times.flatMap((time, i): [number, number][] =>
     bits[i] === 0
       ? [[time, -1]]
-      : Array.from({ length: count }, (_, step) => step)
+      : Array.from({ length: count }, (_, step) => (once ? count - 1 - step : step))
           .filter((step) => (bits[i] >>> step) & 1)
           .map((step) => [time, step]),
   );
-  return steps.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
+  return once ? steps : steps.sort((a, b) => a[0] - b[0] || a[1] - b[1]);
 }
 
 function funnel(site: BindSite): AggregateBinding {
   const window = numberParameter(site, 0);
   const modes = site.parameters.slice(1).map((_, i) => choiceParameter(site, i + 1, FUNNEL_MODES));
-  const [inOrder, once, increasing] = FUNNEL_MODES.map((mode) => modes.includes(mode));
+  const [inOrder, noRepeats, increasing, once] = FUNNEL_MODES.map((mode) => modes.includes(mode));
   const count = site.args.length - 1;
   return ofEvents(site, types.UInt8, inOrder, (times, bits) => {
     // For each step that a chain has reached: when that chain began, and when it got there.
     const chains: Readonly<{ start: number; time: number }>[] = [];
-    for (const [time, step] of stepsOf(times, bits, count)) {
+    for (const [time, step] of stepsOf(times, bits, count, once)) {
       const before = chains[step - 1];
       if (step === 0) chains[0] = { start: time, time };
-      else if ((once && chains[step]) || (inOrder && chains.length > 0 && !before)) break;
+      else if ((noRepeats && chains[step]) || (inOrder && chains.length > 0 && !before)) break;
       else if (before && time <= before.start + window && !(increasing && time === before.time))
         chains[step] = { start: before.start, time };
       if (chains.length === count) break;

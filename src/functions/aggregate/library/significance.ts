@@ -143,6 +143,7 @@ function rankSumTest(site: BindSite): AggregateBinding {
 }
 
 function rankCorrelation(group: Group): number {
+  if ([0, 1].some((column) => group.numbers(column).includes(Number.NaN))) return Number.NaN;
   const middle = (group.size + 1) / 2;
   const [x, y] = [0, 1].map((column) => ranksOf(group.numbers(column)).ranks.map((rank) => rank - middle));
   const product = (a: Float64Array, b: Float64Array): number => a.reduce((sum, value, i) => sum + value * b[i], 0);
