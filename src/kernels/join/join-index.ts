@@ -5,8 +5,9 @@ import type { KernelBuilder } from "../builder.js";
 import { type Received, runKernel } from "../kernel.js";
 import { fillBytes } from "../memory.js";
 import type { I32, I64 } from "../numbers.js";
+import { emitTouch, ROWS_IN_CACHE, STRIP_ROWS, type Strip } from "../prefetch.js";
 import { emitSameKeys } from "../sort/compare.js";
-import type { KeyCoding } from "./key-coding.js";
+import { type KeyCoding, loadWord, storeWord } from "./key-coding.js";
 
 /**
  * Finds build rows by their keys' word. Build rows count from 1, so that 0 means no match.
@@ -33,9 +34,10 @@ export type JoinIndex = Readonly<{
   keys: readonly Vector[];
 }>;
 
-export const SLOT_BYTES = 8;
-export const SLOT_ROW = 4;
-const CELL_BYTES = { array: 4, ranked: 8, hash: SLOT_BYTES, bits: 4, bloom: 8 } as const;
+const CELL_BYTES = { array: 4, ranked: 8, bits: 4, bloom: 8 } as const;
+
+export const cellBytes = ({ kind, coding }: Pick<JoinIndex, "kind" | "coding">): number =>
+  kind === "hash" ? coding.bytes + 4 : CELL_BYTES[kind];
 
 /** Where a table is not larger than these say, its simpler lookup is worth the room. */
 const fitsArray = (span: number, rows: number): boolean => span <= Math.max(6 * rows, Math.min(2 ** 18, 1024 * rows));
@@ -43,12 +45,13 @@ const fitsRanks = (span: number, rows: number): boolean => span <= 160 * rows;
 const fitsBits = (span: number, rows: number): boolean =>
   span <= Math.max(128 * rows, Math.min(2 ** 23, 2 ** 15 * rows));
 const KEYS_TO_A_BLOOM_CELL = 4;
-const FEWEST_ROWS_TO_A_PART = 32_768;
+const FEWEST_ROWS_TO_A_PART = 80_000;
 
 /** `rows`: which build rows match. `presence`: whether any does. `filter`: the same, but it may err towards yes. */
 export type IndexPurpose = "rows" | "presence" | "filter";
 
-export function chooseKind({ exact, span }: KeyCoding, rows: number, purpose: IndexPurpose): JoinIndex["kind"] {
+export function chooseKind(coding: KeyCoding, rows: number, purpose: IndexPurpose): JoinIndex["kind"] {
+  const [exact, span] = [coding.exact && coding.bytes === 4, Number(coding.span)];
   if (exact && purpose !== "rows" && fitsBits(span, rows + 1)) return "bits";
   if (purpose === "filter") return "bloom";
   if (exact && fitsArray(span, rows + 1)) return "array";
@@ -65,17 +68,18 @@ export function allocateIndex(
   lanes: number,
   region: Region,
 ): JoinIndex {
+  const span = Number(coding.span);
   const cells = {
-    array: coding.span + 1,
-    ranked: Math.floor(coding.span / 32) + 1,
+    array: span + 1,
+    ranked: Math.floor(span / 32) + 1,
     // `keepKeys` reads 16 bytes from any word on.
-    bits: Math.floor(coding.span / 32) + 5,
-    hash: powerOfTwoFrom(Math.max(16, rows < FEWEST_ROWS_TO_A_PART ? 4 * rows : 1.7 * rows)),
+    bits: Math.floor(span / 32) + 5,
+    hash: powerOfTwoFrom(Math.max(16, rows < ROWS_IN_CACHE ? 4 * rows : 1.7 * rows)),
     bloom: powerOfTwoFrom(rows / KEYS_TO_A_BLOOM_CELL),
   }[kind];
   const chains = kind !== "bits" && kind !== "bloom";
   const parts = chains ? 2 ** Math.floor(Math.log2(Math.max(1, Math.min(lanes, rows / FEWEST_ROWS_TO_A_PART)))) : 1;
-  const table = region.allocate(cells * CELL_BYTES[kind]);
+  const table = region.allocate(cells * cellBytes({ kind, coding }));
   const next = chains ? region.allocateRows(rows + 1, 4) : NONE;
   const heads = kind === "ranked" ? region.allocateRows(rows + 1, 4) : NONE;
   return { kind, coding, table, cells, parts, heads, next, keys: kind === "hash" && !coding.exact ? keys : [] };
@@ -84,21 +88,20 @@ export function allocateIndex(
 export type TableArguments = Readonly<{ table: Address; heads: Address; shift: bigint; partMask: number }>;
 
 export function tableArguments({ table, heads, cells, parts }: JoinIndex): TableArguments {
-  return { table, heads, shift: BigInt(Math.clz32(cells) + 33), partMask: (cells / parts) * SLOT_BYTES - 1 };
+  return { table, heads, shift: BigInt(Math.clz32(cells) + 33), partMask: cells / parts - 1 };
 }
 
-function scramble(word: I32): I64 {
-  const once = word.toU64().mul(0x9e3779b97f4a7c15n);
+function scramble(word: I64): I64 {
+  const once = word.mul(0x9e3779b97f4a7c15n);
   return once.xor(once.shrU(32)).mul(0xd6e8feb86659fd93n);
 }
 
-/** Slots are named by their offset in the table. A search wraps around within its part. */
-export const firstSlot = ({ shift }: Received<TableArguments>, word: I32): I32 =>
-  scramble(word).shrU(shift).toI32().shl(3);
+/** A search wraps around within its part. */
+export const firstSlot = ({ shift }: Received<TableArguments>, word: I64): I32 => scramble(word).shrU(shift).toI32();
 export const nextSlot = ({ partMask }: Received<TableArguments>, slot: I32): I32 =>
-  slot.xor(slot.xor(slot.add(SLOT_BYTES)).and(partMask));
+  slot.xor(slot.xor(slot.add(1)).and(partMask));
 
-export function bloomBits({ table, shift }: Received<TableArguments>, word: I32): { cell: I32; mask: I64 } {
+export function bloomBits({ table, shift }: Received<TableArguments>, word: I64): { cell: I32; mask: I64 } {
   const hash = scramble(word);
   const mask = [14, 20, 26].map((at) => word.fn.i64(1).shl(hash.shrU(at))).reduce((a, b) => a.or(b));
   return { cell: table.add(hash.shrU(shift).toI32().shl(3)), mask };
@@ -118,7 +121,7 @@ const cellRange = ({ cells, parts }: JoinIndex, part: number): number[] =>
 
 export function clearPart(index: JoinIndex, part: number): void {
   const [first, end] = cellRange(index, part);
-  fillBytes(index.table + first * CELL_BYTES[index.kind], (end - first) * CELL_BYTES[index.kind]);
+  fillBytes(index.table + first * cellBytes(index), (end - first) * cellBytes(index));
   if (index.next && part === 0) fillBytes(index.next, 4);
   if (index.heads && part === 0) fillBytes(index.heads, 4);
 }
@@ -128,7 +131,14 @@ export function noteWords(index: JoinIndex, part: number, words: Address, rows: 
   const [first, stop] = cellRange(index, part).map((cell) => cell * CELL_BYTES.ranked);
   return runKernel({
     key: "join-note-words",
-    args: { words, end: words + 4 * rows, span: index.coding.span, table: index.table, first, size: stop - first },
+    args: {
+      words,
+      end: words + 4 * rows,
+      span: Number(index.coding.span),
+      table: index.table,
+      first,
+      size: stop - first,
+    },
     emit(fn, args) {
       const earlier = fn.variable(fn.i32(0));
       const note = (at: I32): void => {
@@ -177,12 +187,12 @@ export function addWords(index: JoinIndex, words: Address, rows: number): void {
   const { kind, coding } = index;
   runKernel({
     key: `join-add-${kind}`,
-    args: { words, end: words + 4 * rows, span: coding.span, ...tableArguments(index) },
+    args: { words, end: words + 4 * rows, span: Number(coding.span), ...tableArguments(index) },
     emit(fn, args) {
       const add = (at: I32): void => {
         const word = at.load("i32");
         if (kind === "bloom") {
-          const { cell, mask } = bloomBits(args, word);
+          const { cell, mask } = bloomBits(args, word.toU64());
           cell.store("i64", cell.load("i64").or(mask));
         } else {
           const cell = args.table.add(word.shrU(5).shl(2));
@@ -195,17 +205,16 @@ export function addWords(index: JoinIndex, words: Address, rows: number): void {
 }
 
 /** Rows go in a strip at a time: first all their cells are fetched, so that the cache misses overlap. */
-const STRIP_ROWS = 512;
 export const INSERT_SCRATCH_BYTES = 8 * (STRIP_ROWS + 1);
 
-/** Lists a strip's rows that belong to this part, last first, each with its cell's offset. Gives the list's end. */
+/** Lists a strip's rows that belong to this part, last first, each with its cell. Gives the list's end. */
 function listOwnRows(fn: KernelBuilder, list: I32, start: I32, end: I32, cellOf: (row: I32) => [I32, I32]): I32 {
   const cursor = fn.variable(list);
   fn.forEachRow(end.sub(start), (i) => {
     const row = end.sub(i).sub(1);
-    const [offset, isOwn] = cellOf(row);
+    const [cell, isOwn] = cellOf(row);
     cursor.get().store("i32", row);
-    cursor.get().store("i32", offset, 4);
+    cursor.get().store("i32", cell, 4);
     cursor.set(cursor.get().add(isOwn.shl(3)));
   });
   return cursor.get();
@@ -224,13 +233,14 @@ export function insertRows(
   scratch: Address,
 ): boolean {
   const { kind, coding, next, keys } = index;
-  const [first, stop] = cellRange(index, part).map((cell) => cell * CELL_BYTES[kind]);
+  const [first, stop] = cellRange(index, part);
   const repeats = runKernel({
-    key: `join-insert-${kind}`,
+    key: `join-insert-${kind} ${coding.bytes}`,
     vectors: keys,
     args: { span: coding.span, words, next, start, end, first, size: stop - first, scratch, ...tableArguments(index) },
     emit(fn, args, readers) {
-      const wordOf = (row: I32): I32 => args.words.pointer("i32").get(row);
+      const wordOf = (row: I32): I64 => loadWord(coding, args.words.add(row.mul(coding.bytes)));
+      const addressOf = (cell: I32): I32 => args.table.add(cell.mul(cellBytes(index)));
       const repeated = fn.variable(fn.i32(0));
       const link = (head: I32, row: I32): void => {
         const earlier = head.load("i32");
@@ -241,39 +251,38 @@ export function insertRows(
       const insertInSlot = (row: I32, home: I32): void => {
         const [word, slot] = [wordOf(row), fn.variable(home)];
         fn.loop((exit) => {
-          const at = args.table.add(slot.get());
-          const head = at.load("i32", SLOT_ROW);
+          const at = addressOf(slot.get());
+          const head = at.load("i32", coding.bytes);
           exit.jumpIf(head.isZero());
-          fn.when(at.load("i32").eq(word), () => exit.jumpIf(emitSameKeys(readers, row, readers, head)));
+          fn.when(loadWord(coding, at).eq(word), () => exit.jumpIf(emitSameKeys(readers, row, readers, head)));
           slot.set(nextSlot(args, slot.get()));
           // A search must always meet an empty slot. Only keys that were made to collide can fill a part.
           fn.failIf(nextSlot(args, slot.get()).eq(home), "TOO_MANY_ROWS", "Too many join keys have the same hash");
         });
-        args.table.add(slot.get()).store("i32", word);
-        link(args.table.add(slot.get()).add(SLOT_ROW), row);
+        storeWord(coding, addressOf(slot.get()), word);
+        link(addressOf(slot.get()).add(coding.bytes), row);
       };
       const insertStrip = (done: I32): void => {
         const stripEnd = args.end.sub(done);
         const stripStart = stripEnd.sub(stripEnd.sub(args.start).minU(STRIP_ROWS));
         const listEnd = listOwnRows(fn, args.scratch, stripStart, stripEnd, (row) => {
           const word = wordOf(row);
-          const offset = kind === "hash" ? firstSlot(args, word) : kind === "array" ? word.shl(2) : rankedCell(word);
-          return [offset, offset.sub(args.first).ltU(args.size).and(word.ne(args.span))];
+          const cell = kind === "hash" ? firstSlot(args, word) : word.toI32().shrU(kind === "array" ? 0 : 5);
+          return [cell, cell.sub(args.first).ltU(args.size).and(word.ne(args.span))];
         });
-        const forEachListed = (body: (row: I32, offset: I32) => void): void =>
-          fn.forRange(args.scratch, listEnd, (item) => body(item.load("i32"), item.load("i32", 4)), 8);
-        if (kind === "array") {
-          forEachListed((row, offset) => link(args.table.add(offset), row));
-          return;
-        }
-        if (kind === "ranked") {
-          forEachListed((row) => link(args.heads.pointer("i32").addressOf(rankOf(args, wordOf(row))), row));
-          return;
-        }
-        const touched = fn.variable(fn.i32(0));
-        forEachListed((_, offset) => touched.set(touched.get().or(args.table.add(offset).load("i32"))));
-        listEnd.store("i32", touched.get());
-        forEachListed(insertInSlot);
+        const listed: Strip = (body) => fn.forRange(args.scratch, listEnd, body, 8);
+        if (kind === "hash") emitTouch(listed, (item) => addressOf(item.load("i32", 4)), listEnd);
+        listed((item) => {
+          const [row, cell] = [item.load("i32"), item.load("i32", 4)];
+          if (kind === "hash") insertInSlot(row, cell);
+          else
+            link(
+              kind === "array"
+                ? addressOf(cell)
+                : args.heads.pointer("i32").addressOf(rankOf(args, wordOf(row).toI32())),
+              row,
+            );
+        });
       };
       fn.forRange(0, args.end.sub(args.start), insertStrip, STRIP_ROWS);
       return repeated.get();

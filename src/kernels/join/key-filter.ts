@@ -12,7 +12,7 @@ export type KeyFilter = Readonly<{ rows: number; range: Range | undefined; index
 export function allocateKeyFilter(chunks: readonly Block[], column: number, region: Region): KeyFilter {
   const rows = chunks.reduce((sum, chunk) => sum + chunk.rows, 0);
   const range = rangeOfChunks(chunks, column);
-  const coding = chooseCoding([range], [false]);
+  const coding = chooseCoding([range], [false], 4);
   return { rows, range, index: allocateIndex(chooseKind(coding, rows, "filter"), coding, [], rows, 1, region) };
 }
 
@@ -35,7 +35,7 @@ export function excludesRange({ rows, range, index }: KeyFilter, bounds: Range):
   if (bounds.max < range.min || bounds.min > range.max) return true;
   if (index.kind !== "bits") return false;
   const first = Math.max(0, Number(bounds.min - range.min)) >>> 5;
-  const last = Math.min(index.coding.span, Number(bounds.max - range.min)) >>> 5;
+  const last = Math.min(Number(index.coding.span), Number(bounds.max - range.min)) >>> 5;
   if (last - first > MOST_CELLS_TO_SEARCH) return false;
   for (let cell = first; cell <= last; cell++) if (arena.u32[(index.table >>> 2) + cell]) return false;
   return true;

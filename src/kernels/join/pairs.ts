@@ -2,6 +2,7 @@ import { type Address, arena, NONE } from "../../columns/arena.js";
 import type { Vector } from "../../columns/vector.js";
 import { type Received, runKernel } from "../kernel.js";
 import type { I32 } from "../numbers.js";
+import { STRIP_ROWS } from "../prefetch.js";
 
 /** Pairs of a probe row and a build row, as two selections. */
 export type Pairs = Readonly<{ count: number; probeRows: Address; buildRows: Address }>;
@@ -18,28 +19,55 @@ function emitStepper(chains: Chains, args: Received<Chains>, probeRow: I32): (bu
   };
 }
 
+/** How many links of each chain are fetched ahead. */
+const FETCHED_LINKS = 16;
+export const EXPAND_SCRATCH_BYTES = 4 * STRIP_ROWS;
+
+/** Loads the links from some rows on, a step of all chains at a time, so that their cache misses overlap. */
+function emitChainPrefetch(next: I32, rows: I32, rowCount: I32, scratch: I32): void {
+  const { fn } = next;
+  const [from, count, links] = [fn.variable(rows), fn.variable(rowCount), scratch.pointer("i32")];
+  fn.forRange(0, FETCHED_LINKS, (_, exit) => {
+    const [list, listed] = [from.get().pointer("i32"), count.get()];
+    fn.forEachRow(listed, (i) => links.set(i, next.pointer("i32").get(list.get(i))));
+    count.set(fn.i32(0));
+    fn.forEachRow(listed, (i) => {
+      const link = links.get(i);
+      links.set(count.get(), link);
+      count.set(count.get().add(link.ne(0)));
+    });
+    from.set(scratch);
+    exit.jumpIf(count.get().isZero());
+  });
+}
+
 /**
  * Follows each of `firsts` along its chain, until `out.count` pairs are written. Gives those, and what is left of
- * `firsts`, which it changes. `scratch` is one word.
+ * `firsts`, which it changes. `isLarge` says that the links do not fit in the cache.
  */
 export function expandChains(
   chains: Chains,
   firsts: Pairs,
   out: Pairs,
-  scratch: Address,
+  { scratch, isLarge }: Readonly<{ scratch: Address; isLarge: boolean }>,
 ): { pairs: Pairs; rest: Pairs } {
   const count = runKernel({
-    key: `join-expand ${chains.stops !== NONE}`,
+    key: `join-expand ${chains.stops !== NONE} ${isLarge}`,
     args: { scratch, room: out.count, probeOut: out.probeRows, buildOut: out.buildRows, ...chains, ...firsts },
     emit(fn, args) {
-      const written = fn.variable(fn.i32(0));
+      const [buildRows, written] = [args.buildRows.pointer("i32"), fn.variable(fn.i32(0))];
       fn.forEachRow(args.count, (i) => {
+        if (isLarge) {
+          fn.when(i.and(STRIP_ROWS - 1).isZero(), () =>
+            emitChainPrefetch(args.next, buildRows.addressOf(i), args.count.sub(i).minU(STRIP_ROWS), args.scratch),
+          );
+        }
         const probeRow = args.probeRows.pointer("i32").get(i);
-        const buildRow = fn.variable(args.buildRows.pointer("i32").get(i));
+        const buildRow = fn.variable(buildRows.get(i));
         const step = emitStepper(chains, args, probeRow);
         fn.loop((exit) => {
           fn.when(written.get().eq(args.room), () => {
-            args.buildRows.pointer("i32").set(i, buildRow.get());
+            buildRows.set(i, buildRow.get());
             args.scratch.store("i32", i);
             fn.return(args.room);
           });

@@ -4,11 +4,12 @@ import { changeVector, type Dictionary, type Vector } from "../../columns/vector
 import type { KernelBuilder } from "../builder.js";
 import { runKernel } from "../kernel.js";
 import { fillBytes } from "../memory.js";
-import type { I32 } from "../numbers.js";
+import type { I32, I64 } from "../numbers.js";
+import { emitPrefetch, emitTouch, ROWS_IN_CACHE, STRIP_ROWS, type Strip } from "../prefetch.js";
 import { codesOf } from "../row-store.js";
 import { emitSameKeys } from "../sort/compare.js";
-import { bloomBits, firstSlot, type JoinIndex, nextSlot, rankOf, SLOT_ROW, tableArguments } from "./join-index.js";
-import { codingArguments, codingKey, emitWord, writeWords } from "./key-coding.js";
+import { bloomBits, cellBytes, firstSlot, type JoinIndex, nextSlot, rankOf, tableArguments } from "./join-index.js";
+import { codingArguments, codingKey, emitWord, loadWord, writeWords } from "./key-coding.js";
 
 /**
  * Where a lookup puts what it finds. Without `probeRows`, `buildRows` gets one number for each row, 0 for no match.
@@ -43,12 +44,13 @@ function lookUpDirectly(index: JoinIndex, keys: readonly Vector[], rows: number,
     args: { rows, ...tableArguments(index), ...codingArguments(coding), ...out },
     emit: (fn, args, readers) =>
       emitLookups(fn, out, args, (row) => {
-        const word = emitWord(coding, args, readers, row);
+        const whole = emitWord(coding, args, readers, row);
+        const word = whole.toI32();
         if (kind === "array") return args.table.pointer("i32").get(word);
         if (kind === "ranked") return args.heads.pointer("i32").get(rankOf(args, word));
         if (kind === "bits") return args.table.pointer("i32").get(word.shrU(5)).shrU(word).and(1);
-        const { cell, mask } = bloomBits(args, word);
-        return cell.load("i64").and(mask).eq(mask).and(word.ne(args.span));
+        const { cell, mask } = bloomBits(args, whole);
+        return cell.load("i64").and(mask).eq(mask).and(whole.ne(args.span));
       }),
   });
 }
@@ -62,7 +64,7 @@ export function listMatches(found: Address, rows: number, out: Matches): number 
   });
 }
 
-const STRIP_ROWS = 1024;
+/** A search is a row and the slot that it has come to. */
 const SEARCH_BYTES = 8;
 
 /**
@@ -70,17 +72,22 @@ const SEARCH_BYTES = 8;
  * and nothing branches on one, so cache misses overlap.
  */
 function searchSlots(index: JoinIndex, keys: readonly Vector[], rows: number, found: Address, scratch: Region): number {
-  const words = scratch.allocateRows(rows, 4);
-  writeWords(index.coding, keys, rows, words);
+  const { coding } = index;
+  const words = scratch.allocateRows(rows, coding.bytes);
+  writeWords(coding, keys, rows, words);
   const listBytes = SEARCH_BYTES * (Math.min(rows, STRIP_ROWS) + 1);
   const [searches, candidates] = [scratch.allocate(listBytes), scratch.allocate(listBytes)];
   const compares = index.keys.length > 0;
+  const isLarge = index.cells > 2 * ROWS_IN_CACHE;
   return runKernel({
-    key: "join-probe-hash",
+    key: `join-probe-hash ${coding.bytes} ${isLarge}`,
     vectors: compares ? [...keys, ...index.keys] : [],
     args: { words, rows, found, searches, candidates, ...tableArguments(index) },
     emit(fn, args, readers) {
       const [open, hits, count] = [fn.variable(args.searches), fn.variable(args.candidates), fn.variable(fn.i32(0))];
+      const [probing, built] = [readers.slice(0, keys.length), readers.slice(keys.length)];
+      const wordOf = (row: I32): I64 => loadWord(coding, args.words.add(row.mul(coding.bytes)));
+      const addressOf = (slot: I32): I32 => args.table.add(slot.mul(cellBytes(index)));
       const append = (list: typeof open, row: I32, slot: I32, condition: I32): void => {
         list.get().store("i32", row);
         list.get().store("i32", slot, 4);
@@ -92,8 +99,8 @@ function searchSlots(index: JoinIndex, keys: readonly Vector[], rows: number, fo
         fn.forRange(start, end, (item) => body(item.load("i32"), item.load("i32", 4)), SEARCH_BYTES);
       };
       const visit = (row: I32, slot: I32): void => {
-        const at = args.table.add(slot);
-        const [head, same] = [at.load("i32", SLOT_ROW), at.load("i32").eq(args.words.pointer("i32").get(row))];
+        const at = addressOf(slot);
+        const [head, same] = [at.load("i32", coding.bytes), loadWord(coding, at).eq(wordOf(row))];
         const used = head.ne(0);
         args.found.pointer("i32").set(row, head.and(same.neg()));
         append(open, row, nextSlot(args, slot), used.and(same.xor(1)));
@@ -101,21 +108,32 @@ function searchSlots(index: JoinIndex, keys: readonly Vector[], rows: number, fo
         count.set(count.get().add(used.and(same)));
       };
       const verify = (row: I32, slot: I32): void => {
-        const head = args.found.pointer("i32").get(row);
-        const same = emitSameKeys(readers.slice(0, keys.length), row, readers.slice(keys.length), head);
-        fn.when(same.not(), () => {
+        fn.when(emitSameKeys(probing, row, built, args.found.pointer("i32").get(row)).not(), () => {
           append(open, row, nextSlot(args, slot), fn.i32(1));
           count.set(count.get().sub(1));
         });
       };
+      const verifyAll = (): void => {
+        const end = hits.get();
+        const probed: Strip = (body) =>
+          fn.forRange(args.candidates, end, (item) => body(item.load("i32")), SEARCH_BYTES);
+        if (isLarge) {
+          emitPrefetch(built, (body) => probed((row) => body(args.found.pointer("i32").get(row))), end);
+          emitPrefetch(probing, probed, end, true);
+        }
+        drain(args.candidates, hits, verify);
+      };
       const searchStrip = (start: I32): void => {
         fn.forRange(start, start.add(STRIP_ROWS).minU(args.rows), (row) =>
-          append(open, row, firstSlot(args, args.words.pointer("i32").get(row)), fn.i32(1)),
+          append(open, row, firstSlot(args, wordOf(row)), fn.i32(1)),
         );
+        const end = open.get();
+        const strip: Strip = (body) => fn.forRange(args.searches, end, body, SEARCH_BYTES);
+        if (isLarge) emitTouch(strip, (item) => addressOf(item.load("i32", 4)), end);
         const unfinished = (): I32 => open.get().ne(args.searches);
         fn.while(unfinished, () => {
           fn.while(unfinished, () => drain(args.searches, open, visit));
-          if (compares) drain(args.candidates, hits, verify);
+          if (compares) verifyAll();
         });
       };
       fn.forRange(0, args.rows, searchStrip, STRIP_ROWS);

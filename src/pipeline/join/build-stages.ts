@@ -1,4 +1,4 @@
-import { NONE } from "../../columns/arena.js";
+import { arena, NONE } from "../../columns/arena.js";
 import { allocateZeroed } from "../../kernels/memory.js";
 import { dropChunks, type Piece, piecesOf, staysInMemory } from "../collect.js";
 import { type Deferred, defer, type Setup } from "../graph.js";
@@ -22,14 +22,16 @@ import { type Batch, countPartitions, cutPartition, partitionPieces } from "./sp
 type Placing = Readonly<{ plan: BuildPlan } | { shape: BuildShape; pieces: readonly Piece[]; partitions: number }>;
 type Placed = Readonly<{ repeats?: boolean; partitions?: SpilledBlock[][] }>;
 
-/** One lane goes on to index the rows, which saves a stage. */
+/** An index of one part is made by the lane that ends last, which saves sending a stage to the workers. */
 function* place(config: Placing, context: LaneContext): Generator<void, Placed> {
   if (!("plan" in config)) {
     return { partitions: yield* partitionPieces(config.shape, config.pieces, config.partitions, context) };
   }
   const scratch = context.openRegion();
-  yield* placeRows(config.plan, scratch);
-  return context.lanes === 1 ? { repeats: yield* indexRows(config.plan, 0, scratch) } : {};
+  const { plan } = config;
+  yield* placeRows(plan, scratch);
+  const isLast = Atomics.add(arena.u32, plan.lanesEnded >>> 2, 1) === context.lanes - 1;
+  return isLast && plan.index.parts === 1 ? { repeats: yield* indexRows(plan, 0, scratch) } : {};
 }
 
 const placingTask = defineProcessor(
@@ -92,13 +94,19 @@ export function addBuildStages(
     dropChunks(get(collected), !("plan" in config));
     return "plan" in config ? config.plan : undefined;
   });
-  const indexing = ({ get }: Setup): Indexing | undefined => {
+  const indexing = defer([plan], ({ get }): Indexing | undefined => {
     const known = get(plan);
-    return (
-      known && { index: known.index, words: known.words, rows: known.rows, bands: known.bands, bounds: known.bounds }
-    );
-  };
-  const indexed = lanes === 1 ? placed : builder.task(indexingTask, indexing, { needs: [plan], lanes, rows });
+    if (!known || known.index.parts === 1) return undefined;
+    return { index: known.index, words: known.words, rows: known.rows, bands: known.bands, bounds: known.bounds };
+  });
+  const indexed =
+    lanes === 1
+      ? placed
+      : builder.task(indexingTask, ({ get }) => get(indexing), {
+          needs: [indexing],
+          lanes,
+          rows: ({ get }) => get(indexing)?.rows ?? 0,
+        });
   use.filterIds.forEach((id, i) => {
     const filter = ({ get }: Setup) => get(plan)?.filters[i].filter;
     builder.publish(
@@ -115,7 +123,7 @@ export function addBuildStages(
     const marksFor = (count: number): number => (use.marks ? allocateZeroed(region, count + 1) : NONE);
     const known = get(plan);
     if (known) {
-      const unique = get(indexed).every(({ repeats }) => !repeats);
+      const unique = [...get(placed), ...get(indexed)].every(({ repeats }) => !repeats);
       return { side: finishBuild(shape, known, unique, region), marks: marksFor(facts.rows), ...facts };
     }
     const written = get(placed).map(({ partitions = [] }) => partitions);

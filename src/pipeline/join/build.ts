@@ -52,7 +52,7 @@ export type BuildShape = Readonly<{
 }>;
 
 /** The most that a row's word, link and slots take. */
-export const INDEX_BYTES_TO_A_ROW = 36;
+export const INDEX_BYTES_TO_A_ROW = 44;
 
 class BuildSink extends CollectingSink<{ hasNullKey: boolean }> {
   private readonly texts: Region | undefined;
@@ -99,6 +99,7 @@ export type BuildPlan = Readonly<{
   bands: BandIndex | undefined;
   bounds: readonly Bound[];
   cursor: Address;
+  lanesEnded: Address;
   filters: readonly Readonly<{ column: number; filter: KeyFilter }>[];
 }>;
 
@@ -118,6 +119,7 @@ export function planBuild(shape: BuildShape, chunks: readonly Block[], region: R
   const coding = chooseCoding(
     keys.map((key) => rangeOfChunks(rows > 0 ? chunks : [first], key)),
     shape.nullSafe,
+    8,
   );
   const placement = planPlacement(coding.exact ? types.slice(0, payload) : types, [first, ...chunks], region);
   const keyVectors = keys.map((key) => placement.block.columns[key]);
@@ -126,7 +128,7 @@ export function planBuild(shape: BuildShape, chunks: readonly Block[], region: R
     rows,
     keys,
     placement,
-    words: region.allocateBuffer(4 * (rows + 1)),
+    words: region.allocateBuffer(coding.bytes * (rows + 1)),
     index: allocateIndex(
       chooseKind(coding, rows, purpose),
       coding,
@@ -138,6 +140,7 @@ export function planBuild(shape: BuildShape, chunks: readonly Block[], region: R
     bands: isBanded ? { ends: region.allocateRows(rows + 2, 4), best: region.allocateRows(rows + 2, 4) } : undefined,
     bounds: bounds.map(({ operator, position }) => ({ operator, build: placement.block.columns[position] })),
     cursor: allocateZeroed(region, 4),
+    lanesEnded: allocateZeroed(region, 4),
     filters: shape.filtered.map((key) => ({ column: keys[key], filter: allocateKeyFilter(chunks, keys[key], region) })),
   };
 }
@@ -160,7 +163,7 @@ export function* placeRows(plan: BuildPlan, scratch: Region): Generator<void, vo
           index.coding,
           keys.map((key) => columns[key]),
           rows,
-          words + 4 * firstRows[chunk],
+          words + index.coding.bytes * firstRows[chunk],
         );
     }
     yield;

@@ -11,9 +11,9 @@ import type { LaneContext } from "../processor.js";
 import { definePruner, type Pruner } from "../scan-hints.js";
 
 const MOST_KEPT = 0.7;
-/** Keys that are not clustered are tested one by one, which is better done only for the rows that are left. */
-const MOST_SCATTERED = 0.25;
-const FEWEST_LEFT_FOR_A_MASK = 1 / 6;
+const MOST_SCATTERED = 0.4;
+/** With a smaller share of a block's rows left, it is faster to test only those. */
+const FEWEST_LEFT = { clustered: 0.15, scattered: 0.3 };
 const ROWS_TO_JUDGE_BY = 8192;
 const [SHORTEST_REST, LONGEST_REST] = [2, 64];
 
@@ -38,10 +38,11 @@ class KeyPruner implements Pruner {
   }
 
   narrow(load: () => Vector, mask: () => Mask, rows: number, left: number, region: Region): number | undefined {
-    if (!this.isClustered || this.blocksToRest > 0 || left < FEWEST_LEFT_FOR_A_MASK * rows) return undefined;
+    const { isClustered } = this;
+    if (this.blocksToRest > 0 || left < FEWEST_LEFT[isClustered ? "clustered" : "scattered"] * rows) return undefined;
     const vector = this.filter.index.kind === "bits" && load();
     if (!vector || !canKeepKeys(this.filter, vector)) return undefined;
-    const { kept, scattered } = keepKeys(this.filter, vector, mask(), rows, region.allocate(4));
+    const { kept, scattered } = keepKeys(this.filter, vector, mask(), rows, isClustered ? region.allocate(4) : NONE);
     this.isClustered = scattered <= MOST_SCATTERED * rows;
     this.judge(left, kept);
     return kept;

@@ -9,12 +9,14 @@ import { joinableForm } from "../../kernels/join/key-coding.js";
 import {
   advanceChains,
   type Chains,
+  EXPAND_SCRATCH_BYTES,
   expandChains,
   keepOpenSearches,
   keepPairs,
   type Pairs,
 } from "../../kernels/join/pairs.js";
 import { type Lookup, listMatches, type Matches } from "../../kernels/join/probe.js";
+import { ROWS_IN_CACHE } from "../../kernels/prefetch.js";
 import { selectRows } from "../../kernels/vectors.js";
 import type { Details, LaneContext } from "../processor.js";
 import type { BuildRows } from "./build.js";
@@ -102,10 +104,13 @@ export class Matcher {
       yield firsts;
       return;
     }
-    const cursor = this.scratch.allocate(4);
+    const aids = {
+      scratch: this.scratch.allocate(EXPAND_SCRATCH_BYTES),
+      isLarge: target.build.rows > 8 * ROWS_IN_CACHE,
+    };
     for (let rest = firsts; rest.count > 0; ) {
       const count = Math.min(rest.count * target.build.rows, this.context.settings.max_block_size);
-      const step = expandChains(this.chainsOf(target), rest, { ...this.roomFor(count), count }, cursor);
+      const step = expandChains(this.chainsOf(target), rest, { ...this.roomFor(count), count }, aids);
       rest = step.rest;
       yield step.pairs;
     }
