@@ -5,6 +5,8 @@ import { basename, join } from "node:path";
 export const sortKeys = {
   hits: "CounterID, EventDate, UserID, EventTime, WatchID",
   samples: "id",
+  events: "serial",
+  ...Object.fromEntries(["x_group", "x", "small", "medium", "big"].map((table) => [table, "tuple()"])),
   accounts: "serial",
   trades: "serial",
   quotes: "serial",
@@ -39,17 +41,30 @@ function oneQueryEachFile(folder) {
     .map((file) => ({ name: basename(file, ".sql"), sql: tidy(readFileSync(join(folder, file), "utf8")) }));
 }
 
+/** The h2o queries give up to ten million rows. Their count and each column's maximum need all of them, and are small. */
+function summarized({ name, sql }) {
+  const list = /^SELECT (.*?) FROM/.exec(sql)[1].replace("x.*", "id1, id2, id3, id4, id5, id6, v1");
+  const columns = [...`${list.replace(/\([^()]*\)/g, "").replace(/\([^()]*\)/g, "")},`.matchAll(/(\w+),/g)];
+  return { name, sql: `SELECT count(*), ${columns.map(([, column]) => `max(${column})`).join(", ")} FROM (${sql})` };
+}
+
 /** `queries` of an outside suite takes the folder that was given on the command line. */
 export const suites = {
   web: { generator: "hits", queries: () => ownQueries("web.sql") },
   sales: { generator: "tpch", queries: () => ownQueries("sales.sql") },
   operators: { generator: "trades", queries: () => ownQueries("operators.sql") },
+  grouping: { generator: "events", queries: () => ownQueries("grouping.sql") },
   // These take so little time that one run cannot be timed: each counts as the mean of many.
   small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
   clickbench: {
     generator: "hits",
     outside: true,
     queries: (folder) => oneQueryEachLine(join(folder, "clickbench/duckdb/queries.sql")),
+  },
+  h2o: {
+    generator: "h2o",
+    outside: true,
+    queries: (folder) => oneQueryEachFile(join(folder, "h2o/queries")).map(summarized),
   },
   tpch: { generator: "tpch", outside: true, queries: (folder) => oneQueryEachFile(join(folder, "tpch/queries")) },
 };

@@ -112,15 +112,16 @@ function funnel(site: BindSite): AggregateBinding {
   });
 }
 
-/** One event with these bits (-1 for any), or any number of events after which the time since the last passes a test. */
-type Action = Readonly<{ bits: number } | { gap(elapsed: number): boolean; needsEvent: boolean }>;
+/** One event with these bits (-1 for any), or any number of events until the time since the last is within bounds. */
+type Action = Readonly<{ bits: number } | { least: number; most: number }>;
 
-const COMPARISONS: Readonly<Record<string, (a: number, b: number) => boolean>> = {
-  "<=": (a, b) => a <= b,
-  "<": (a, b) => a < b,
-  ">=": (a, b) => a >= b,
-  ">": (a, b) => a > b,
-  "==": (a, b) => a === b,
+/** Times are whole numbers of their unit. */
+const GAPS: Readonly<Record<string, (bound: number) => Action>> = {
+  "<=": (bound) => ({ least: 0, most: bound }),
+  "<": (bound) => ({ least: 0, most: bound - 1 }),
+  ">=": (bound) => ({ least: bound, most: Infinity }),
+  ">": (bound) => ({ least: bound + 1, most: Infinity }),
+  "==": (bound) => ({ least: bound, most: bound }),
 };
 
 function parsePattern(site: BindSite): Action[] {
@@ -136,29 +137,29 @@ function parsePattern(site: BindSite): Action[] {
         fail("BAD_ARGUMENTS", `${site.name} has no condition number ${event}`);
       return { bits: 1 << (Number(event) - 1) };
     }
-    if (!comparison) return text === "." ? { bits: -1 } : { gap: () => true, needsEvent: false };
+    if (!comparison) return text === "." ? { bits: -1 } : { least: 0, most: Infinity };
     if (pieces[i - 1]?.[2])
       fail("BAD_ARGUMENTS", `In the pattern of ${site.name}, a condition on time must follow an event`);
-    return { gap: (elapsed) => COMPARISONS[comparison](elapsed, Number(bound)), needsEvent: comparison[0] !== "<" };
+    return GAPS[comparison](Number(bound));
   });
 }
 
 /** How many times the pattern matches without overlap, up to `most`. */
 function countMatches(actions: readonly Action[], times: readonly number[], bits: Float64Array, most: number): number {
-  const failed = new Set<number>();
+  // Matches are tried from left to right, so a gap never needs to look again at an event that it has passed over.
+  const passed = actions.map(() => 0);
   /** Where the earliest match of the actions from `index` on ends, or -1. */
   const matchFrom = (index: number, at: number): number => {
     const action = actions[index];
-    const state = at * actions.length + index;
     if (!action) return at;
     if ("bits" in action) return at < times.length && bits[at] & action.bits ? matchFrom(index + 1, at + 1) : -1;
-    if (failed.has(state)) return -1;
-    for (let next = at; next <= times.length; next++) {
-      const passes = next < times.length ? action.gap(times[next] - times[Math.max(0, at - 1)]) : !action.needsEvent;
-      const end = passes ? matchFrom(index + 1, next) : -1;
+    const since = times[Math.max(0, at - 1)];
+    for (let next = Math.max(at, passed[index]); next <= times.length; passed[index] = ++next) {
+      const elapsed = next < times.length ? times[next] - since : 0;
+      if (elapsed > action.most) break;
+      const end = elapsed >= action.least ? matchFrom(index + 1, next) : -1;
       if (end >= 0) return end;
     }
-    failed.add(state);
     return -1;
   };
   let count = 0;
@@ -172,6 +173,7 @@ function countMatches(actions: readonly Action[], times: readonly number[], bits
 
 function sequence(counts: boolean): AggregateFunction["bind"] {
   return (site) => {
+    expectArgument(site, 0, "a time or a whole number", (type) => layoutOf(type).kind === "integer");
     const actions = parsePattern(site);
     return ofEvents(site, counts ? types.UInt64 : types.UInt8, false, (times, bits) =>
       counts
