@@ -2,3 +2,5 @@
 export { allocate, budgetBytes, closeOwner, free, openOwner, setBudget, totalBytesHeld } from "./columns/allocator.js";
 export { arena } from "./columns/arena.js";
 export { touchedBytes } from "./columns/heap.js";
+export { statementKinds } from "./engine/access/requirements.js";
+export { parseStatement } from "./sql/parser.js";

@@ -113,7 +113,8 @@ export function stepsOf(grants: Grants): GrantStep[] {
   });
 }
 
-export const printName = (name: string): string => quoteName(name, clickhouseDialect);
+/** `default` is a keyword only where a value can stand. */
+export const printName = (name: string): string => (name === "default" ? name : quoteName(name, clickhouseDialect));
 
 /** `db.t`, `db.*` or `*.*`. */
 export const printTarget = ([database, table]: Scope): string =>

@@ -18,8 +18,8 @@ export type PolicedScan = Readonly<{
 const PLACE_COLUMN = /^_(row_id|part|block)/;
 
 /** The columns that a policy can test and that come out from under it. */
-export function policedColumns({ columns, hiddenColumns = [] }: Table): Column[] {
-  const all = [...columns, ...hiddenColumns.filter(({ name }) => !PLACE_COLUMN.test(name))];
+export function policedColumns({ columns, hiddenColumns = [] }: Table, withPlaces = false): Column[] {
+  const all = [...columns, ...hiddenColumns.filter(({ name }) => withPlaces || !PLACE_COLUMN.test(name))];
   return all.map(({ name, type }, id) => ({ id, name, type }));
 }
 

@@ -15,6 +15,8 @@ export type TableRelation = Readonly<{
   table: Table;
   database?: string;
   name: string;
+  /** The statement has checked the user's rights to it already. */
+  isAdmitted?: boolean;
   /** ALIAS columns: they can be named, and are computed from the others as the table is read. */
   computedColumns?: readonly (NamedType & StoredExpression)[];
   /** SAMPLE BY. */

@@ -27,7 +27,7 @@ import { checkColumns, findReadable } from "./access/reads.js";
 import type { CallOptions, Params, Progress, Stats } from "./api.js";
 import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { FileTables } from "./file-table.js";
-import { Interruption } from "./interruption.js";
+import { Interruption, untilAborted } from "./interruption.js";
 import { recordOf } from "./log/record.js";
 import { givenParameter, LateParameter, parameterLabel } from "./parameters.js";
 import type { PlanSlot } from "./plan-cache.js";
@@ -52,6 +52,7 @@ export type Request = CallOptions &
 
 /** All that one statement runs with. It answers the analyzer's questions from one snapshot. */
 export class StatementContext implements Environment {
+  readonly request: Request;
   readonly queryId: string;
   snapshot: CatalogState;
   /** Where its changes go, if they are not committed at once. */
@@ -79,10 +80,12 @@ export class StatementContext implements Environment {
   /** A statement's own SETTINGS clause replaces `settings` before anything runs. */
   constructor(
     readonly session: Session,
-    readonly request: Request,
+    request: Request,
     private currentSettings: Settings,
     readonly access: Rights,
   ) {
+    const { input } = request;
+    this.request = input ? { ...request, input: () => untilAborted(input(), this.signal) } : request;
     this.queryId = request.queryId ?? crypto.randomUUID();
     this.transaction = session.transaction;
     this.snapshot = this.refreshSnapshot();

@@ -67,3 +67,19 @@ export class Interruption {
     if (!this.reason) this.controller.abort(new GlasshouseError("QUERY_WAS_CANCELLED", "The query was cancelled"));
   }
 }
+
+/** Gives up on a source that has stalled once `signal` fires. */
+export async function* untilAborted<T>(source: AsyncIterable<T>, signal: AbortSignal): AsyncGenerator<T, void> {
+  const items = source[Symbol.asyncIterator]();
+  let interrupt: (reason: unknown) => void = () => undefined;
+  signal.addEventListener("abort", () => interrupt(signal.reason), { once: true });
+  for (;;) {
+    signal.throwIfAborted();
+    const { done, value } = await new Promise<IteratorResult<T>>((resolve, reject) => {
+      interrupt = reject;
+      items.next().then(resolve, reject);
+    });
+    if (done) return;
+    yield value;
+  }
+}

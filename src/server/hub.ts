@@ -59,6 +59,14 @@ export class Hub {
     });
   }
 
+  checkQuerySize(bytes: number): void {
+    const { maxQuerySize } = this.limits;
+    if (bytes <= maxQuerySize) return;
+    fail("QUERY_IS_TOO_LARGE", `The query is longer than the server's limit of ${maxQuerySize} bytes`, {
+      hint: "rows that are sent with INSERT ... FORMAT, COPY or the library's insert do not count",
+    });
+  }
+
   /** Fails if the connection came when the server was full, or if the server is stopping. */
   checkWelcome(socket: Socket): void {
     if (this.isStopping) throw shuttingDown();

@@ -72,9 +72,9 @@ export class Needs {
   }
 
   /** For expressions over a table that are not part of a query, as in UPDATE: SELECT on each column that they may name. */
-  toRead(table: ast.TableName, syntax: unknown): void {
+  toRead(table: ast.TableName, syntax: unknown, alias?: ast.Name): void {
     const nodes = nodesIn(syntax);
-    if (nodes.some(({ kind }) => kind === "columns") || nodes.some(isAllColumns)) this.onTable("SELECT", table);
+    if (nodes.some((node) => mayReadAll(node, (alias ?? table.name).text.toLowerCase()))) this.onTable("SELECT", table);
     const columns = lookUp(table, this.context)?.columns ?? [];
     const parts = nodes.flatMap((node) => (node.kind === "identifier" ? node.parts : []));
     const named = columns.flatMap((text) => {
@@ -103,9 +103,10 @@ export class Needs {
   }
 }
 
-/** `count(*)` reads no column. */
-function isAllColumns(node: ReturnType<typeof nodesIn>[number]): boolean {
-  return (
-    node.kind === "call" && node.name.toLowerCase() !== "count" && node.args.some(({ kind }) => kind === "asterisk")
-  );
+/** Whether a node may stand for all the columns of the table that goes by `name`. `count(*)` reads none. */
+function mayReadAll(node: ReturnType<typeof nodesIn>[number], name: string): boolean {
+  if (node.kind === "asterisk") return node.qualifier.length > 0;
+  if (node.kind === "identifier") return node.parts.at(-1)?.text.toLowerCase() === name;
+  if (node.kind !== "call") return node.kind === "columns";
+  return node.name.toLowerCase() !== "count" && node.args.some(({ kind }) => kind === "asterisk");
 }

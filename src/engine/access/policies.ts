@@ -1,9 +1,8 @@
 import type { RowPolicy } from "../../access/entities.js";
-import { PolicedTable, policedColumns } from "../../access/policed-table.js";
-import type { Restriction } from "../../access/rights.js";
+import { printTarget, type Scope } from "../../access/grants.js";
+import type { Restriction, Rights } from "../../access/rights.js";
 import { analyzeExpression } from "../../analyzer/analyze.js";
 import type { StoredSql } from "../../catalog/definitions.js";
-import type { Table } from "../../catalog/table.js";
 import { asGlasshouseError, fail } from "../../common/errors.js";
 import { call, constant } from "../../expressions/build.js";
 import type { Column, Expression } from "../../expressions/expression.js";
@@ -33,17 +32,26 @@ export function analyzeCondition(
   return analyzeExpression(truth, columns, environment);
 }
 
-export function restrict(table: Table, { anyOf, allOf }: Restriction, user: string, context: StatementContext): Table {
-  const columns = policedColumns(table);
+/** What a row of `table` must satisfy for `reader` to see it. */
+export function conditionOf(
+  { anyOf, allOf }: Restriction,
+  columns: readonly Column[],
+  table: Scope,
+  reader: Rights,
+  context: StatementContext,
+): Expression {
   const analyze = ({ name, condition }: RowPolicy): Expression => {
     try {
-      return analyzeCondition(condition, columns, context, user);
+      return analyzeCondition(condition, columns, context, reader.user.name);
     } catch (error) {
-      return fail(asGlasshouseError(error).codeName, `Row policy ${name} does not fit the columns of ${table.name}`);
+      return fail(
+        asGlasshouseError(error).codeName,
+        `Row policy ${name} does not fit the columns of ${printTarget(table)}`,
+      );
     }
   };
   const combine = (name: "and" | "or", parts: readonly Expression[]): Expression =>
     parts.length > 1 ? call(name, parts, context.conventions) : (parts[0] ?? constant(types.Bool, 0));
   const permitted = anyOf ? [combine("or", anyOf.map(analyze))] : [];
-  return new PolicedTable(table, columns, combine("and", [...permitted, ...allOf.map(analyze)]));
+  return combine("and", [...permitted, ...allOf.map(analyze)]);
 }

@@ -1,15 +1,25 @@
 /** The checks on what a query reads. Every query passes them as it is analyzed, whatever statement it is part of. */
+import { PolicedTable, policedColumns } from "../../access/policed-table.js";
 import type { Rights } from "../../access/rights.js";
 import type { Relation } from "../../analyzer/environment.js";
 import type { QueryNode } from "../../analyzer/query-tree.js";
 import { forEachSource } from "../../analyzer/walk.js";
 import { GlasshouseError } from "../../common/errors.js";
+import { weakMemo } from "../../common/memo.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import { findRelation } from "../names.js";
-import { restrict } from "./policies.js";
+import { conditionOf } from "./policies.js";
 import { newScopeOf, scopeOfRelation } from "./scopes.js";
 import { isOpenToAll } from "./system-tables.js";
+
+const changedTables = weakMemo<ast.TableName, true>();
+
+/**
+ * UPDATE and DELETE find their rows with a query of their own making, which reads more than the user named. So for
+ * this one use of the table's name, their requirements stand in for the checks here. Its policies still apply.
+ */
+export const markAsChanged = (name: ast.TableName): void => changedTables.set(name, true);
 
 /** A user who may not read a name does not learn whether it exists. */
 function findOrDeny(name: ast.TableName, viewDatabase: string | undefined, context: StatementContext): Relation {
@@ -25,20 +35,20 @@ function findOrDeny(name: ast.TableName, viewDatabase: string | undefined, conte
 }
 
 /** A table or a view as `reader` may read it. A view's own tables come through here too, for the same reader. */
-export function asReadBy(
-  reader: Rights,
-  relation: Relation,
-  { span }: ast.TableName,
-  context: StatementContext,
-): Relation {
+export function asReadBy(reader: Rights, relation: Relation, name: ast.TableName, context: StatementContext): Relation {
   const scope = scopeOfRelation(relation);
   if (!scope) return relation;
-  const isAllowed = relation.kind === "table" ? reader.allowsSome("SELECT", scope) : reader.allows("SELECT", scope);
-  if (!isAllowed && !isOpenToAll(scope)) reader.deny("SELECT", scope, span);
   context.request.onTable?.(scope[0], scope[1]);
+  const isChanged = relation.kind === "table" && changedTables.get(name) === true;
+  const isAllowed = relation.kind === "table" ? reader.allowsSome("SELECT", scope) : reader.allows("SELECT", scope);
+  if (!isAllowed && !isChanged && !isOpenToAll(scope)) reader.deny("SELECT", scope, name.span);
   const restriction = reader.restrictionOn(scope);
-  if (relation.kind !== "table" || !restriction) return relation;
-  return { ...relation, table: restrict(relation.table, restriction, reader.user.name, context) };
+  if (relation.kind !== "table" || !(restriction || isChanged)) return relation;
+  const columns = restriction && policedColumns(relation.table, isChanged);
+  const table = columns
+    ? new PolicedTable(relation.table, columns, conditionOf(restriction, columns, scope, reader, context))
+    : relation.table;
+  return { ...relation, table, isAdmitted: isChanged };
 }
 
 export const findReadable = (
@@ -50,7 +60,7 @@ export const findReadable = (
 export function checkColumns(root: QueryNode, reader: Rights): void {
   if (reader.holdsEverything) return;
   forEachSource(root, (source) => {
-    if (source.kind !== "table") return;
+    if (source.kind !== "table" || source.relation.isAdmitted) return;
     const scope = scopeOfRelation(source.relation);
     if (!scope || isOpenToAll(scope) || reader.allows("SELECT", scope)) return;
     for (const name of source.named) reader.require("SELECT", [...scope, name], source.span);

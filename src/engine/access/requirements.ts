@@ -9,7 +9,7 @@ import { ENTITY_WORDS } from "../../sql/entities.js";
 import type { StatementContext } from "../context.js";
 import type { StatementOf } from "../result.js";
 import { Needs } from "./needs.js";
-import { grantedBy, scopeOfTarget } from "./scopes.js";
+import { grantedBy, lookUp, nodesIn, scopeOfTarget } from "./scopes.js";
 import * as tables from "./table-requirements.js";
 
 export type Requirement<Kind extends ast.Statement["kind"]> = (statement: StatementOf<Kind>, needs: Needs) => void;
@@ -38,6 +38,14 @@ const grant: Requirement<"grant" | "revoke"> = ({ items, roles, replaces, span }
   for (const role of roles?.names ?? []) access.requireAdminOption(role.text, role.span);
   if (roles && (roles.all || replaces)) needs.on("ROLE ADMIN");
   if (!roles && replaces) access.requireGrantOption("ALL", [], span);
+};
+
+/** EXPLAIN AST shows only the text that it was given. EXPLAIN SYNTAX may make no query tree, so its tables are opened here. */
+const explain: Requirement<"explain"> = ({ form, statement }, { context }) => {
+  if (form !== "ast") authorize(statement, context);
+  for (const node of form === "syntax" ? nodesIn(statement) : []) {
+    if (node.kind === "table" && lookUp(node.table, context)) context.table(node.table, undefined);
+  }
 };
 
 const SYSTEM_ACTIONS: readonly (readonly [RegExp, Privilege])[] = [
@@ -73,7 +81,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   createIndex: tables.createIndex,
   createTable: tables.createTable,
   createView: tables.createView,
-  delete: tables.deleteRows,
+  delete: tables.mutate,
   describe: ({ subject }, needs) => subject.kind === "table" && tables.columnsOf(subject.table, needs),
   detach: tables.drop,
   drop: tables.drop,
@@ -81,7 +89,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   dropHypothetical: anyone,
   exchange: tables.rename,
   exists: tables.exists,
-  explain: ({ form, statement }, { context }) => form !== "ast" && authorize(statement, context),
+  explain,
   // The statement that it is translated to is checked in its turn.
   externalDdl: (_, needs) => needs.toWrite(),
   grant,
@@ -111,7 +119,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   showQuota: anyone,
   system,
   truncate: tables.truncate,
-  update: tables.update,
+  update: tables.mutate,
   use: ({ database }, needs) => tables.toSeeDatabase(database, needs),
   watch: ({ view }, needs) => needs.onTable("SELECT", view),
 };
@@ -125,3 +133,5 @@ export function authorize(statement: ast.Statement, context: StatementContext): 
   }
   (requirements[statement.kind] as Requirement<ast.Statement["kind"]>)(statement, needs);
 }
+
+export const statementKinds = Object.keys(requirements);

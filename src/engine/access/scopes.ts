@@ -6,7 +6,7 @@ import { fail, GlasshouseError, type Span } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
-import { databaseNames, findRelation, matchName } from "../names.js";
+import { databaseNames, findRelation, lookUpStored, matchName } from "../names.js";
 
 export const databaseNameOf = (name: ast.Name, context: StatementContext): string =>
   matchName(name, databaseNames(context)) ?? name.text;
@@ -22,17 +22,15 @@ export function scopeOfRelation(relation: Relation): Scope | undefined {
   return database === undefined ? undefined : [database, relation.name];
 }
 
+export type Found = Readonly<{ scope: Scope | undefined; columns: readonly string[]; isView?: boolean }>;
+
 /** What the name stands for, with the names of its columns. Undefined if there is no such thing. */
-export function lookUp(
-  name: ast.TableName,
-  context: StatementContext,
-): Readonly<{ scope: Scope | undefined; columns: readonly string[] }> | undefined {
+export function lookUp(name: ast.TableName, context: StatementContext): Found | undefined {
   try {
-    const relation = findRelation(name, undefined, context);
-    return {
-      scope: scopeOfRelation(relation),
-      columns: relation.kind === "table" ? relation.table.columns.map((column) => column.name) : [],
-    };
+    const stored = lookUpStored(name, context)?.definition;
+    if (!stored) return { scope: scopeOfRelation(findRelation(name, undefined, context)), columns: [] };
+    const scope = stored.temporary ? undefined : [stored.database, stored.name];
+    return { scope, columns: stored.columns.map((column) => column.name), isView: stored.view !== undefined };
   } catch (error) {
     if (error instanceof GlasshouseError) return undefined;
     throw error;

@@ -4,8 +4,9 @@ import type { Privilege } from "../../access/privileges.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import type { Needs } from "./needs.js";
+import { markAsChanged } from "./reads.js";
 import type { Requirement } from "./requirements.js";
-import { databaseNameOf, lookUp, newScopeOf, nodesIn } from "./scopes.js";
+import { databaseNameOf, lookUp, newScopeOf, nodesIn, tableNameOf } from "./scopes.js";
 import { isOpenToAll } from "./system-tables.js";
 
 const OBJECT_WORDS = { table: "TABLE", view: "VIEW", dictionary: "DICTIONARY", database: "DATABASE" } as const;
@@ -59,7 +60,11 @@ export const insert: Requirement<"insert"> = ({ target, columns, source, onConfl
   if (named && named.length === columns?.length) needs.onColumns("INSERT", target, named);
   else needs.onTable("INSERT", target);
   if (onConflict === "replace") needs.onRows("ALTER UPDATE", target);
-  else if (onConflict?.assignments) assign(target, onConflict.assignments, onConflict.where, needs);
+  else if (onConflict?.assignments) {
+    needs.onColumns("ALTER UPDATE", target, columnsOfAssignments(onConflict.assignments));
+    needs.allRowsOf(target);
+    needs.toRead(target, [onConflict.assignments, onConflict.where]);
+  }
 };
 
 export const copy: Requirement<"copy"> = ({ subject, columns, direction, path }, needs) => {
@@ -73,23 +78,18 @@ export const copy: Requirement<"copy"> = ({ subject, columns, direction, path },
   else needs.onTable(privilege, subject);
 };
 
-function assign(table: ast.TableName, assignments: readonly ast.Assignment[], rest: unknown, needs: Needs): void {
-  needs.onColumns(
-    "ALTER UPDATE",
-    table,
-    assignments.map(({ column }) => column),
-  );
-  needs.allRowsOf(table);
-  needs.toRead(table, [assignments, rest]);
+const columnsOfAssignments = (assignments: readonly ast.Assignment[]): ast.Name[] =>
+  assignments.map(({ column }) => column);
+
+type Mutation = Pick<ast.Delete, "table" | "alias" | "where"> & Partial<Pick<ast.Update, "assignments" | "from">>;
+
+/** It changes only the rows that the user's policies show. */
+export function mutate({ table, alias, assignments, from, where }: Mutation, needs: Needs): void {
+  if (assignments) needs.onColumns("ALTER UPDATE", table, columnsOfAssignments(assignments));
+  else needs.onTable("ALTER DELETE", table);
+  needs.toRead(table, [assignments, from, where], alias);
+  markAsChanged(table);
 }
-
-export const update: Requirement<"update"> = ({ table, assignments, from, where }, needs) =>
-  assign(table, assignments, [from, where], needs);
-
-export const deleteRows: Requirement<"delete"> = ({ table, where }, needs) => {
-  needs.onRows("ALTER DELETE", table);
-  needs.toRead(table, where);
-};
 
 /** OR REPLACE drops what has the name. */
 function create(
@@ -100,8 +100,12 @@ function create(
 ): void {
   needs.onNewTable(`CREATE ${OBJECT_WORDS[object]}`, name);
   if (!replaces) return;
-  needs.onNewTable(`DROP ${OBJECT_WORDS[object]}`, name);
-  needs.allRowsOf(name);
+  const existing = lookUp(tableNameOf(newScopeOf(name, needs.context), name.span), needs.context);
+  needs.onNewTable(
+    object === "view" && existing && !existing.isView ? "DROP TABLE" : `DROP ${OBJECT_WORDS[object]}`,
+    name,
+  );
+  needs.allRowsOf(newScopeOf(name, needs.context));
 }
 
 export const createTable: Requirement<"createTable"> = (
@@ -157,7 +161,9 @@ export const drop: Requirement<"drop" | "detach"> = ({ object, names, on }, need
   for (const name of names) {
     if (object === "function") needs.on("DROP FUNCTION");
     else if (object === "index")
-      on ? needs.onTable("ALTER DROP INDEX", on) : onEveryTable("ALTER DROP INDEX", name.database, needs);
+      on
+        ? needs.onTable("ALTER DROP INDEX", on)
+        : needs.on("ALTER DROP INDEX", newScopeOf(name, needs.context).slice(0, 1));
     else if (object !== "database") needs.onRows(`DROP ${OBJECT_WORDS[object]}`, name);
     else {
       needs.onDatabase("DROP DATABASE", name.name);
@@ -197,13 +203,11 @@ function move(from: ast.TableName, to: ast.TableName, needs: Needs): void {
   needs.toCopy(from);
   needs.onTable("DROP TABLE", from);
   const source = needs.scopeOf(from);
-  // A new name without a database may stay in the table's own.
-  const targets = [newScopeOf(to, needs.context), ...(source && !to.database ? [[source[0], to.name.text]] : [])];
-  for (const target of source ? targets : []) {
-    needs.on("CREATE TABLE", target);
-    needs.on("INSERT", target);
-  }
-  checkStaysPoliced(source, targets[0], needs);
+  if (!source) return;
+  const target = newScopeOf(to, needs.context);
+  needs.on("CREATE TABLE", target);
+  needs.on("INSERT", target);
+  checkStaysPoliced(source, target, needs);
 }
 
 export const rename: Requirement<"rename" | "exchange"> = ({ kind, object, pairs }, needs) => {
@@ -230,7 +234,6 @@ const MEMBER_PRIVILEGES = {
 const COMMAND_PRIVILEGES: Partial<Record<ast.AlterCommand["kind"], Privilege>> = {
   applyDeletedMask: "ALTER DELETE",
   commentColumn: "ALTER COMMENT COLUMN",
-  delete: "ALTER DELETE",
   materializeTtl: "ALTER TTL",
   modifyColumn: "ALTER MODIFY COLUMN",
   modifyOrderBy: "ALTER ORDER BY",
@@ -252,7 +255,7 @@ function privilegeOf(command: ast.AlterCommand): Privilege {
 
 export const alter: Requirement<"alter"> = ({ table, commands }, needs) => {
   for (const command of commands) {
-    if (command.kind === "update") assign(table, command.assignments, command.where, needs);
+    if (command.kind === "update" || command.kind === "delete") mutate({ ...command, table }, needs);
     else if (command.kind === "renameTable") move(table, command.to, needs);
     else needs.onRows(privilegeOf(command), table);
     if (command.kind === "modifyQuery") toCopyAllIn(command.query, needs);

@@ -3,6 +3,7 @@ import type { QualifiedName, ViewDefinition } from "../../catalog/definitions.js
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
+import { authorize } from "../access/requirements.js";
 import type { StatementContext } from "../context.js";
 import { findStoredTable, lookUpStored, placeFor } from "../names.js";
 import type { Handler } from "../result.js";
@@ -19,7 +20,11 @@ export function renaming({ record, definition }: StoredTable, to: QualifiedName,
     to: old.to && moved(old.to),
   };
   const { database, name } = to;
-  return { kind: "setTable", value: { ...record, definition: { ...definition, database, name, view } }, replaces: record };
+  return {
+    kind: "setTable",
+    value: { ...record, definition: { ...definition, database, name, view } },
+    replaces: record,
+  };
 }
 
 export function renameTable(table: StoredTable, to: ast.TableName, context: StatementContext): Promise<void> {
@@ -40,9 +45,11 @@ function exchange(from: ast.TableName, to: ast.TableName, context: StatementCont
 }
 
 /** Each pair sees the names that those before it have left, and all take effect together. */
-export const rename: Handler<"rename" | "exchange"> = ({ kind, object, pairs, ifExists }, context) =>
+export const rename: Handler<"rename" | "exchange"> = ({ kind, object, pairs, ifExists, span }, context) =>
   context.writes.atomically(async () => {
     for (const { from, to } of pairs) {
+      // A name may have come to mean another table since the statement was checked.
+      authorize({ kind, object, pairs: [{ from, to }], span }, context);
       if (object === "database") await renameDatabase(from.name, to.name, context);
       else if (kind === "exchange") await exchange(from, to, context);
       else if (!ifExists || lookUpStored(from, context)) await renameTable(findStoredTable(from, context), to, context);

@@ -95,9 +95,7 @@ export async function answerCall(exchange: Exchange): Promise<void> {
   try {
     if (typeof call.sql !== "string" || !call.options || !call.opening)
       fail("BAD_ARGUMENTS", "The SQL must be a string");
-    if (Buffer.byteLength(call.sql) > hub.limits.maxQuerySize) {
-      fail("QUERY_IS_TOO_LARGE", `The query is longer than the server's limit of ${hub.limits.maxQuerySize} bytes`);
-    }
+    hub.checkQuerySize(Buffer.byteLength(call.sql));
     const { session: id, method, opening } = call;
     const secondsToKeep = (session: Session): number => (method !== "close" && session.hasState ? SESSION_SECONDS : 0);
     const wanted = { userId: client.userId, id, mustExist: call.hasState, isShared: true, secondsToKeep };

@@ -37,17 +37,11 @@ function endOfInsertHead(text: string): Readonly<{ end: number; isValues: boolea
   return undefined;
 }
 
-function tooLarge(limit: number): never {
-  return fail("QUERY_IS_TOO_LARGE", `The query is longer than the server's limit of ${limit} bytes`, {
-    hint: "rows after INSERT ... FORMAT do not count",
-  });
-}
-
 /** Its fields are parameters, as in the URL. */
 async function readForm({ request, parameters, hub }: Exchange): Promise<void> {
   const limit = hub.limits.maxQuerySize;
   const bytes = await new Body(request).head(limit);
-  if (bytes.length > limit) tooLarge(limit);
+  hub.checkQuerySize(bytes.length);
   const form = await new Response(new Uint8Array(bytes), {
     headers: { "content-type": request.headers["content-type"] ?? "" },
   })
@@ -65,7 +59,7 @@ export async function readQuery(exchange: Exchange): Promise<QueryText> {
   const isForm = request.headers["content-type"]?.startsWith("multipart/form-data");
   if (isForm) await readForm(exchange);
   const inUrl = parameters.get("query") ?? "";
-  if (Buffer.byteLength(inUrl) > limit) tooLarge(limit);
+  hub.checkQuerySize(Buffer.byteLength(inUrl));
   if (request.method !== "POST" || isForm) return { sql: inUrl };
 
   const body = new Body(request);
@@ -77,10 +71,11 @@ export async function readQuery(exchange: Exchange): Promise<QueryText> {
   const bytes = inUrl ? Buffer.concat([encodeText(`${inUrl}\n`), head]) : head;
   const start = decodeText(bytes, 0, Math.min(bytes.length, LONGEST_HEAD));
   const found = endOfInsertHead(start);
-  const fits = head.length <= limit && bytes.length <= limit;
+  const fits = bytes.length <= limit;
   // VALUES may hold expressions and clauses, so it is taken as data only when it is too long for SQL.
   if (!found || (found.isValues && fits)) {
-    return fits ? { sql: bytes.length <= LONGEST_HEAD ? start : decodeText(bytes) } : tooLarge(limit);
+    hub.checkQuerySize(bytes.length);
+    return { sql: bytes.length <= LONGEST_HEAD ? start : decodeText(bytes) };
   }
   const sql = start.slice(0, found.end);
   const skipped = encodeText(sql).length + (LINE_END.exec(start.slice(found.end))?.[0].length ?? 0);

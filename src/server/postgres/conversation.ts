@@ -55,8 +55,7 @@ export class Conversation {
     await applyStartup(startup, this.session);
     link.out.begin("K").bytes(this.cancelKey).end();
     await this.ready();
-    const limitOf = (type: string): number =>
-      type === "Q" || type === "P" ? hub.limits.maxQuerySize : LONGEST_MESSAGE;
+    const limitOf = (): number => Math.max(LONGEST_MESSAGE, hub.limits.maxQuerySize);
     for (;;) {
       if (hub.isStopping && this.isIdle) throw shuttingDown();
       const frame = await link.receive(limitOf);
@@ -107,6 +106,7 @@ export class Conversation {
     const handle = this.handlers[type] ?? violation(`Unknown message ${JSON.stringify(type)}`);
     this.isReady = false;
     try {
+      if (type === "Q" || type === "P") this.hub.checkQuerySize(body.length - 1);
       await handle(new Fields(body));
     } catch (error) {
       writeError(link.out, asGlasshouseError(error), "ERROR", this.sql);

@@ -97,10 +97,11 @@ function announce(link: Link, type: "G" | "H", { name }: CopyFormat, columns: nu
   link.out.end();
 }
 
-async function* copyData(link: Link): AsyncGenerator<Buffer, void> {
+async function* copyData(link: Link, signal: AbortSignal): AsyncGenerator<Buffer, void> {
   for (;;) {
     const { type, body } =
-      (await link.receive(() => LONGEST_MESSAGE)) ?? fail("CANNOT_READ_ALL_DATA", "The client left during COPY");
+      (await link.receive(() => LONGEST_MESSAGE, signal)) ??
+      fail("CANNOT_READ_ALL_DATA", "The client left during COPY");
     if (type === "c") return;
     if (type === "f") fail("QUERY_WAS_CANCELLED", `The client gave up the COPY: ${new Fields(body).text()}`);
     if (type === "d") yield body;
@@ -194,7 +195,7 @@ export async function* copyInput(session: Session, link: Link): AsyncGenerator<U
   const columns = written.columns?.map((name) => findTargetColumn(name, definition)) ?? insertableColumns(definition);
   announce(link, "G", format, columns.length);
   await link.flush(context);
-  const data = copyData(link);
+  const data = copyData(link, context.signal);
   const nested = columns.map(({ type }) => isNested(type));
   if (format.name === "binary") yield* binaryAsText(data, columns);
   else if (format.name === "csv" || (format.delimiter === "\t" && !nested.includes(true))) yield* withoutEndMark(data);

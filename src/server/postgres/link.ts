@@ -10,25 +10,28 @@ const PACKET_BYTES = 64 * 1024;
 export class Link {
   readonly out = new Outbox();
   readonly frames: FrameReader;
-  /** The server has nothing to do until the client sends more. */
-  isListening = false;
+  private awaited: Promise<Frame | undefined> | undefined;
 
   constructor(readonly socket: Socket) {
     this.frames = new FrameReader(socket.iterator({ destroyOnReturn: false }));
+  }
+
+  /** The server has nothing to do until the client sends more. */
+  get isListening(): boolean {
+    return this.awaited !== undefined;
   }
 
   get isFull(): boolean {
     return this.out.length >= PACKET_BYTES;
   }
 
-  /** Undefined once the client has left. */
-  async receive(limitOf: (type: string) => number): Promise<Frame | undefined> {
-    this.isListening = true;
-    try {
-      return await this.frames.frame(limitOf);
-    } finally {
-      this.isListening = false;
-    }
+  /** Undefined once the client has left. A reader whose `signal` has fired leaves the message for the next. */
+  async receive(limitOf: (type: string) => number, signal?: AbortSignal): Promise<Frame | undefined> {
+    this.awaited ??= this.frames.frame(limitOf);
+    const frame = await this.awaited;
+    signal?.throwIfAborted();
+    this.awaited = undefined;
+    return frame;
   }
 
   /** Waits while the client is behind, until `waiter.signal` fires. */

@@ -57,8 +57,8 @@ function parsePassword(c: Cursor, start: string): string | null {
 
 function parseHosts(c: Cursor, start: string): EntityClauses["hosts"] {
   const list = c.list(() => {
-    if (c.token.type === "string") return [c.string()];
-    return c.expectChoice({ LOCAL: ["local"], ANY: ["any"], NONE: [], IP: null }) ?? [c.string("an address")];
+    if (c.accept("IP") || c.token.type === "string") return [c.string("an address")];
+    return c.choose({ LOCAL: ["local"], ANY: ["any"], NONE: [] }) ?? c.expected("LOCAL, IP, ANY or NONE");
   });
   return { change: start === "HOST" ? "set" : start === "ADD HOST" ? "add" : "drop", list: list.flat() };
 }

@@ -3,7 +3,7 @@
  * checks values there is read and left out: AUTO_INCREMENT, ON UPDATE, generated values, checks and foreign keys.
  */
 import type { ColumnDefinition, Constraint, CreateTable, Expression, ExternalDdl, Name } from "../ast.js";
-import { call, identifier, stringLiteral } from "../build.js";
+import { call, identifier, numberLiteral, stringLiteral } from "../build.js";
 import { words } from "../keywords.js";
 import { Precedence } from "../operators.js";
 import { withSpan } from "../rewrite.js";
@@ -38,7 +38,7 @@ function skipRestOfElement(c: Cursor): void {
 
 /** Undefined for one that we cannot give: NULL, MySQL's zero date, or an expression in its dialect. */
 function parseDefault(c: Cursor): Expression | undefined {
-  const { start, key, type, bytes } = c.token;
+  const { start, key, type } = c.token;
   if (key === "(") return void skipItem(c);
   if (NOW.has(key)) {
     c.take();
@@ -46,13 +46,8 @@ function parseDefault(c: Cursor): Expression | undefined {
     return call("now64", [], c.spanFrom(start));
   }
   const value = type === "quoted" ? stringLiteral(c.take().text, c.spanFrom(start)) : parseAbove(c, Precedence.unary);
-  if (bytes)
-    return {
-      kind: "number",
-      text: String(BigInt(`0x0${Buffer.from(bytes).toString("hex")}`)),
-      form: "integer",
-      span: value.span,
-    };
+  const [, bits] = /^b'([01]+)'$/i.exec(c.sql.slice(start, c.end)) ?? [];
+  if (bits) return numberLiteral(String(BigInt(`0b${bits}`)), value.span);
   return value.kind === "null" || (value.kind === "string" && value.value.startsWith("0000-00-00")) ? undefined : value;
 }
 
