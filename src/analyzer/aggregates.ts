@@ -10,7 +10,7 @@ import type { AggregateSignature, AggregateSite } from "../functions/aggregate-c
 import type * as ast from "../sql/ast.js";
 import { call, numberLiteral, operator } from "../sql/build.js";
 import { columnName } from "../sql/column-name.js";
-import { type DataType, types } from "../types/data-type.js";
+import { type DataType, isNested, types } from "../types/data-type.js";
 import { type Value, valueKey } from "../types/value.js";
 import { syntaxChildren } from "./aliases.js";
 import { resolveCondition, resolveConstant, resolveList, withKnownValues } from "./expressions.js";
@@ -94,11 +94,17 @@ export function resolveCallFields(
   return { fields: { name, parameters, args, distinct, filter, orderBy }, type, key };
 }
 
-/** The name with the combinators that its clauses and the settings ask for. */
-export function aggregateName({ name, nulls }: ast.Call, { settings, isStandard }: Scope): string {
-  const respecting = nulls === "respect" ? `${name}RespectNulls` : name;
-  const addsOrNull = settings.aggregate_functions_null_for_empty && !isStandard && !/^(count|uniq)|OrNull$/i.test(name);
-  return addsOrNull ? `${respecting}OrNull` : respecting;
+/** An aggregate with the combinators that its clauses and the settings ask for. */
+export function aggregateSignature(
+  site: AggregateSite,
+  { nulls }: ast.Call,
+  { settings, isStandard }: Scope,
+): AggregateSignature {
+  const name = nulls === "respect" ? `${site.name}RespectNulls` : site.name;
+  const plain = resolveAggregate(name === site.name ? site : { ...site, name });
+  if (!settings.aggregate_functions_null_for_empty || isStandard) return plain;
+  const hasValueForNone = /^(count|uniq)|State$/.test(plain.name) || plain.type.nullable || isNested(plain.type);
+  return hasValueForNone ? plain : resolveAggregate({ ...site, name: `${plain.name}OrNull` });
 }
 
 /** An aggregate that reads only the columns of queries further out belongs to the nearest of them. */
@@ -129,10 +135,7 @@ export function resolveAggregateCall(syntax: ast.Call, place: Place): Expression
   }
   const rows = placeIn(scope, "the arguments of an aggregate function");
   const inside = home.frame ? placeWithin({ ...rows, frame: home.frame }, {}) : rows;
-  const named = aggregateName(syntax, scope);
-  const { fields, type, key } = resolveCallFields(syntax, inside, (site) =>
-    resolveAggregate(named === site.name ? site : { ...site, name: named }),
-  );
+  const { fields, type, key } = resolveCallFields(syntax, inside, (site) => aggregateSignature(site, syntax, scope));
   const column = scope.columnFor(key, () => {
     const column = scope.analysis.column(columnName(syntax), type);
     scope.derived.set(column.id, { kind: "aggregate", column, span, ...fields });

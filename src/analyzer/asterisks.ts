@@ -5,7 +5,7 @@ import { constant, reference } from "../expressions/build.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { call, identifier, numberLiteral, stringLiteral, withAlias } from "../sql/build.js";
-import { replaceSyntax } from "../sql/rewrite.js";
+import { substituted } from "../sql/rewrite.js";
 import { types } from "../types/data-type.js";
 import { applyFunction, checkArgumentCount } from "./calls.js";
 import { knownValue, resolveExpression } from "./expressions.js";
@@ -45,6 +45,9 @@ function fieldIdentifier(field: Field, { analysis }: Scope, span: Span): ast.Ide
 
 function tupleElements(tuple: ast.Expression, value: Expression, span: Span): Matched[] {
   const { type } = value;
+  if (type.kind === "Map") {
+    return ["Keys", "Values"].map((part) => ({ name: part.toLowerCase(), syntax: call(`map${part}`, [tuple], span) }));
+  }
   if (type.kind !== "Tuple") fail("UNSUPPORTED_METHOD", "Only a tuple can be taken apart into columns", { span });
   return type.elements.map((_, i) => {
     const name = type.names?.[i];
@@ -83,14 +86,7 @@ function applied(applying: ast.Expression, argument: ast.Expression, span: Span)
   if (applying.kind !== "lambda" || applying.parameters.length !== 1) {
     fail("BAD_ARGUMENTS", "APPLY takes a function or a lambda of one parameter", { span });
   }
-  const [{ text }] = applying.parameters;
-  return replaceSyntax(applying.body, (node) => {
-    if (node.kind === "lambda" && node.parameters.some((parameter) => parameter.text === text)) return node;
-    if (node.kind !== "identifier" || node.parts[0].text !== text) return undefined;
-    const element = (whole: ast.Expression, part: ast.Name): ast.Expression =>
-      call("tupleElement", [whole, stringLiteral(part.text, span)], span);
-    return node.parts.slice(1).reduce(element, argument);
-  });
+  return substituted(applying, [argument]);
 }
 
 /** The columns that a transformer's name picks. The standard and STRICT want there to be one. */

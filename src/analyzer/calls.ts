@@ -2,21 +2,23 @@
 
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { bindingOf } from "../expressions/binding.js";
-import { call, cast } from "../expressions/build.js";
+import { call, cast, constant } from "../expressions/build.js";
 import type { Call, Expression } from "../expressions/expression.js";
 import { foldNode } from "../expressions/fold.js";
 import { isAggregate } from "../functions/aggregate/index.js";
 import { scalarFunctions } from "../functions/scalar/index.js";
 import { isWindowFunction } from "../functions/window/index.js";
 import type * as ast from "../sql/ast.js";
-import { typeName, withNullable } from "../types/data-type.js";
+import { typeName, types, withNullable } from "../types/data-type.js";
 import { typeFromSyntax, typeFromText } from "../types/from-syntax.js";
 import { resolveAggregateCall, withoutWithinGroup } from "./aggregates.js";
 import { resolveUnnestCall } from "./array-joins.js";
 import { connectionFunctions } from "./connection-functions.js";
 import {
   hasKnowableValues,
+  knownValue,
   resolveAlike,
+  resolveCondition,
   resolveConstant,
   resolveExpression,
   resolveList,
@@ -28,6 +30,7 @@ import { lambdaIn, namedLambda, resolveHigherOrder, resolveNamedCall } from "./l
 import { resolveMembership } from "./membership.js";
 import { compareRows } from "./rows.js";
 import type { Place, Scope } from "./scope.js";
+import { subcolumn } from "./subcolumns.js";
 import { resolveExists } from "./subqueries.js";
 import { resolveWindowCall } from "./windows.js";
 
@@ -61,12 +64,31 @@ export function checkArgumentCount({ name, args, span }: ast.Call, count: number
   fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", message, { span });
 }
 
+/** A number that only a float could hold is cast from its digits, so that `0.1::Decimal(38, 30)` is exact. */
+function exactOperand({ args: [operand, target], syntax }: ast.Call, value: Expression): Expression {
+  if (syntax !== "castOperator" || operand.kind !== "number" || value.type.kind !== "Float" || target.kind !== "type") {
+    return value;
+  }
+  const takesDigits = operand.form === "integer" ? /^(U?Int\d{3}|Decimal)/i : /^(Decimal|Float32)/i;
+  return takesDigits.test(target.name) ? constant(types.String, operand.text, operand.span) : value;
+}
+
+function resolveSubcolumnCall(syntax: ast.Call, place: Place): Expression {
+  checkArgumentCount(syntax, 2);
+  const { args, span } = syntax;
+  const path = String(resolveConstant(args[1], place).value);
+  const pick = (whole: Expression, text: string): Expression =>
+    subcolumn(whole, { text, quoted: true, span }, place.scope, span) ??
+    fail("ILLEGAL_COLUMN", `A ${typeName(whole.type)} has no subcolumn ${text}`, { span });
+  return path.split(".").reduce(pick, resolveExpression(args[0], place));
+}
+
 function resolveCast(syntax: ast.Call, place: Place): Expression {
   checkArgumentCount(syntax, 2);
   const { conventions, isStandard, settings } = place.scope;
   const [operand, target] = syntax.args;
   if (target.kind === "type") suggestType([operand], place.scope, () => typeFromSyntax(target, conventions.semantics));
-  const value = resolveExpression(operand, place);
+  const value = exactOperand(syntax, resolveExpression(operand, place));
   const text = target.kind === "type" ? "" : resolveConstant(target, { ...place, clause: "the type of a cast" }).value;
   if (typeof text !== "string") fail("ILLEGAL_TYPE_OF_ARGUMENT", "The type of a cast must be a string", target);
   try {
@@ -119,6 +141,7 @@ const specialForms = new Map<string, SpecialForm>([
   ["globalnullin", membership(false, true)],
   ["notnullin", membership(true, true)],
   ["globalnotnullin", membership(true, true)],
+  ["getsubcolumn", resolveSubcolumnCall],
   ["grouping", (syntax, place) => resolveGroupingCall(syntax, place)],
   ["grouping_id", (syntax, place) => resolveGroupingCall(syntax, place)],
   ["arrayjoin", (syntax, place) => resolveUnnestCall(syntax, false, place)],
@@ -126,24 +149,50 @@ const specialForms = new Map<string, SpecialForm>([
 ]);
 
 function checkIsPlain({ name, parameters, distinct, filter, orderBy, withinGroup, nulls, span }: ast.Call): void {
+  if (parameters && !scalarFunctions.find(name))
+    fail("UNKNOWN_FUNCTION", `Unknown aggregate function ${name}`, { span });
   if (parameters) fail("FUNCTION_CANNOT_HAVE_PARAMETERS", `Function ${name} takes one list of arguments`, { span });
   if (distinct || filter || orderBy || withinGroup || nulls) {
     fail("UNKNOWN_AGGREGATE_FUNCTION", `There is no aggregate function ${name}`, { span });
   }
 }
 
-/** The lambda that the query or CREATE FUNCTION has given this name. */
-function definedFunction(name: string, scope: Scope): ast.Lambda | undefined {
-  const own = namedLambda(name, scope);
-  if (own || scalarFunctions.find(name)) return own;
-  const stored = scope.analysis.environment.userFunction(name)?.syntax;
-  return stored?.kind === "lambda" ? stored : undefined;
+/** A call of a lambda that the query or CREATE FUNCTION has named, if it is one. */
+function resolveDefined(syntax: ast.Call, place: Place): Expression | undefined {
+  const own = namedLambda(syntax.name, place.scope);
+  if (own) return resolveNamedCall(syntax, own, place);
+  const stored = scalarFunctions.find(syntax.name)
+    ? undefined
+    : place.scope.analysis.environment.userFunction(syntax.name);
+  return stored?.syntax.kind === "lambda" ? resolveNamedCall(syntax, stored.syntax, place, stored.settings) : undefined;
+}
+
+/** ClickHouse lets the branch that a constant condition rules out name what is not there. */
+function resolveLenientIf({ name, args, span }: ast.Call, place: Place): Expression {
+  const { scope } = place;
+  const { size } = scope.analysis;
+  try {
+    return applyFunction(name, resolveAlike(args, place), scope, span);
+  } catch (error) {
+    if (!(error instanceof GlasshouseError && error.codeName === "UNKNOWN_IDENTIFIER") || args.length !== 3)
+      throw error;
+    scope.analysis.expand(scope.analysis.size - size, span);
+    const condition = knownValue(resolveCondition(args[0], place), scope, span);
+    if (!condition) throw error;
+    return resolveExpression(args[condition.value ? 1 : 2], place);
+  }
+}
+
+function resolveOrdinary(syntax: ast.Call, place: Place): Expression {
+  const { name, args, span } = syntax;
+  if (name === "if" && !place.scope.isStandard) return resolveLenientIf(syntax, place);
+  const resolveArguments = syntax.syntax || TAKE_ALIKE.test(name) ? resolveAlike : resolveList;
+  return applyFunction(name, resolveArguments(args, place), place.scope, span);
 }
 
 export function resolveCall(written: ast.Call, place: Place): Expression {
   const syntax = withoutWithinGroup(written);
   const { name, args, over, span } = syntax;
-  const { scope } = place;
   if (over) return resolveWindowCall(syntax, over, place);
   if (!syntax.syntax) {
     if (isAggregate(name)) return resolveAggregateCall(syntax, place);
@@ -152,12 +201,12 @@ export function resolveCall(written: ast.Call, place: Place): Expression {
   checkIsPlain(syntax);
   const special = specialForms.get(name.toLowerCase()) ?? connectionFunctions.get(name.toLowerCase());
   if (special) return special(syntax, place);
-  if (syntax.syntax) return compareRows(syntax, place) ?? applyFunction(name, resolveAlike(args, place), scope, span);
-  const defined = definedFunction(name, scope);
-  if (defined) return resolveNamedCall(syntax, defined, place);
+  if (syntax.syntax) return compareRows(syntax, place) ?? resolveOrdinary(syntax, place);
+  const defined = resolveDefined(syntax, place);
+  if (defined) return defined;
   for (const [position, argument] of args.entries()) {
     const lambda = lambdaIn(argument, place);
     if (lambda) return resolveHigherOrder(syntax, position, lambda, place);
   }
-  return applyFunction(name, (TAKE_ALIKE.test(name) ? resolveAlike : resolveList)(args, place), scope, span);
+  return resolveOrdinary(syntax, place);
 }

@@ -41,6 +41,8 @@ export type Relation = TableRelation | ViewRelation;
 
 export type TableFunctionCall = Readonly<{
   syntax: ast.Call;
+  /** Set for a call inside a view. */
+  viewDatabase?: string;
   /** Those of the query that makes the call. */
   settings: Settings;
   /** Folds an argument, or fails if it is not constant. A bare word, as in `file('a', CSV)`, is its own text. */

@@ -90,6 +90,7 @@ function tableFunctionInput(item: ast.TableFunction, scope: Scope): Input {
     const answer = analysis.environment.tableFunction({
       syntax: item.call,
       settings,
+      viewDatabase: scope.viewDatabase,
       constant: (argument) => args[args.push(fold(argument)) - 1],
     });
     return answer instanceof Promise ? answer.then((relation) => ({ relation, args })) : { relation: answer, args };
@@ -113,6 +114,7 @@ export function resolveInput(item: ast.FromItem, scope: Scope): Input {
   analysis.size++;
   switch (item.kind) {
     case "derivedTable":
+      if (item.final) fail("UNSUPPORTED_METHOD", "FINAL is for a table, not for a subquery", { span });
       return queryInput(sampled(resolveQuery(item.query, scope), item, scope), item, {});
     case "tableFunction":
       if (item.ordinality && !isUnnest(item)) return resolveInput(numbered(item), scope);

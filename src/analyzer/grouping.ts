@@ -76,7 +76,9 @@ export class Groups {
   keyWrittenAs(syntax: ast.Expression, place: Place): Expression | undefined {
     const mayBeKey = syntax.kind === "identifier" || syntax.kind === "subquery" || syntax.alias;
     if (!mayBeKey && !(syntax.kind === "call" && !syntax.over)) return undefined;
-    return this.keyFor(resolveUnaliased(syntax, placeWithin(place, { overSets: false })));
+    const value = resolveUnaliased(syntax, placeWithin(place, { overSets: false }));
+    // In ClickHouse a constant keeps its value in the subtotals.
+    return value.kind === "constant" && !this.scope.isStandard ? value : this.keyFor(value);
   }
 
   /** Rewrites an expression over rows into one over groups, or fails if it reads a column that is not a key. */

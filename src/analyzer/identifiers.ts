@@ -10,6 +10,7 @@ import { types } from "../types/data-type.js";
 import { resolveAlias } from "./aliases.js";
 import { applyFunction, resolveCall } from "./calls.js";
 import { checkReadsNoElement } from "./lambdas.js";
+import { isLiteral } from "./literals.js";
 import { byName, type Field, type Fields, findAliasedTables, findTables, type NamedTable } from "./namespace.js";
 import { type Place, placeIn, type Scope } from "./scope.js";
 import { subcolumn } from "./subcolumns.js";
@@ -33,7 +34,7 @@ export const DUMMY = "dummy";
 export const dotted = (parts: Parts): string => parts.map(({ text }) => text).join(".");
 
 /** A column's own name may hold dots, as those of a join's result do. */
-function asOneName(parts: Parts): ast.Name {
+export function asOneName(parts: Parts): ast.Name {
   if (parts.length === 1) return parts[0];
   const span = { start: parts[0].span.start, end: parts[parts.length - 1].span.end };
   return { text: dotted(parts), quoted: parts.some(({ quoted }) => quoted), span };
@@ -59,7 +60,8 @@ export function findField(parts: Parts, scope: Scope, tablesOf = findTables): Fi
   if (found.length <= 1) return found[0];
   const [first] = found;
   // ClickHouse takes the left one of two tables, and the first of a subquery's columns that share a name.
-  const takesFirst = !scope.isStandard && scope.namespace.tables.length <= 2;
+  const takesFirst =
+    !scope.isStandard && scope.settings.single_join_prefer_left_table && scope.namespace.tables.length <= 2;
   const sameSpelling = found.every(({ name }) => name === first.name);
   if ((takesFirst && sameSpelling) || found.every(({ column }) => column.id === first.column.id)) return first;
   const choices = new Set(found.map(({ table, name }) => `\`${table ? `${table}.` : ""}${name}\``));
@@ -134,12 +136,19 @@ function outerAlias(name: ast.Name, place: Place): Expression | undefined {
   for (let owner = scope.parent; owner; owner = owner.parent) {
     const inherited = resolveAlias(name, owner.withAliases.lookUp(name), outsideFrames(place));
     if (inherited) return inherited;
-    if (owner.namespace.tables.length === 0 && !owner.isStandard) continue;
     const home = owner.subqueryPlace ?? placeIn(owner, "an alias that a subquery reads");
-    const value = resolveAlias(name, owner.aliases.lookUp(name), outsideFrames(home));
+    // A subquery in FROM is analyzed before the select list can mean anything but a constant.
+    const candidates = owner.aliases.lookUp(name).filter((syntax) => owner.subqueryPlace || isLiteral(syntax));
+    const value = resolveAlias(name, candidates, outsideFrames(home));
     if (value) return readFrom(owner, value, scope);
   }
   return undefined;
+}
+
+function replacedColumn(name: ast.Name, place: Place): Expression | undefined {
+  const { replacements } = place.scope;
+  const applies = replacements && ["WHERE", "PREWHERE", "GROUP BY", "HAVING", "ORDER BY"].includes(place.clause);
+  return applies ? resolveAlias(name, replacements.find(name.text, true).slice(0, 1), outsideFrames(place)) : undefined;
 }
 
 function aliasComesFirst(name: ast.Name, { prefers, scope }: Place): boolean {
@@ -161,6 +170,7 @@ function lookUp(parts: Parts, place: Place): Expression | undefined {
   const [name] = parts;
   return (
     frameValue(name, place) ??
+    replacedColumn(name, place) ??
     (aliasComesFirst(name, place) ? ownAlias(name, place, place.prefers === "alias") : undefined) ??
     columnOf(parts, scope, place) ??
     outerFrameValue(name, place) ??
@@ -188,15 +198,16 @@ function withDotsRead(parts: Parts): Parts | undefined {
 function lookUpRow({ parts, span }: ast.Identifier, { scope }: Place): Expression | undefined {
   const [table] = scope.isStandard ? findTables(scope.namespace, parts) : [];
   const prefix = `${dotted(parts)}.`;
-  const isNested = ({ name, column }: Field): boolean => name.startsWith(prefix) && column.type.kind === "Array";
-  const fields = table ? table.fields.all() : scope.namespace.fields.withPrefix(prefix).filter(isNested);
+  const fields = table ? table.fields.all() : scope.namespace.fields.withPrefix(prefix);
   if (fields.length === 0) return undefined;
+  // After ARRAY JOIN its columns are those of one element.
+  const isOneRow = table || !fields.every(({ column }) => column.type.kind === "Array");
   const values = fields.map(({ column }) => reference(column, span));
   const names = fields.map(({ name }) => (table ? name : name.slice(prefix.length)));
-  const row = applyFunction(table ? "tuple" : "arrayZip", values, scope, span);
-  const elements = values.map(({ type }) => (table || type.kind !== "Array" ? type : type.element));
+  const row = applyFunction(isOneRow ? "tuple" : "arrayZip", values, scope, span);
+  const elements = values.map(({ type }) => (isOneRow || type.kind !== "Array" ? type : type.element));
   const named = types.Tuple(elements, names);
-  return cast(row, table ? named : types.Array(named), scope.conventions);
+  return cast(row, isOneRow ? named : types.Array(named), scope.conventions);
 }
 
 function knownNames(scope: Scope | undefined, qualified: boolean): string[] {

@@ -8,9 +8,18 @@ import { defaultValue } from "../types/value.js";
 import { declareAliases } from "./aliases.js";
 import { isUnnest, resolveUnnest } from "./array-joins.js";
 import { applyFunction } from "./calls.js";
-import { resolveCondition } from "./expressions.js";
+import { resolveCondition, resolveExpression } from "./expressions.js";
 import { type Input, resolveInput, seeing } from "./from.js";
-import { byName, type Field, joinedNamespace, type Namespace, nullableNamespace } from "./namespace.js";
+import { asOneName, dotted } from "./identifiers.js";
+import {
+  byName,
+  type Field,
+  type Fields,
+  joinedNamespace,
+  listedFields,
+  type Namespace,
+  nullableNamespace,
+} from "./namespace.js";
 import type { Computed, JoinSource } from "./query-tree.js";
 import { combine } from "./rows.js";
 import { placeIn, type Scope } from "./scope.js";
@@ -56,21 +65,44 @@ function usingField(name: ast.Name, { fields }: Namespace, side: string, scope: 
   return found[0];
 }
 
-function usingNames({ using = [], natural, span }: ast.Join, left: Namespace, right: Namespace): ast.Name[] {
+/** The names that a key of USING has on the left and on the right. They differ in ClickHouse's `USING (a AS b)`. */
+function usingNames({ using = [], natural, span }: ast.Join, left: Namespace, right: Namespace): ast.Name[][] {
   if (natural) {
     const names = [...new Set(left.fields.all().map(({ name }) => name))];
-    return names
-      .filter((name) => right.fields.find(name, false).length > 0)
-      .map((text) => ({ text, quoted: false, span }));
+    const shared = names.filter((name) => right.fields.find(name, false).length > 0);
+    return shared.map((text) => [0, 1].map(() => ({ text, quoted: false, span })));
   }
   const seen = new Set<string>();
   return using.map((key) => {
-    if (key.kind !== "identifier" || key.parts.length > 1) fail("BAD_ARGUMENTS", "USING takes names of columns", key);
-    const [name] = key.parts;
+    if (key.kind !== "identifier") fail("BAD_ARGUMENTS", "USING takes names of columns", key);
+    const name = asOneName(key.parts);
     if (seen.has(name.text)) fail("BAD_ARGUMENTS", `USING names ${name.text} twice`, key);
     seen.add(name.text);
-    return name;
+    return [name, key.alias ?? name];
   });
+}
+
+/** ClickHouse lets USING name an alias of the select list, which is then computed from the left side. */
+function withAliasedKeys(
+  join: ast.Join,
+  left: Input,
+  scope: Scope,
+): Readonly<{ namespace: Namespace; keys: Computed[] }> {
+  const { analysis, aliases, settings, isStandard } = scope;
+  const place = placeIn(scope, "USING");
+  const items = (isStandard ? [] : (join.using ?? [])).flatMap((key): Computed[] => {
+    const name = key.kind === "identifier" ? dotted(key.parts) : "";
+    const [syntax] = aliases.find(name, true);
+    const isColumn = left.namespace.fields.find(name, true).length > 0;
+    if (!syntax || (isColumn && !settings.analyzer_compatibility_join_using_top_level_identifier)) return [];
+    const expression = seeing(left.namespace, scope, () => resolveExpression(syntax, place));
+    return [{ column: analysis.column(name, expression.type), expression }];
+  });
+  if (items.length === 0) return { namespace: left.namespace, keys: [] };
+  const keys = listedFields(items.map(({ column }) => ({ name: column.name, table: undefined, column })));
+  const { fields, tables } = left.namespace;
+  const find: Fields["find"] = (name, exact) => (keys.find(name, exact).length > 0 ? keys : fields).find(name, exact);
+  return { namespace: { fields: { ...fields, find }, tables }, keys: items };
 }
 
 /** The one column that USING makes of two: that of the side which is always there. */
@@ -110,7 +142,7 @@ function resolveOn(on: ast.Expression, both: Namespace, scope: Scope): Expressio
 function strictnessOf({ type, strictness: written, span }: ast.Join, { settings }: Scope): JoinSource["strictness"] {
   if (type === "cross" || type === "paste") return "all";
   const strictness = written ?? (settings.join_default_strictness === "ANY" ? "any" : "all");
-  const sides = { all: type, any: "inner left right", asof: "inner left", semi: "left right", anti: "left right" };
+  const sides = { all: type, any: "inner left right full", asof: "inner left", semi: "left right", anti: "left right" };
   if (sides[strictness].includes(type)) return strictness;
   return fail("NOT_IMPLEMENTED", `There is no ${strictness.toUpperCase()} ${type.toUpperCase()} JOIN`, { span });
 }
@@ -132,9 +164,10 @@ export function resolveJoin(join: ast.Join, scope: Scope): Input {
   checkQualifiersDiffer(left.namespace, right.namespace, join.right.span);
   const fillsWithNulls = scope.settings.join_use_nulls ?? scope.isStandard;
 
-  const pairs = usingNames(join, left.namespace, right.namespace).map((name) => ({
-    left: usingField(name, left.namespace, "left", scope),
-    right: usingField(name, right.namespace, "right", scope),
+  const keyed = withAliasedKeys(join, left, scope);
+  const pairs = usingNames(join, left.namespace, right.namespace).map(([name, rightName]) => ({
+    left: usingField(name, keyed.namespace, "left", scope),
+    right: usingField(rightName, right.namespace, "right", scope),
     span: name.span,
   }));
   const equalities = pairs.map((pair, i) =>
@@ -160,6 +193,7 @@ export function resolveJoin(join: ast.Join, scope: Scope): Input {
     fillsWithNulls,
     keepsBothSides: !scope.isStandard,
     correlated,
+    leftKeys: keyed.keys,
     merged,
     span,
   };
@@ -167,17 +201,20 @@ export function resolveJoin(join: ast.Join, scope: Scope): Input {
     return { source, namespace: (type === "right" ? right : left).namespace };
   }
 
-  const mergedFields = pairs.map((pair): Field => {
-    const { name } = pair.left;
-    const expression = mergedValue(pair, type, fillsWithNulls, scope);
-    if (expression.kind === "column") return { ...(type === "right" ? pair.right : pair.left), name };
-    const column = scope.analysis.column(name, expression.type);
-    merged.push({ column, expression });
-    return { name, table: undefined, column };
-  });
+  const isAliased = ({ left }: Pair): boolean => keyed.keys.some(({ column }) => column === left.column);
+  const mergedFields = pairs
+    .filter((pair) => !isAliased(pair))
+    .map((pair): Field => {
+      const { name } = pair.left;
+      const expression = mergedValue(pair, type, fillsWithNulls, scope);
+      if (expression.kind === "column") return { ...(type === "right" ? pair.right : pair.left), name };
+      const column = scope.analysis.column(name, expression.type);
+      merged.push({ column, expression });
+      return { name, table: undefined, column };
+    });
   const visible = ({ namespace }: Input, filled: boolean): Namespace =>
     fillsWithNulls && (filled || type === "full") ? nullableNamespace(namespace) : namespace;
-  const replaced = pairs.flatMap((pair) => [pair.left, pair.right]);
+  const replaced = pairs.flatMap((pair) => (isAliased(pair) ? [] : [pair.left, pair.right]));
   const namespace = joinedNamespace(
     visible(left, type === "right"),
     visible(right, type === "left"),

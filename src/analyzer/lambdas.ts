@@ -1,5 +1,7 @@
 /** Lambdas: as the arguments of higher-order functions, and as functions that WITH or CREATE FUNCTION names. */
+
 import { asGlasshouseError, fail, type Span } from "../common/errors.js";
+import type { Settings } from "../common/settings.js";
 import { lambdaParameterTypes } from "../expressions/binding.js";
 import { reference } from "../expressions/build.js";
 import { type Column, columnsOf, type Expression, type Lambda, someNode } from "../expressions/expression.js";
@@ -80,7 +82,12 @@ export function resolveHigherOrder(syntax: ast.Call, position: number, lambda: a
 }
 
 /** A call of a lambda by its name: its body, over the arguments. */
-export function resolveNamedCall(syntax: ast.Call, lambda: ast.Lambda, place: Place): Expression {
+export function resolveNamedCall(
+  syntax: ast.Call,
+  lambda: ast.Lambda,
+  place: Place,
+  settings?: Partial<Settings>,
+): Expression {
   const { name, span } = syntax;
   const { analysis, expanding } = place.scope;
   const sizeBefore = analysis.size;
@@ -97,7 +104,7 @@ export function resolveNamedCall(syntax: ast.Call, lambda: ast.Lambda, place: Pl
   const own = analysis.ask(syntax, () => withSpan(lambda, span));
   expanding.add(lambda);
   try {
-    const body = resolveBody(own, args, [], place);
+    const body = place.scope.under(settings, () => resolveBody(own, args, [], place));
     // A body may read an argument several times, so calls within calls can grow exponentially.
     const size = (analysis.size - sizeBefore - argumentsSize) * Math.max(1, argumentsSize);
     analysis.size = sizeBefore + Math.min(size, sizeOf(body, size));
@@ -117,7 +124,7 @@ function sizeOf(expression: Expression, most: number): number {
 
 /** What is computed once for a row or a group cannot depend on an element of the array that a lambda goes through. */
 export function checkReadsNoElement(operands: readonly Expression[], what: string, place: Place, span: Span): void {
-  if (readsElement(operands, place)) fail("NOT_IMPLEMENTED", `${what} cannot read the parameter of a lambda`, { span });
+  if (readsElement(operands, place)) fail("BAD_ARGUMENTS", `${what} cannot read the parameter of a lambda`, { span });
 }
 
 export function readsElement(operands: readonly Expression[], { frame }: Place): boolean {

@@ -43,10 +43,14 @@ function constantSet(items: readonly Expression[], scope: Scope, span: Span): Co
 function listedRows(left: readonly Expression[], syntax: ast.Expression, place: Place): (readonly Expression[])[] {
   const { scope } = place;
   const isRow = left.length > 1 || left[0].type.kind === "Tuple";
-  if (isWritten(syntax, "tuple") || (isWritten(syntax, "array") && left[0].type.kind !== "Array")) {
+  if (isWritten(syntax, "tuple") || (isWritten(syntax, "array") && (isRow || left[0].type.kind !== "Array"))) {
     if (!isRow) return resolveList(syntax.args, place).map((item) => [item]);
     const rows = syntax.args.map((item) => resolveRow(item, place));
-    const isOneRow = rows.some((row) => row.length === 1 && !["Tuple", "Nothing"].includes(row[0].type.kind));
+    const lone = rows.flatMap((row) => (row.length === 1 && row[0].type.kind !== "Tuple" ? row : []));
+    const isOneRow =
+      syntax.name === "tuple" &&
+      (lone.some(({ type }) => type.kind !== "Nothing") ||
+        (lone.length === rows.length && rows.length === left.length));
     return isOneRow ? [resolveRow(syntax, place)] : rows;
   }
   const value = withArrayValue(resolveExpression(syntax, place), scope);
@@ -54,7 +58,7 @@ function listedRows(left: readonly Expression[], syntax: ast.Expression, place: 
   if (
     type.kind === "Array" &&
     value.kind === "constant" &&
-    (left[0].type.kind !== "Array" || type.element.kind === "Array")
+    (isRow || left[0].type.kind !== "Array" || type.element.kind === "Array")
   ) {
     return ((value.value ?? []) as readonly Value[]).map((item) => [constant(type.element, item, value.span)]);
   }
@@ -163,6 +167,12 @@ function matchesSome(
   return ignoresNulls ? applyFunction("coalesce", [found, constant(types.UInt8, 0)], scope, span) : found;
 }
 
+/** In this form a filter, to which unknown is as good as false, is left with `found` alone. */
+function unknownIfNull(value: Expression, found: Expression, scope: Scope, span: Span): Expression {
+  const unknown = [applyFunction("isNull", [value], scope, span), constant(nullable(types.UInt8), null)];
+  return combine("or", [found, combine("and", unknown, scope, span)], scope, span);
+}
+
 /** With `nullsMatch`, which is `transform_null_in` unless given, NULL is a value like any other. */
 export function resolveMembership(
   syntax: ast.Call,
@@ -180,8 +190,14 @@ export function resolveMembership(
     const type = typeBeside(left[0]);
     return type && list.kind === "parameter" && syntax.overArray ? types.Array(type) : type;
   });
-  const withSign = (found: Expression): Expression => (negated ? applyFunction("not", [found], scope, span) : found);
   const isNullSafe = (nullsMatch ?? scope.settings.transform_null_in) && left.some(({ type }) => holdsNull(type));
+  // ClickHouse ignores a NULL among the values, but gives NULL for one on the left.
+  const keepsNull = !scope.isStandard && !isNullSafe && left.length === 1 && left[0].type.nullable;
+  const withSign = (value: Expression): Expression => {
+    const found = keepsNull ? unknownIfNull(left[0], value, scope, span) : value;
+    return negated ? applyFunction("not", [found], scope, span) : found;
+  };
+  if (keepsNull && left[0].type.kind === "Nothing") return constant(nullable(types.UInt8), null, span);
   const equality = isNullSafe ? "isNotDistinctFrom" : "equals";
 
   const query = list.kind === "subquery" ? list.query : tableAsSubquery(list, place);
@@ -192,7 +208,7 @@ export function resolveMembership(
   const found = isNullSafe ? undefined : amongRows(left, rows, negated, scope, span);
   if (found) return found;
   const [only] = rows.length === 1 && rows[0].length === 1 ? rows[0] : [];
-  if (only?.type.kind === "Array" && left[0].type.kind !== "Array") {
+  if (only?.type.kind === "Array" && (left.length > 1 || left[0].type.kind !== "Array")) {
     return withSign(applyFunction("has", [only, asOne(left, scope, span)], scope, span));
   }
   return withSign(matchesSome(left, rows, equality, scope, span));

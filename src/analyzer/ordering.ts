@@ -4,6 +4,7 @@ import { fail } from "../common/errors.js";
 import { constant } from "../expressions/build.js";
 import { type Expression, expressionKey, sameExpression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
+import { isKeyword } from "../sql/build.js";
 import { scaleOf, types } from "../types/data-type.js";
 import { powerOfTen } from "../types/layout.js";
 import type { Output } from "./asterisks.js";
@@ -28,6 +29,17 @@ function ordering(key: Expression, item: ast.OrderItem, scope: Scope): Ordering 
   return item.fill
     ? { expression, descending, nullsFirst, fill: resolveFill(item, key, scope) }
     : { expression, descending, nullsFirst };
+}
+
+/** ClickHouse sorts NaN next to NULL in either direction. Where that is not as the largest, the opposite does it. */
+function withNaNBesideNull(key: Ordering, scope: Scope): Ordering {
+  const { expression, descending, nullsFirst, fill } = key;
+  if (scope.isStandard || expression.type.kind !== "Float" || descending === nullsFirst || fill) return key;
+  return {
+    expression: applyFunction("negate", [expression], scope, expression.span),
+    descending: !descending,
+    nullsFirst,
+  };
 }
 
 /** The ORDER BY of a window or of an aggregate, where a number is only a number. */
@@ -65,21 +77,20 @@ export class ResultKeys {
     return output ? [output.expression] : this.resolveOther(syntax, clause);
   }
 
-  private meansAll(items: readonly ast.OrderItem[]): boolean {
-    const syntax = items[0].expression;
-    if (items.length > 1 || syntax.kind !== "identifier" || syntax.parts.length > 1) return false;
-    const [{ text, quoted }] = syntax.parts;
-    return !quoted && text.toUpperCase() === "ALL" && this.place.scope.settings.enable_order_by_all;
+  /** The columns of the result, if `keys` are the one word ALL. */
+  all(keys: readonly ast.Expression[]): Expression[] | undefined {
+    if (keys.length > 1 || !isKeyword(keys[0], "ALL")) return undefined;
+    return this.outputs.map(({ expression }) => expression);
   }
 
   orderBy(items: readonly ast.OrderItem[]): Ordering[] {
     const { scope } = this.place;
-    return items.flatMap((item) => {
-      const keys = this.meansAll(items)
-        ? this.outputs.map(({ expression }) => expression)
-        : this.resolve(item.expression, "ORDER BY");
-      return keys.map((key) => ordering(key, item, scope));
-    });
+    const all = items.length === 1 && scope.settings.enable_order_by_all ? this.all([items[0].expression]) : undefined;
+    return items.flatMap((item) =>
+      (all ?? this.resolve(item.expression, "ORDER BY")).map((key) =>
+        withNaNBesideNull(ordering(key, item, scope), scope),
+      ),
+    );
   }
 }
 

@@ -186,10 +186,11 @@ class SyntaxWriter {
         return { kind: "arrayJoin", left, outer: source.outer, arrays, span };
       }
       case "join": {
-        const { type, strictness, condition, correlated, merged } = source;
+        const { type, strictness, condition, correlated, leftKeys, merged } = source;
         const [left, plain] = [this.source(source.left), this.source(source.right)];
         const right = correlated.length > 0 && plain.kind === "derivedTable" ? { ...plain, lateral: true } : plain;
-        for (const { column, expression } of merged) this.columns.set(column.id, () => this.expression(expression));
+        for (const { column, expression } of [...leftKeys, ...merged])
+          this.columns.set(column.id, () => this.expression(expression));
         if (type === "cross" || type === "paste") return { kind: "join", left, right, type, span };
         const on = this.optional(condition) ?? { kind: "boolean", value: true, span };
         return { kind: "join", left, right, type, strictness, on, span };

@@ -161,6 +161,8 @@ export type JoinSource = Node<
     keepsBothSides: boolean;
     /** The columns of `left` that `right` reads, as with LATERAL. */
     correlated: readonly Column[];
+    /** The keys of USING that are aliases, computed from `left` before the join. */
+    leftKeys: readonly Computed[];
     /** The columns of USING that are neither side's own, computed after the join. */
     merged: readonly Computed[];
   }

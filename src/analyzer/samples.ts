@@ -28,9 +28,27 @@ function ratioOf(syntax: ast.Expression): Ratio {
   return shift < 0n ? { over: digits, under: 10n ** -shift } : { over: digits * 10n ** shift, under: 1n };
 }
 
+type Sample = NonNullable<ast.TableModifiers["sample"]>;
+
+/** The share of the rows that a sample takes. Above 1, it was written as about the number of rows that is wanted. */
+function shareOf({ ratio }: Sample, table: Table | undefined, scope: Scope): Ratio {
+  const { over, under } = ratioOf(ratio);
+  if (over <= under) return { over: over === 0n && !scope.isStandard ? under : over, under };
+  const rows = table?.statistics().rows ?? Infinity;
+  if (rows === Infinity) fail("BAD_ARGUMENTS", "A sample of this table must be given as a share of it", ratio);
+  scope.analysis.reusable = false;
+  return { over, under: under * BigInt(Math.max(1, Math.round(rows))) };
+}
+
+/** `_sample_factor`: how many of the table's rows each row of the sample stands for. */
+export function sampleFactor(sample: Sample | undefined, table: Table, scope: Scope): number {
+  const { over, under } = sample ? shareOf(sample, table, scope) : { over: 1n, under: 1n };
+  return Math.max(1, Number(under) / Number(over));
+}
+
 /** The rows whose `key` lies in the sample's share of its range. Without a key, each row has that chance. */
 export function sampleCondition(
-  sample: NonNullable<ast.TableModifiers["sample"]>,
+  sample: Sample,
   key: Expression | undefined,
   table: Table | undefined,
   scope: Scope,
@@ -43,15 +61,7 @@ export function sampleCondition(
       span,
     });
   }
-  let { over, under } = ratioOf(sample.ratio);
-  if (over > under) {
-    // Above 1 it is about the number of rows that is wanted.
-    const rows = table?.statistics().rows ?? Infinity;
-    if (rows === Infinity) fail("BAD_ARGUMENTS", "A sample of this table must be given as a share of it", { span });
-    under *= BigInt(Math.max(1, Math.round(rows)));
-    scope.analysis.reusable = false;
-  }
-  if (over === 0n && !scope.isStandard) over = under;
+  const { over, under } = shareOf(sample, table, scope);
   const offset = sample.offset ? ratioOf(sample.offset) : { over: 0n, under: 1n };
   if (offset.over > offset.under)
     fail("ARGUMENT_OUT_OF_BOUND", "The OFFSET of SAMPLE is a share from 0 to 1", { span });

@@ -23,10 +23,12 @@ export type WorkingTableEntry = Readonly<{ kind: "workingTable"; id: number; col
 
 /** The names that one query level declares, and what its expressions have come to need. */
 export class Scope {
-  readonly conventions: Conventions;
+  conventions: Conventions;
   /** It grows as FROM is analyzed, so that ON and LATERAL see what is to their left. */
   namespace: Namespace = emptyNamespace;
   readonly aliases = new NameIndex<ast.Expression>();
+  /** What `* REPLACE` puts in the place of columns, which under ClickHouse's semantics other clauses see too. */
+  replacements: NameIndex<ast.Expression> | undefined;
   /** The aliases of WITH, which subqueries inherit. */
   readonly withAliases = new NameIndex<ast.Expression>();
   readonly commonTables = new NameIndex<CommonTableEntry | WorkingTableEntry>();
@@ -51,7 +53,7 @@ export class Scope {
   constructor(
     readonly analysis: Analysis,
     readonly parent: Scope | undefined,
-    readonly settings: Settings,
+    public settings: Settings,
     /** Inside a view: the database of its unqualified table names. */
     readonly viewDatabase: string | undefined,
   ) {
@@ -64,6 +66,19 @@ export class Scope {
 
   child(settings = this.settings): Scope {
     return new Scope(this.analysis, this, settings, this.viewDatabase);
+  }
+
+  /** Runs `resolve` under the settings that a stored function was made under. */
+  under<T>(changes: Partial<Settings> | undefined, resolve: () => T): T {
+    if (!changes) return resolve();
+    const { settings, conventions } = this;
+    this.settings = { ...settings, ...changes };
+    this.conventions = conventionsOf(this.settings);
+    try {
+      return resolve();
+    } finally {
+      [this.settings, this.conventions] = [settings, conventions];
+    }
   }
 
   /** The column that `key` names among those of this scope, which `make` gives if it is new. */

@@ -3,12 +3,14 @@
 import { fail, GlasshouseError } from "../common/errors.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
+import { withAlias } from "../sql/build.js";
 import { checkAliasesAreUnique, declareAliases } from "./aliases.js";
 import type { Output } from "./asterisks.js";
 import { resolveCondition, resolveList } from "./expressions.js";
 import { resolveInterpolate } from "./fill.js";
 import { resolveFrom } from "./from.js";
 import { Groups, groupByAll, resolveGroupBy } from "./grouping.js";
+import { NameIndex } from "./namespace.js";
 import { ResultKeys, resolveLimit, rowCount } from "./ordering.js";
 import { expandSelectList, resolveOutput, resultColumns } from "./projection.js";
 import type { SelectNode } from "./query-tree.js";
@@ -27,7 +29,15 @@ function declareSelectAliases(select: ast.Select, scope: Scope): void {
   for (const { expression } of select.orderBy ?? []) declare(expression);
   select.limitBy?.by.forEach(declare);
   select.distinctOn?.forEach(declare);
-  if (!scope.isStandard) checkAliasesAreUnique(scope);
+  if (scope.isStandard) return;
+  checkAliasesAreUnique(scope);
+  for (const item of select.columns) {
+    for (const transformer of item.kind === "asterisk" ? item.transformers : []) {
+      if (transformer.kind !== "replace") continue;
+      scope.replacements ??= new NameIndex();
+      for (const { name, value } of transformer.replacements) scope.replacements.add(name.text, withAlias(value, name));
+    }
+  }
 }
 
 function resolveWhere({ prewhere, where, span }: ast.Select, scope: Scope): Expression | undefined {
@@ -66,7 +76,7 @@ function resolveLimitBy({ limitBy, distinctOn }: ast.Select, keys: ResultKeys, s
     limitBy && {
       count: rowCount(limitBy.count, "LIMIT BY", scope) ?? Infinity,
       offset: rowCount(limitBy.offset, "LIMIT BY", scope) ?? 0,
-      keys: limitBy.by.flatMap((key) => keys.resolve(key, "LIMIT BY")),
+      keys: keys.all(limitBy.by) ?? limitBy.by.flatMap((key) => keys.resolve(key, "LIMIT BY")),
     }
   );
 }

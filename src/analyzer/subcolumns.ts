@@ -1,6 +1,6 @@
 /** The parts of a value that a dot picks: `point.x`, `list.size0`, `maybe.null`, `pairs.keys`. */
 import type { Span } from "../common/errors.js";
-import { constant, reference } from "../expressions/build.js";
+import { cast, constant, reference } from "../expressions/build.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { isJson, typeName, types } from "../types/data-type.js";
@@ -24,6 +24,9 @@ export function subcolumn(whole: Expression, name: ast.Name, scope: Scope, span:
   if (type.nullable && text === "null") return apply("isNull");
   if (type.kind === "String" && text === "size") return apply("octet_length");
   if (type.kind === "Map" && Object.hasOwn(MAP_PARTS, text)) return apply(MAP_PARTS[text]);
+  if (type.kind === "Map" && text.startsWith("key_")) {
+    return apply("arrayElement", cast(constant(types.String, text.slice("key_".length)), type.key, scope.conventions));
+  }
   if (type.kind !== "Array") return undefined;
   if (text === "size0") return apply("length");
 

@@ -1,18 +1,22 @@
 /** A table in FROM: its stored and computed columns, and its sample. */
-import { fail, type Span } from "../common/errors.js";
-import { cast } from "../expressions/build.js";
+
+import { fail } from "../common/errors.js";
+import { cast, constant } from "../expressions/build.js";
 import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { withSpan } from "../sql/rewrite.js";
-import type { NamedType } from "../types/data-type.js";
+import { type NamedType, types } from "../types/data-type.js";
 import { declareAliases } from "./aliases.js";
 import type { StoredExpression, TableRelation } from "./environment.js";
+import { constantSyntax } from "./expression-syntax.js";
 import { resolveExpression } from "./expressions.js";
 import { type Input, renamed, texts } from "./from.js";
 import { type Field, type Fields, listedFields, NameIndex, tableNamespace } from "./namespace.js";
 import type { Computed, Derived } from "./query-tree.js";
-import { sampleCondition } from "./samples.js";
+import { sampleCondition, sampleFactor } from "./samples.js";
 import { placeIn, Scope } from "./scope.js";
+
+const VIRTUAL_COLUMNS = ["_sample_factor", "_table", "_database"];
 
 const tableIndexes = new WeakMap<readonly NamedType[], NameIndex<NamedType>>();
 
@@ -38,8 +42,21 @@ class TableUse {
     private readonly relation: TableRelation,
     private readonly qualifier: string,
     private readonly scope: Scope,
-    private readonly span: Span,
+    private readonly item: ast.TableItem,
   ) {}
+
+  /** The columns that every table has, and that are the same in each of its rows. */
+  private virtual(name: string): readonly NamedType[] {
+    if (!VIRTUAL_COLUMNS.includes(name)) return [];
+    const { relation, item, scope } = this;
+    const value =
+      name === "_sample_factor"
+        ? constant(types.Float64, sampleFactor(item.sample, relation.table, scope))
+        : constant(types.String, name === "_table" ? relation.name : (relation.database ?? ""));
+    const known = [...this.known.keys()].find((declared) => declared.name === name);
+    const declared = { name, type: value.type, syntax: constantSyntax(value, scope.settings.semantics) };
+    return [known ?? declared];
+  }
 
   /** `byUser` is false for what the table's own stored expressions see. */
   fields(byUser: boolean): Fields {
@@ -49,11 +66,11 @@ class TableUse {
       return this.known.get(declared) ?? this.add(declared);
     };
     return {
-      find(name, exact) {
+      find: (name, exact) => {
         let found = indexOf(table.columns).find(name, exact);
         if (found.length === 0 && computedColumns) found = indexOf(computedColumns).find(name, exact);
         if (found.length === 0 && table.hiddenColumns) found = indexOf(table.hiddenColumns).find(name, exact);
-        return found.map(fieldOf);
+        return (found.length > 0 ? found : this.virtual(name)).map(fieldOf);
       },
       all: () => this.listed().map(fieldOf),
       withPrefix: (prefix) => table.columns.filter(({ name }) => name.startsWith(prefix)).map(fieldOf),
@@ -74,7 +91,7 @@ class TableUse {
     const { analysis, conventions } = this.scope;
     const column = analysis.column(name, type);
     if ("syntax" in declared) {
-      const value = analysis.nested(this.span, 10, () => this.resolve(declared));
+      const value = analysis.nested(this.item.span, 10, () => this.resolve(declared));
       this.computed.push({ column, expression: cast(value, type, conventions) });
     } else {
       this.columns.push(column);
@@ -90,7 +107,7 @@ class TableUse {
     const { name, database } = this.relation;
     const scope = new Scope(analysis, undefined, { ...settings, ...stored.settings }, database);
     scope.namespace = tableNamespace({ name, database, fields: this.fields(false) });
-    const syntax = withSpan(stored.syntax, this.span);
+    const syntax = withSpan(stored.syntax, this.item.span);
     declareAliases(syntax, scope.aliases);
     // The syntax is new in each pass, so no answer of the engine's could be found again by it.
     const { canWait } = analysis;
@@ -115,7 +132,7 @@ export function tableInput(
   const { name, database, sampleKey } = relation;
   const { sample, span } = item;
   const alias = item.alias?.text;
-  const use = new TableUse(relation, alias ?? name, scope, span);
+  const use = new TableUse(relation, alias ?? name, scope, item);
   if (sample && !sampleKey && !scope.isStandard) {
     fail("SAMPLING_NOT_SUPPORTED", `Table ${name} has no SAMPLE BY`, { span });
   }

@@ -2,13 +2,13 @@
 import { fail, type Span } from "../common/errors.js";
 import { reference } from "../expressions/build.js";
 import { type Expression, expressionKey } from "../expressions/expression.js";
-import { isAggregate, resolveAggregate } from "../functions/aggregate/index.js";
+import { isAggregate } from "../functions/aggregate/index.js";
 import { isWindowFunction, resolveWindow } from "../functions/window/index.js";
 import type * as ast from "../sql/ast.js";
 import { columnName } from "../sql/column-name.js";
 import { isNumeric, isTemporal } from "../types/common-type.js";
 import { isNumber } from "../types/data-type.js";
-import { aggregateName, resolveCallFields } from "./aggregates.js";
+import { aggregateSignature, resolveCallFields } from "./aggregates.js";
 import { resolveConstant, resolveList } from "./expressions.js";
 import { byName, sameName } from "./namespace.js";
 import { orderingKey, resolveOrderings } from "./ordering.js";
@@ -99,7 +99,7 @@ export function resolveWindowCall(syntax: ast.Call, over: ast.WindowSpec, place:
   if (syntax.orderBy) fail("NOT_IMPLEMENTED", "A window function takes its order from OVER alone", { span });
   const inside = placeWithin(place, { clause: "another window function", allowsWindows: false });
   const { fields, type, key } = resolveCallFields(syntax, inside, (site) =>
-    isOwn ? resolveWindow(site) : resolveAggregate({ ...site, name: aggregateName(syntax, scope) }),
+    isOwn ? resolveWindow(site) : aggregateSignature(site, syntax, scope),
   );
   const window = resolveSpec(over, inside);
   const ignoreNulls = syntax.nulls && syntax.nulls === "ignore";

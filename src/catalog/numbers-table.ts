@@ -1,6 +1,8 @@
 import { arena } from "../columns/arena.js";
 import { Region } from "../columns/region.js";
 import { type Block, makeVector, type Vector } from "../columns/vector.js";
+import type { Expression } from "../expressions/expression.js";
+import { conditionOf, valuesAllowed } from "../storage/indexes/condition.js";
 import { types } from "../types/data-type.js";
 import type { ReaderContext, TableReader } from "./reader.js";
 import type { ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
@@ -11,6 +13,27 @@ export type NumbersDescriptor = Sequence & Readonly<{ kind: "numbers"; blockRows
 
 /** A block is a base and 16-bit offsets from it, which are the same for every block. */
 const MOST_BLOCK_ROWS = 65_536;
+
+/** The stretch of a sequence outside which `filters` keep nothing. It gives an endless one an end. */
+function narrowed(sequence: Sequence, filters: readonly Expression[]): Sequence {
+  const { first, count, step } = sequence;
+  if (filters.length === 0 || step <= 0n) return sequence;
+  const condition = { kind: "and", operands: filters.map((filter) => conditionOf(filter)) } as const;
+  const allowed = valuesAllowed(condition, (leaf) =>
+    leaf.kind === "in" && leaf.subject.kind === "column" ? leaf.set : undefined,
+  );
+  if (!allowed) return sequence;
+  const { intervals } = allowed;
+  if (intervals.length === 0) return { first, count: 0, step };
+  const [low, high] = [intervals[0].low, intervals[intervals.length - 1].high].map(
+    (bound) => bound && BigInt(bound.value as number | bigint),
+  );
+  const skipped = low !== undefined && low > first ? (low - first) / step : 0n;
+  const end = high === undefined ? count : Math.min(count, Number((high - first) / step + 1n));
+  // Past this, positions in the sequence are not exact as numbers.
+  if (skipped > Number.MAX_SAFE_INTEGER) return sequence;
+  return { first: first + skipped * step, count: Math.max(0, end - Number(skipped)), step };
+}
 
 /** The table behind `numbers` and `system.numbers`. Unless `parallel`, it is read by one lane, and so in order. */
 export class NumbersTable implements Table {
@@ -30,7 +53,8 @@ export class NumbersTable implements Table {
   }
 
   scan({ limit, filters, settings }: ScanRequest): ScanPlan<NumbersDescriptor> {
-    const count = Math.min(this.sequence.count, filters.length === 0 && limit !== undefined ? limit : Infinity);
+    const sequence = narrowed(this.sequence, filters);
+    const count = Math.min(sequence.count, filters.length === 0 && limit !== undefined ? limit : Infinity);
     const blockRows = Math.max(1, Math.min(count, settings.max_block_size, MOST_BLOCK_ROWS));
     return {
       step: "ReadFromSystemNumbers",
@@ -41,7 +65,7 @@ export class NumbersTable implements Table {
       laneLimit: this.parallel
         ? undefined
         : { lanes: 1, reason: "numbers come in order; numbers_mt is read in parallel" },
-      descriptor: { kind: "numbers", ...this.sequence, count, blockRows },
+      descriptor: { kind: "numbers", ...sequence, count, blockRows },
     };
   }
 }

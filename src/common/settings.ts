@@ -92,6 +92,14 @@ export const settingDefinitions = {
   force_grouping_standard_compatibility: flag(true, "GROUPING sets the bit of a key that is left out, not kept."),
   join_default_strictness: choice(["ALL", "ANY"], "What a join means that says neither ALL nor ANY."),
   any_join_distinct_right_table_keys: flag(false, "ANY INNER JOIN keeps each left row that has a match."),
+  single_join_prefer_left_table: flag(
+    true,
+    "Under ClickHouse's semantics, a name that two joined tables have is the left's.",
+  ),
+  analyzer_compatibility_join_using_top_level_identifier: flag(
+    false,
+    "In USING, an alias of the select list hides a column.",
+  ),
   enable_unaligned_array_join: flag(false, "ARRAY JOIN pads arrays of different lengths, and does not fail."),
   asterisk_include_alias_columns: flag(false, "`*` also stands for ALIAS columns."),
   asterisk_include_materialized_columns: flag(false, "`*` also stands for MATERIALIZED columns."),

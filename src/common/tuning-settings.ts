@@ -13,7 +13,7 @@ const TUNING_SETTINGS = [
    use_top_k_dynamic_filtering enable_join_runtime_filters join_runtime_* use_join_disjunctions_push_down
    rewrite_count_distinct_if_with_count_distinct_implementation enable_software_prefetch_in_aggregation
    collect_hash_table_stats_* use_hash_table_stats_for_join_reordering enable_vertical_final split_intersecting_parts_*
-   split_parts_ranges_* read_in_order_* allow_simdjson allow_hyperscan rewrite_in_to_join`,
+   split_parts_ranges_* read_in_order_* allow_simdjson allow_hyperscan rewrite_in_to_join do_not_merge_across_partitions_select_final`,
   // Which indexes and caches it consults.
   `use_skip_indexes* use_primary_key use_partition_pruning use_index_for_in_with_subqueries* use_query_condition_cache
    use_uncompressed_cache use_query_cache use_page_cache_* enable_filesystem_cache* filesystem_prefetch* schema_inference_use_cache_*
@@ -29,10 +29,11 @@ const TUNING_SETTINGS = [
    max_rows_in_set_to_optimize_join default_max_bytes_in_join temporary_files_* max_untracked_memory min_bytes_to_use_*
    local_filesystem_read_* remote_filesystem_read_* storage_file_read_method low_cardinality_* use_concurrency_control
    input_format_parallel_parsing output_format_parallel_formatting parallel_view_processing parallelize_output_from_storages
-   use_async_executor_for_materialized_views input_format_values_deduce_templates_of_expressions priority os_thread_priority`,
+   use_async_executor_for_materialized_views input_format_values_deduce_templates_of_expressions priority os_thread_priority
+   input_format_values_interpret_expressions output_format_pretty_squash_*`,
   // Waiting and replicas: here every write is done when it returns, and there is one copy.
   `mutations_sync alter_sync replication_alter_partitions_sync lightweight_deletes_sync lightweight_delete_mode
-   apply_mutations_on_fly async_insert* wait_for_async_insert* insert_quorum* select_sequential_consistency
+   apply_mutations_on_fly apply_patches_on_merge async_insert* wait_for_async_insert* insert_quorum* select_sequential_consistency
    database_atomic_wait_for_drop_and_detach_synchronously database_replicated_* insert_keeper_* lock_acquire_timeout
    enable_parallel_replicas parallel_replicas_* max_parallel_replicas automatic_parallel_replicas_* serialize_query_plan
    cluster_for_parallel_replicas prefer_localhost_replica distributed_aggregation_memory_efficient distributed_ddl_*
@@ -43,7 +44,7 @@ const TUNING_SETTINGS = [
   // Gates before features that here are either always on or a clear error.
   `allow_experimental_* allow_suspicious_* allow_deprecated_* allow_nondeterministic_* allow_introspection_functions
    allow_create_index_without_type allow_materialized_view_with_bad_select allow_not_comparable_types_in_*
-   allow_drop_detached enable_analyzer enable_json_type enable_dynamic_type enable_variant_type enable_time_time64_type
+   allow_drop_detached allow_dynamic_type_in_join_keys enable_analyzer enable_json_type enable_dynamic_type enable_variant_type enable_time_time64_type
    enable_lightweight_* enable_full_text_index enable_global_with_statement enable_materialized_cte
    joined_subquery_requires_alias`,
 ];

@@ -33,6 +33,7 @@ import { givenParameter, LateParameter, parameterLabel } from "./parameters.js";
 import type { PlanSlot } from "./plan-cache.js";
 import type { Session } from "./session.js";
 import { callTableFunction } from "./table-functions/index.js";
+import { findUserFunction } from "./user-functions.js";
 import { StatementWrites } from "./writes/statement-writes.js";
 
 const PROGRESS_INTERVAL_MS = 100;
@@ -241,8 +242,8 @@ export class StatementContext implements Environment {
     return { database: this.session.database, user: this.access.user.name };
   }
 
-  userFunction(_name: string): StoredExpression | undefined {
-    return undefined;
+  userFunction(name: string): StoredExpression | undefined {
+    return findUserFunction(name, this);
   }
 
   evaluate(tree: QueryTree, parameters: ReadonlyMap<number | string, Value>): Promise<Value[][]> {
@@ -254,7 +255,7 @@ export class StatementContext implements Environment {
   }
 
   parameter(key: number | string, declared: DataType | undefined, span: Span, wanted?: DataType): ParameterValue {
-    const given = givenParameter(this.request.params, key, span);
+    const given = givenParameter(this.request.params, key, span, this.session.parameters);
     try {
       if (given instanceof LateParameter) return given.valueFor(declared ?? wanted, this.settings);
       return bindParameter(given, parameterLabel(key), this.settings, declared);

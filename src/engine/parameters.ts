@@ -12,8 +12,14 @@ export class LateParameter {
 
 export const parameterLabel = (key: number | string): string => (typeof key === "number" ? `$${key + 1}` : `{${key}}`);
 
-export function givenParameter(params: Params | undefined, key: number | string, span: Span): unknown {
-  const value = params && Object.hasOwn(params, key) ? (params as Record<number | string, unknown>)[key] : undefined;
+export function givenParameter(
+  params: Params | undefined,
+  key: number | string,
+  span: Span,
+  fallbacks?: ReadonlyMap<unknown, string>,
+): unknown {
+  const value =
+    params && Object.hasOwn(params, key) ? (params as Record<number | string, unknown>)[key] : fallbacks?.get(key);
   if (value !== undefined) return value;
   const hint = typeof key === "string" ? didYouMean(key, Object.keys(params ?? {})) : undefined;
   return fail("UNKNOWN_QUERY_PARAMETER", `No value was given for parameter ${parameterLabel(key)}`, { span, hint });

@@ -45,6 +45,8 @@ export class Session {
   temporaryDatabase = `\0temporary ${++sessionCount}`;
   hasTemporaryTables = false;
   private parent: Session | undefined;
+  /** The values that `SET param_name` has given to `{name:Type}`, for calls that bring none. */
+  readonly parameters = new Map<string, string>();
   /** As SET ROLE chose them. The user's default roles, if absent. */
   private roles: readonly string[] | undefined;
   private closed = false;
@@ -196,7 +198,7 @@ export class Session {
     let dependsOnParameters = false;
     const identifierParameter = (name: string, span: Span): string => {
       dependsOnParameters = true;
-      return String(givenParameter(params, name, span));
+      return String(givenParameter(params, name, span, this.parameters));
     };
     const options: ParseOptions = {
       semantics,

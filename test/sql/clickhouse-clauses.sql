@@ -123,3 +123,42 @@ SELECT 1 SETTINGS optimise_everything = 1;
 SELECT count() FROM (EXPLAIN SYNTAX SELECT 1 FROM visit);
 ----
 2
+
+SELECT sum(number) FROM numbers(999999999990, 20) WHERE number BETWEEN 1000000000000 AND 1000000000001;
+----
+2000000000001
+
+SELECT NULL IN (id), nullIf(id, 1) NOT IN (SELECT 5), id IN (SELECT NULL) FROM visit ORDER BY id;
+----
+NULL | NULL | 0
+NULL | 1 | 0
+
+SELECT x FROM (SELECT arrayJoin([1, nan, NULL, 2]) AS x) ORDER BY x DESC;
+----
+2
+1
+nan
+NULL
+
+SELECT * EXCEPT (pages, seconds, point) REPLACE (id * 10 AS id) FROM visit WHERE id > 10;
+----
+20
+
+SELECT number + 1 AS id, point.x FROM numbers(1) AS n JOIN visit USING (id);
+----
+1 | 10
+
+CREATE VIEW after AS SELECT id FROM visit WHERE id > {least:UInt8};
+
+SELECT * FROM default.after(least = 0 + 1);
+----
+2
+
+SELECT * FROM after(most = 1);
+---- error UNKNOWN_QUERY_PARAMETER needs a value for least
+
+SET param_least = 1;
+
+SELECT {least:UInt8} + 1;
+----
+2

@@ -1,4 +1,5 @@
 /** Expressions that a definition keeps as text. */
+
 import { analyzeExpression } from "../../analyzer/analyze.js";
 import type { Environment } from "../../analyzer/environment.js";
 import type { StoredSql } from "../../catalog/definitions.js";
@@ -9,6 +10,7 @@ import type * as ast from "../../sql/ast.js";
 import { parseExpression } from "../../sql/parser.js";
 import { printExpression } from "../../sql/printer.js";
 import type { StatementContext } from "../context.js";
+import { withUserFunctionsInlined } from "../user-functions.js";
 
 export function unsupported(what: string, span: Span | undefined): never {
   return fail("NOT_IMPLEMENTED", `${what} is not supported`, { span });
@@ -26,9 +28,9 @@ export function environmentOf(stored: Pick<StoredSql, "conventions">, context: S
   };
 }
 
-export const toStored = (syntax: ast.Expression, { conventions }: StatementContext): StoredSql => ({
-  sql: printExpression(syntax),
-  conventions,
+export const toStored = (syntax: ast.Expression, context: StatementContext): StoredSql => ({
+  sql: printExpression(withUserFunctionsInlined(syntax, context)),
+  conventions: context.conventions,
 });
 
 export const syntaxOf = ({ sql, conventions }: StoredSql): ast.Expression =>

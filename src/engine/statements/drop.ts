@@ -4,8 +4,18 @@ import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import { unsupported } from "../definitions/stored-sql.js";
-import { databaseNames, findDatabase, findStoredTable, findTableWithRows, lookUpStored, matchName, unknownTable, writableDatabaseOf } from "../names.js";
+import {
+  databaseNames,
+  findDatabase,
+  findStoredTable,
+  findTableWithRows,
+  lookUpStored,
+  matchName,
+  unknownTable,
+  writableDatabaseOf,
+} from "../names.js";
 import type { Handler } from "../result.js";
+import { dropFunctions } from "../user-functions.js";
 import { dropDatabases } from "./databases.js";
 import { dropIndex } from "./indexes.js";
 
@@ -36,6 +46,7 @@ function tablesOf(statement: ast.Drop, context: StatementContext, find = findSto
 
 export const drop: Handler<"drop"> = (statement, context) => {
   if (statement.object === "database") return dropDatabases(statement, context);
+  if (statement.object === "function") return dropFunctions(statement, context);
   if (statement.object === "index") return dropIndex(statement, context);
   return context.commit(tablesOf(statement, context).map(({ record }) => ({ kind: "setTable", replaces: record })));
 };
@@ -47,7 +58,13 @@ export const truncate: Handler<"truncate"> = (statement, context) => {
       : tablesOf(statement, context, findTableWithRows);
   return context.commit(
     tables.map(({ record, parts }): Change => {
-      return { kind: "replace", table: record, removed: parts, added: parts.filter(({ detached }) => detached), whole: true };
+      return {
+        kind: "replace",
+        table: record,
+        removed: parts,
+        added: parts.filter(({ detached }) => detached),
+        whole: true,
+      };
     }),
   );
 };

@@ -6,6 +6,7 @@ import type { StatementContext } from "../context.js";
 import { createHypotheticalOrder, dropHypothetical } from "../explain/hypotheticals.js";
 import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
+import { createFunction } from "../user-functions.js";
 import { createTable } from "./create-table.js";
 import { createView } from "./create-view.js";
 import { createDatabase } from "./databases.js";
@@ -36,6 +37,7 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   begin,
   commit,
   createDatabase,
+  createFunction,
   createIndex,
   createTable,
   createView,

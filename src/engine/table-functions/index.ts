@@ -5,6 +5,7 @@ import type { StatementContext } from "../context.js";
 import type { TableFunction } from "./definition.js";
 import { file } from "./file.js";
 import { numbers, parallelNumbers } from "./numbers.js";
+import { parameterizedView } from "./parameterized-view.js";
 import { advise, diagnoseRun, explainRun, planDiff } from "./runs.js";
 
 export const tableFunctions: readonly TableFunction[] = [
@@ -23,8 +24,10 @@ export const isPureTableFunction = (name: string): boolean => byName.get(name.to
 
 export function callTableFunction(call: TableFunctionCall, context: StatementContext): Relation | Promise<Relation> {
   const { name, args, span } = call.syntax;
-  const definition = byName.get(name.toLowerCase());
+  const definition = call.syntax.database ? undefined : byName.get(name.toLowerCase());
   if (!definition) {
+    const view = parameterizedView(call, context);
+    if (view) return view;
     const hint = didYouMean(
       name,
       tableFunctions.map((known) => known.name),

@@ -1,14 +1,14 @@
 import type { Derived, JoinSource } from "../../analyzer/query-tree.js";
 import { fail } from "../../common/errors.js";
-import { allOf, call, coerce, constant, reference } from "../../expressions/build.js";
-import { type ColumnId, columnsOf, conjunctsOf, type Expression } from "../../expressions/expression.js";
+import { allOf, call, cast, coerce, constant, reference } from "../../expressions/build.js";
+import { type ColumnId, columnsOf, conjunctsOf, type Expression, isCall } from "../../expressions/expression.js";
 import { commonType } from "../../types/common-type.js";
-import { types, withNullable } from "../../types/data-type.js";
+import { sameType, types, withNullable } from "../../types/data-type.js";
 import { defaultValue } from "../../types/value.js";
 import { outputColumns, outputIds } from "../columns.js";
 import type { AsofCondition, JoinStep, JoinType, Plan } from "../plan.js";
 import { extend, numbered } from "../steps.js";
-import { derivedIn, needsOf, withColumn } from "./derived.js";
+import { derivedIn, needsOf, withColumn, withDerived } from "./derived.js";
 import type { Level } from "./queries.js";
 import { lowerFilter, lowerSource } from "./sources.js";
 
@@ -72,9 +72,24 @@ function lowerPaste(join: JoinSource, sides: Sides, { lowering, conventions }: L
 function lowerWithBothSides(join: JoinSource, [kept, other]: Sides, { lowering, conventions }: Level): Plan {
   const { condition, fillsWithNulls, span } = join;
   if (join.strictness === "anti") {
+    // A key of the other side repeats the one that it is compared with.
+    const equalities = (condition ? conjunctsOf(condition) : []).flatMap((test) =>
+      isCall(test, "equals") ? [test.args, test.args.toReversed()] : [],
+    );
     const filled = outputColumns(other).map(({ id, name, type: own }) => {
       const type = withNullable(own, own.nullable || fillsWithNulls);
-      return { column: { id, name, type }, expression: constant(type, defaultValue(type)) };
+      const twin = equalities.find(
+        ([a, b]) =>
+          a.kind === "column" &&
+          a.id === id &&
+          b.kind === "column" &&
+          outputIds(kept).has(b.id) &&
+          sameType(a.type, b.type),
+      )?.[1];
+      return {
+        column: { id, name, type },
+        expression: twin ? cast(twin, type, conventions) : constant(type, defaultValue(type)),
+      };
     });
     return extend(joinStep("anti", [kept, other], condition, join), filled);
   }
@@ -88,6 +103,8 @@ function lowerWithBothSides(join: JoinSource, [kept, other]: Sides, { lowering, 
 export function lowerJoin(join: JoinSource, level: Level): Plan {
   const { condition, strictness, span } = join;
   let [left, right] = [lowerSource(join.left, level), lowerSource(join.right, level)];
+  const keyValues = join.leftKeys.map(({ expression }) => expression);
+  left = extend(withDerived(left, keyValues, level), join.leftKeys);
   if (join.type === "paste") return lowerPaste(join, [left, right], level);
   const isLateral = join.correlated.length > 0;
   const side = join.type === "cross" ? "inner" : join.type;
@@ -118,7 +135,7 @@ export function lowerJoin(join: JoinSource, level: Level): Plan {
   }
   if (strictness === "asof") return lowerAsof(join, [left, right], level);
   if (strictness === "any") {
-    return { ...joinStep(side === "inner" ? side : "left", [kept, other], condition, join), any: true };
+    return { ...joinStep(side === "right" ? "left" : side, [kept, other], condition, join), any: true };
   }
   if (isFiltering && join.keepsBothSides) return lowerWithBothSides(join, [kept, other], level);
   const step = isFiltering

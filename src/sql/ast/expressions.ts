@@ -58,6 +58,8 @@ export type Call = ExpressionNode<
     syntax?: "operator" | "castOperator" | "typedLiteral";
     /** An `in` or `notIn` that was written `= ANY (array)` or `<> ALL (array)`. */
     overArray?: boolean;
+    /** In FROM: the database of a view that is called with its parameters. */
+    database?: Name;
     /** The first list of `quantile(0.9)(x)`. */
     parameters?: readonly Expression[];
     distinct?: boolean;

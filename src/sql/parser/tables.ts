@@ -48,6 +48,7 @@ function parseJoin(c: Cursor, left: FromItem, start: number): FromItem | undefin
   }
   if (!JOIN_STARTS.has(c.token.key)) return undefined;
 
+  const joinStart = c.token.start;
   const global = c.accept("GLOBAL");
   const natural = c.accept("NATURAL");
   const leadingStrictness = c.choose(STRICTNESSES);
@@ -56,12 +57,16 @@ function parseJoin(c: Cursor, left: FromItem, start: number): FromItem | undefin
   const strictness = leadingStrictness ?? c.choose(STRICTNESSES);
   c.accept("OUTER");
   if (!c.accept("STRAIGHT_JOIN")) c.expect("JOIN");
+  if (strictness && (writtenType === "cross" || writtenType === "paste")) {
+    c.reject(c.spanFrom(joinStart), `a ${writtenType.toUpperCase()} join cannot be ${strictness.toUpperCase()}`);
+  }
   const type = writtenType ?? (strictness === "semi" || strictness === "anti" ? "left" : "inner");
   const right = parseFromOperand(c);
   const join: Draft<Join> = { kind: "join", left, right, type, strictness, natural, global, span: right.span };
   if (!natural && type !== "cross" && type !== "paste") {
     // In `a JOIN b JOIN c ON x ON y` the second join is the right side of the first.
     if (JOIN_STARTS.has(c.token.key)) join.right = parseFrom(c, right);
+    if (c.at("USING", "(", ")")) c.reject(c.peek(2), "expected a column");
     if (c.accept("USING")) join.using = c.at("(") ? c.parenthesizedList(parseAliased) : c.list(parseAliased);
     else if (c.accept("ON")) join.on = parseAliased(c);
     else c.expected("ON or USING");
@@ -144,7 +149,12 @@ function parseTableSource(c: Cursor): TableItem {
 }
 
 export function parseTableOrFunction(c: Cursor): TableName | Call {
-  return c.peek().key === "(" ? parseCall(c) : parseTableName(c);
+  if (c.peek().key !== "." || c.peek(3).key !== "(" || c.peek(5).key !== "=") {
+    return c.peek().key === "(" ? parseCall(c) : parseTableName(c);
+  }
+  const database = c.name();
+  c.take();
+  return { ...parseCall(c), database, span: c.spanFrom(database.span.start) };
 }
 
 export function parseTableName(c: Cursor): TableName {

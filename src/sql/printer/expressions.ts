@@ -10,7 +10,7 @@ import type {
   WindowSpec,
 } from "../ast.js";
 import { BINARY_OPERATORS } from "../operators.js";
-import { ownDialect, type PrintOptions } from "./dialect.js";
+import { nameOf, ownDialect, type PrintOptions } from "./dialect.js";
 import { printSubquery } from "./queries.js";
 
 const OPERATORS = new Map(BINARY_OPERATORS.filter((entry) => !entry.printsAsCall).map((entry) => [entry.name, entry]));
@@ -168,7 +168,10 @@ function printCall(call: Call, o: PrintOptions): string {
   const args = [printList(call.args, o), call.settings && `SETTINGS ${printSettings(call.settings, o)}`];
   const inside = phrase(call.distinct && "DISTINCT", args.filter(Boolean).join(", "), printOrderBy(call.orderBy, o));
   const parameters = call.parameters ? `(${printList(call.parameters, o)})` : "";
-  return `${call.name}${parameters}(${inside})${printCallSuffixes(call, o)}`;
+  const isPlain = /^[A-Za-z_][\w ]*$/.test(call.name) && !/^(SELECT|FROM|WHERE)$/i.test(call.name);
+  const name =
+    (call.database ? `${printName(call.database, o)}.` : "") + (isPlain ? call.name : printName(nameOf(call.name), o));
+  return `${name}${parameters}(${inside})${printCallSuffixes(call, o)}`;
 }
 
 /** What follows the arguments, with a leading space if there is any. */
