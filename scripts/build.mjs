@@ -1,11 +1,21 @@
 // Bundles the library and the command into dist/. With --types it also writes the type declarations.
+import { createRequire } from "node:module";
 import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, dirname } from "node:path";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
-const shared = { absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", logLevel: "warning" };
+const zstdFolder = dirname(createRequire(import.meta.url).resolve("@bokuweb/zstd-wasm"));
+const shared = {
+  absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", logLevel: "warning",
+  // The library's own entry point reads its binary from a file, asynchronously, which a worker's lane cannot wait for.
+  alias: {
+    "glasshouse:zstd-loader": join(zstdFolder, "zstd.js"),
+    "glasshouse:zstd-binary": join(zstdFolder, "zstd.wasm"),
+  },
+  loader: { ".wasm": "binary" },
+};
 
 const worker = await build({
   ...shared,
@@ -45,9 +55,11 @@ const embedding = {
 };
 
 // Code that cannot wait for `import()` loads these with `require`, which only works from inside the bundle.
-const loadedSynchronously = ["re2js", "fzstd", "hyparquet"];
+const loadedSynchronously = ["re2js", "hyparquet"];
+// Of these we use inner modules, which only the locked versions are known to have.
+const usedInPart = ["@uwdata/flechette", "hyparquet-writer"];
 const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-const external = Object.keys(dependencies).filter((name) => !loadedSynchronously.includes(name));
+const external = Object.keys(dependencies).filter((name) => ![...loadedSynchronously, ...usedInPart].includes(name));
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 await build({

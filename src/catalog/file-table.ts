@@ -1,49 +1,150 @@
 import { fail } from "../common/errors.js";
 import { conventionsOf, type Settings } from "../common/settings.js";
 import { cast, constant, reference } from "../expressions/build.js";
-import type { Column, Expression } from "../expressions/expression.js";
-import { absenceOf, type InputFile, isAbsence, withoutAbsence } from "../formats/input/format.js";
+import { type Column, type Constant, columnsOf, type Expression } from "../expressions/expression.js";
+import { absenceOf, type Bounds, type InputFile, isAbsence, withoutAbsence } from "../formats/input/format.js";
 import { takesNullAsDefault } from "../formats/input/text/decoder.js";
-import { isNested, type NamedType, typeName } from "../types/data-type.js";
-import { defaultValue } from "../types/value.js";
-import type { FileScan, FileToRead } from "./file-reader.js";
-import { rowStatistics, type ScanPlan, type ScanRequest, type Table, type TableStatistics } from "./table.js";
+import { type Condition, conditionOf } from "../storage/indexes/condition.js";
+import { closed, intersectionOf, setOf } from "../storage/indexes/value-set.js";
+import { isNested, type NamedType, sameBareType, typeName } from "../types/data-type.js";
+import { compareValues, defaultValue, integerValue, type Value } from "../types/value.js";
+import { type FileScan, type FileToRead, pieceCount } from "./file-reader.js";
+import type { ColumnStatistics, IndexReport, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
+
+/** `constants` are the columns that its path gives. */
+export type TableFile = Readonly<{ file: InputFile; constants: ReadonlyMap<string, Constant> }>;
+
+type BoundsOf = (column: NamedType) => Bounds | undefined;
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
+const groupCount = (files: readonly TableFile[]): number => sum(files.map(({ file }) => file.pieces?.length ?? 1));
+
+function mayPass(condition: Condition, boundsOf: BoundsOf): boolean {
+  if ("operands" in condition)
+    return condition.operands[condition.kind === "and" ? "every" : "some"]((operand) => mayPass(operand, boundsOf));
+  const bounds =
+    condition.kind === "in" && condition.subject.kind === "column" ? boundsOf(condition.subject) : undefined;
+  if (condition.kind !== "in" || !bounds) return true;
+  const { min, max, mayHoldValue, mayHoldNull } = bounds;
+  const interval = { low: min === undefined ? min : closed(min), high: max === undefined ? max : closed(max) };
+  const { intervals, hasNull } = intersectionOf([condition.set, setOf(mayHoldValue ? [interval] : [], mayHoldNull)]);
+  return hasNull || intervals.length > 0;
+}
+
+/** Bounds say nothing of a column that is cast, and ClickHouse's NaN is in no order. */
+function pieceBounds({ columns, pieces }: InputFile, piece: number, settings?: Settings): BoundsOf {
+  return ({ name, type }) => {
+    const isOwn = columns.some((column) => column.name === name && sameBareType(column.type, type));
+    return isOwn && (type.kind !== "Float" || settings?.semantics === "standard")
+      ? pieces?.[piece].bounds(name)
+      : undefined;
+  };
+}
+
+function pathBounds({ constants }: TableFile): BoundsOf {
+  return ({ name, type }) => {
+    const value = type.kind === "Float" ? undefined : constants.get(name)?.value;
+    return value === undefined
+      ? undefined
+      : { min: value, max: value, mayHoldNull: value === null, mayHoldValue: value !== null };
+  };
+}
 
 /** The rows of some files. What a file lacks is filled in, and what it has under another type is cast. */
 export class FileTable implements Table {
-  readonly name = "file";
-
   constructor(
+    readonly name: string,
     readonly columns: readonly NamedType[],
-    readonly files: readonly InputFile[],
+    readonly hiddenColumns: readonly NamedType[],
+    private readonly files: readonly TableFile[],
   ) {}
 
   statistics(): TableStatistics {
     const { files } = this;
-    return rowStatistics(
-      sum(files.map(({ rows }) => rows)),
-      files.every(({ exact }) => exact),
-    );
+    const known = new Map<string, ColumnStatistics | undefined>();
+    const column = (name: string): ColumnStatistics | undefined => {
+      if (!known.has(name)) known.set(name, this.columnStatistics(name));
+      return known.get(name);
+    };
+    return { rows: sum(files.map(({ file }) => file.rows)), exact: files.every(({ file }) => file.exact), column };
   }
 
-  scan({ columns, settings }: ScanRequest): ScanPlan<FileScan> {
-    const files = this.files.map((file) => this.planFile(file, columns, settings));
+  private columnStatistics(name: string): ColumnStatistics | undefined {
+    const column = this.columns.find((candidate) => candidate.name === name);
+    if (!column || !(column.type.kind === "Int" || column.type.kind === "Date32")) return undefined;
+    const all = this.files.flatMap(
+      ({ file }) => file.pieces?.map((_, piece) => pieceBounds(file, piece)(column)) ?? [undefined],
+    );
+    const ends = all.flatMap((bounds) => (bounds?.mayHoldValue === false ? [] : [bounds?.min, bounds?.max]));
+    if (ends.length === 0 || ends.includes(undefined)) return undefined;
+    const sorted = (ends as Value[]).sort(compareValues) as (number | bigint)[];
+    const [min, max] = [sorted[0], sorted[sorted.length - 1]].map((end) => integerValue(column.type, end));
+    return { min, max, exact: false };
+  }
+
+  scan({ columns, filters, settings }: ScanRequest): ScanPlan<FileScan> {
+    const condition: Condition = { kind: "and", operands: filters.map((filter) => conditionOf(filter)) };
+    const byPath = this.files.filter((file) => mayPass(condition, pathBounds(file)));
+    const selections = byPath.map(({ file }) => {
+      const passes = (piece: number): boolean => mayPass(condition, pieceBounds(file, piece, settings));
+      return file.pieces && [...file.pieces.keys()].filter(passes);
+    });
+    const rowCounts = byPath.map(({ file }, i) =>
+      file.pieces ? sum((selections[i] ?? []).map((piece) => file.pieces?.[piece].rows ?? 0)) : file.rows,
+    );
+    const files = byPath.flatMap((file, i) =>
+      selections[i]?.length === 0 ? [] : { ...this.planFile(file, columns, settings), selected: selections[i] },
+    );
+    const parts = { selected: files.length, total: this.files.length };
+    const granules = {
+      selected: sum(selections.map((selected) => selected?.length ?? 1)),
+      total: groupCount(this.files),
+    };
+    const hasGroups = this.files.some(({ file }) => file.pieces);
+    const report = (
+      type: IndexReport["type"],
+      left: Pick<IndexReport, "parts" | "granules">,
+      what: string,
+    ): IndexReport => ({
+      type,
+      keys: [
+        ...new Set(
+          filters.flatMap((filter) => columns.filter(({ id }) => columnsOf(filter).has(id)).map(({ name }) => name)),
+        ),
+      ],
+      conditions: filters,
+      ...left,
+      reason: `${what} rule out ${left.granules.total - left.granules.selected} of ${left.granules.total}`,
+    });
+    const afterPaths = {
+      parts: { ...parts, selected: byPath.length },
+      granules: { ...granules, selected: groupCount(byPath) },
+    };
+    const afterBounds = {
+      parts: { ...parts, total: byPath.length },
+      granules: { ...granules, total: groupCount(byPath) },
+    };
+    const indexes = [
+      ...(this.files.length > 1 ? [report("Partition", afterPaths, "the files' paths")] : []),
+      ...(hasGroups ? [report("MinMax", afterBounds, "the statistics of the row groups")] : []),
+    ];
     return {
       step: "ReadFromFile",
       processor: "File",
-      rows: this.statistics().rows,
-      bytes: sum(this.files.map(({ bytes }) => bytes)),
-      runs: [sum(files.map(({ plan }) => plan.pieces))],
+      rows: sum(rowCounts),
+      bytes: sum(byPath.map(({ file }, i) => Math.ceil((file.bytes * rowCounts[i]) / Math.max(file.rows, 1)))),
+      ...(filters.length > 0 && indexes.length > 0 && { parts, granules, indexes }),
+      runs: [sum(files.map(pieceCount))],
       descriptor: { kind: "file", files },
     };
   }
 
-  private planFile(file: InputFile, wanted: readonly Column[], settings: Settings): FileToRead {
+  private planFile({ file, constants }: TableFile, wanted: readonly Column[], settings: Settings): FileToRead {
     const own = new Map(file.columns.map(({ name, type }) => [name, type]));
     const decoded: Column[] = [];
     const computed = wanted.map((column): Expression => {
+      const fixed = constants.get(withoutAbsence(column.name));
+      if (fixed) return isAbsence(column.name) ? constant(column.type, 0) : fixed;
       const ownType = own.get(withoutAbsence(column.name));
       if (!ownType) return this.filler(column, file, settings);
       const source = isAbsence(column.name) ? column : { ...column, type: ownType };

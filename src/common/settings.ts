@@ -167,6 +167,17 @@ export const settingDefinitions = {
   input_format_tsv_detect_header: flag(true, "A first row of TabSeparated that looks like names is taken as a header."),
   input_format_csv_skip_first_lines: count(0, "The lines to pass over at the start of a CSV file."),
   input_format_tsv_skip_first_lines: count(0, "The lines to pass over at the start of a TabSeparated file."),
+  input_format_csv_skip_empty_rows: flag(undefined, "A row of CSV with nothing but delimiters is no row of NULLs."),
+  input_format_encoding: text("", "The encoding of text files, such as 'windows-1252'. 'binary' takes any bytes."),
+  input_format_decimal_separator: choice(["", ".", ","], "What stands before a fraction in a text file, if not found."),
+  input_format_date_order: choice(["", "DMY", "MDY"], "How a text file means 03/04/2025, if it does not show that."),
+  input_format_first_year: count(0, "Years of two digits fall in the hundred years from this one. 0 refuses them."),
+  input_format_try_infer_dates: flag(true, "Text that spells dates or times gets their type."),
+  use_hive_partitioning: flag(true, "A folder named key=value gives the files in it a column."),
+  max_spooled_input_bytes: count(
+    2 ** 38,
+    "The most bytes that a statement's streams and compressed files may unpack to.",
+  ),
   input_format_skip_unknown_fields: flag(undefined, "A named field that the table has no column for is dropped."),
   input_format_null_as_default: flag(undefined, "NULL read into a column that has none becomes the default value."),
   min_chunk_bytes_for_parallel_parsing: count(2_097_152, "The bytes of a text file that a lane takes at a time."),
@@ -197,6 +208,15 @@ export const settingDefinitions = {
     1_000_000,
     "Numbers above this in a Pretty table's last column are also given in words. 0 turns that off.",
   ),
+  output_format_parquet_compression_method: choice(
+    ["snappy", "zstd", "gzip", "brotli", "none"],
+    "The codec of Parquet pages.",
+  ),
+  output_format_parquet_row_group_size: count(
+    131_072,
+    "The rows to a Parquet row group: the least that a reader can skip.",
+  ),
+  output_format_binary_strings: flag(false, "Parquet and Arrow declare String as bytes, not as UTF-8."),
   output_format_pretty_row_numbers: flag(true, "Pretty tables number their rows."),
 } as const;
 

@@ -26,7 +26,7 @@ import type { Value } from "../types/value.js";
 import { checkColumns, findReadable } from "./access/reads.js";
 import type { CallOptions, Params, Progress, Stats } from "./api.js";
 import { evaluateQuery, explanationTable } from "./early-queries.js";
-import { FileTables } from "./file-table.js";
+import { FileTables } from "./files/tables.js";
 import { Interruption, untilAborted } from "./interruption.js";
 import { recordOf } from "./log/record.js";
 import { givenParameter, LateParameter, parameterLabel } from "./parameters.js";
@@ -157,12 +157,12 @@ export class StatementContext implements Environment {
   }
 
   get files(): FileTables {
-    this.openedFiles ??= new FileTables();
+    this.openedFiles ??= new FileTables(this);
     return this.openedFiles;
   }
 
-  get readsFiles(): boolean {
-    return this.openedFiles !== undefined;
+  get readsGuessedTypes(): boolean {
+    return this.openedFiles?.mayWiden ?? false;
   }
 
   /** After a failure: if a type inferred from a file's sample was too narrow, widens it and prepares to start again. */
@@ -349,6 +349,7 @@ export class StatementContext implements Environment {
     clearInterval(this.progressTimer);
     this.interruption.end();
     await this.started?.close();
+    if (this.openedFiles) await this.openedFiles.close();
     this.endedAt = performance.now();
     if (this.statement ?? this.failure ?? this.started) {
       if (this.settings.log_queries) this.session.instance.log.add(recordOf(this, this.statement));

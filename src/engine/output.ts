@@ -12,40 +12,50 @@ export async function drain(result: Result | undefined): Promise<void> {
   if (result) for await (const _ of result.blocks);
 }
 
+/** A result's bytes, none of the chunks empty. The query runs as they are taken. */
+export async function* encodeResult(
+  result: Result,
+  format: string,
+  context: StatementContext,
+): AsyncGenerator<Buffer, void> {
+  const { settings } = context;
+  const open = () =>
+    outputFormats.get(format).open({ columns: result.columns, settings, openRegion: () => context.openRegion() });
+  let writer = await open();
+  let holdsRows = false;
+  async function* chunks(): AsyncGenerator<Buffer, void> {
+    for await (const block of result.blocks) {
+      context.throwIfCancelled();
+      holdsRows ||= block.rows > 0;
+      for (const chunk of block.rows > 0 || result.isLive ? writer.write(block) : []) {
+        holdsRows &&= chunk.length === 0;
+        yield chunk;
+      }
+      // A format that waits for all the rows, as a table does, is written whole for each part of a live result.
+      if (result.isLive && block.rows === 0 && holdsRows) {
+        yield* writer.finish(context.stats);
+        [writer, holdsRows] = [await open(), false];
+      }
+    }
+    if (writer.totals && result.totals) for await (const block of result.totals()) yield* writer.totals(block);
+    context.throwIfClosed();
+    yield* writer.finish(context.stats);
+  }
+  context.throwIfClosed();
+  for await (const chunk of chunks()) {
+    if (chunk.length > 0) yield chunk;
+    await breathe();
+    context.throwIfCancelled();
+  }
+}
+
 export async function writeResult(
   result: Result,
   format: string,
   context: StatementContext,
   sink: ByteSink,
 ): Promise<void> {
-  const { settings } = context;
-  const open = () =>
-    outputFormats.get(format).open({ columns: result.columns, settings, openRegion: () => context.openRegion() });
-  let writer = await open();
-  let holdsRows = false;
-  const send = async (chunk: Buffer): Promise<void> => {
-    if (chunk.length > 0) await sink(chunk);
-    await breathe();
-    context.throwIfCancelled();
-  };
-  for await (const block of result.blocks) {
-    context.throwIfCancelled();
-    holdsRows ||= block.rows > 0;
-    for (const chunk of writer.write(block)) {
-      holdsRows &&= chunk.length === 0;
-      await send(chunk);
-    }
-    // A format that waits for all the rows, as a table does, is written whole for each part of a live result.
-    if (result.isLive && block.rows === 0 && holdsRows) {
-      for await (const chunk of writer.finish(context.stats)) await send(chunk);
-      [writer, holdsRows] = [await open(), false];
-    }
-  }
-  if (writer.totals && result.totals) {
-    for await (const block of result.totals()) for (const chunk of writer.totals(block)) await send(chunk);
-  }
-  context.throwIfClosed();
-  for await (const chunk of writer.finish(context.stats)) await send(chunk);
+  for await (const chunk of encodeResult(result, format, context)) await sink(chunk);
 }
 
 /** Writes a statement's rows, if it has any, in the format that it names or else in `defaultFormat`. */
@@ -54,5 +64,6 @@ export async function formatResult(
   defaultFormat: string,
   sink: ByteSink,
 ): Promise<void> {
-  if (result) await writeResult(result, statement.output?.format?.text ?? defaultFormat, context, sink);
+  if (result)
+    await writeResult(result, statement.output?.format?.text ?? result.format ?? defaultFormat, context, sink);
 }

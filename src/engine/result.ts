@@ -11,6 +11,8 @@ export type Result = Readonly<{
   blocks: AsyncIterable<Block> | Iterable<Block>;
   /** It waits for changes between its parts, each of which ends with an empty block and must be passed on at once. */
   isLive?: boolean;
+  /** The format that the statement itself asks for, as COPY TO STDOUT does. */
+  format?: string;
   /** Computes the row of WITH TOTALS, once `blocks` has ended. */
   totals?: () => AsyncIterable<Block>;
 }>;

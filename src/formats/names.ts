@@ -51,6 +51,12 @@ const EXTENSIONS = new Map(
     jsonl: "JSONEachRow",
     ndjson: "JSONEachRow",
     parquet: "Parquet",
+    arrow: "Arrow",
+    feather: "Arrow",
+    arrows: "ArrowStream",
+    native: "Native",
+    tskv: "TSKV",
+    md: "Markdown",
   }),
 );
 

@@ -13,6 +13,7 @@ import { F64, type I32 } from "./numbers.js";
 import { readFloat } from "./parse-float.js";
 import { type Parsed, readDecimal, readInteger } from "./parse-number.js";
 import { readDate, readTime, readTimestamp, wordOf } from "./parse-time.js";
+import { respelled } from "./respell.js";
 import { loadBytes, type Text } from "./text.js";
 
 export type { Parsed };
@@ -61,7 +62,7 @@ export function emitParse(text: Text, type: DataType, options: ParseOptions): Pa
     }
     return Number(value !== undefined);
   };
-  const usual = readUsual(text, type, options);
+  const usual = readUsual(respelled(text, type, options), type, options);
   const { range } = layoutOf(type) as IntegerLayout;
   const words = usual.value instanceof F64 ? [usual.value.bits()] : usual.value.extend(limbCount(range));
   const held = words.map((word) => fn.variable(usual.ok.select(word, fn.i64(0))));

@@ -19,6 +19,8 @@ export function valueOfJson(
   if (isJson(type) && (tree !== null || !type.nullable)) return normalJson(tree);
   if (tree === null)
     return type.nullable || isNested(type) || options.mode === "clickhouse" ? defaultValue(type) : undefined;
+  if (typeof tree === "string" && isNested(type))
+    return options.mode === "inferred" ? undefined : parseValue(tree, type, options);
   if (type.kind === "Array")
     return Array.isArray(tree) ? allOf(tree.map((item) => convert(item, type.element))) : undefined;
   if (type.kind === "Map") {

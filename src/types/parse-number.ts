@@ -13,6 +13,26 @@ export const PRINTED_FLOAT_DIGITS = 17;
 
 export type Numeral = Readonly<{ sign: string; whole: string; fraction?: string; exponent?: string }>;
 
+/** Blanks between thousands count only before a fraction, since telephone numbers have them too. */
+const GROUPED = {
+  ".": /^-?[1-9]\d{0,2}(?:([,'\u2019\u00a0\u202f])\d{3}(?:\1\d{3})*(?:\.\d+)?|(?: \d{3})+\.\d+)$/,
+  ",": /^-?[1-9]\d{0,2}(?:([.'\u2019\u00a0\u202f])\d{3}(?:\1\d{3})*(?:,\d+)?|(?: \d{3})+,\d+)$/,
+};
+/** Accountants' negative numbers, (1.50) and 1.50-. A bare (1) is more likely a footnote. */
+const ACCOUNTING = /^\((\d+[.,][\d.,]+)\)$|^(\d+[.,][\d.,]+)-$/;
+const FULL_WIDTH_OFFSET = 0xfee0;
+
+/** A number as a spreadsheet shows it, as a program would write it. Other text comes back as no number. */
+export function plainNumeral(shown: string, mark: "." | ","): string {
+  const text = shown
+    .replace(/[\uff0b-\uff19]/g, (wide) => String.fromCharCode(wide.charCodeAt(0) - FULL_WIDTH_OFFSET))
+    .replace("\u2212", "-")
+    .replace(ACCOUNTING, "-$1$2");
+  if (GROUPED[mark].test(text)) return text.replace(/[^\d-]/g, (found) => (found === mark ? "." : ""));
+  if (mark === ".") return text;
+  return text.includes(".") || /^,|,$/.test(text) ? "" : text.replace(",", ".");
+}
+
 export function splitNumeral(text: string, { mode }: ParseOptions): Numeral | undefined {
   const [found, sign, whole, fraction, exponent] = NUMERAL.exec(text) ?? [];
   if (found === undefined) return undefined;

@@ -1,11 +1,11 @@
 import { encodeText } from "../common/utf8.js";
-import { type DataType, type EnumType, isNested, type StringType, scaleOf } from "./data-type.js";
+import { type DataType, type EnumType, isNested, isNumber, type StringType, scaleOf } from "./data-type.js";
 import { enumName, enumValue } from "./enums.js";
 import { unescapeQuoted } from "./escapes.js";
 import { parseIPv4, parseIPv6, parseUuid } from "./identifiers.js";
 import { normalJson, parseJson } from "./json.js";
 import { type IntegerLayout, layoutOf } from "./layout.js";
-import { parseFloatText, parseScaled } from "./parse-number.js";
+import { parseFloatText, parseScaled, plainNumeral } from "./parse-number.js";
 import { parseDate, parseTime, parseTimestamp } from "./parse-time.js";
 import { defaultValue, integerValue, type Value } from "./value.js";
 
@@ -23,6 +23,12 @@ export type ParseOptions = Readonly<{
   mode: ParseMode;
   /** For timestamps whose type and text name no zone. */
   timeZone: string;
+  /** Admits numbers as spreadsheets show them, with this before the fraction and other marks between thousands. */
+  decimalMark?: "." | ",";
+  /** Admits dates with the year last. "evident" takes only those with a month's name, or with points: 31.01.2024. */
+  dateOrder?: "DMY" | "MDY" | "evident";
+  /** Admits years of two digits, which fall in the hundred years from this one. */
+  firstYear?: number;
 }>;
 
 const spellings = (words: string, value: number): [string, number][] => words.split(" ").map((word) => [word, value]);
@@ -89,7 +95,8 @@ export function parseValue(text: string, type: DataType, options: ParseOptions):
   if (type.kind === "AggregateFunction") return text;
   if (type.kind === "Enum") return parseEnum(text, type);
   if (isNested(type)) return new NestedParser(text, options).whole(type);
-  const trimmed = options.mode === "clickhouse" ? text : text.trim();
+  let trimmed = options.mode === "clickhouse" ? text : text.trim();
+  if (options.decimalMark && isNumber(type)) trimmed = plainNumeral(trimmed, options.decimalMark);
   if (type.kind === "Float") return parseFloatText(trimmed, type.bits, options);
   const value = parseStoredInteger(trimmed, type, options);
   const { min, max } = (layoutOf(type) as IntegerLayout).range;

@@ -1,9 +1,10 @@
-import type { Block } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import { authorize } from "../access/requirements.js";
 import type { StatementContext } from "../context.js";
 import { createHypotheticalOrder, dropHypothetical } from "../explain/hypotheticals.js";
+import { heldBack } from "../files/held-back.js";
+import { writeFile } from "../files/outfile.js";
 import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
 import { createFunction } from "../user-functions.js";
@@ -59,6 +60,7 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   showProcesslist,
   use,
   alterEntity: lazy(access, "alterEntity"),
+  copy: lazy(() => import("./copy.js"), "copy"),
   createEntity: lazy(access, "createEntity"),
   dropEntity: lazy(access, "dropEntity"),
   externalDdl: lazy(() => import("./external-ddl.js"), "externalDdl"),
@@ -83,27 +85,16 @@ export async function runStatement(statement: ast.Statement, context: StatementC
     const words = handler ? "ON CLUSTER" : kind.replace(/[A-Z]/g, " $&").toUpperCase();
     fail("NOT_IMPLEMENTED", `${words} is not supported`, { span });
   }
-  if (output?.outfile) fail("NOT_IMPLEMENTED", "INTO OUTFILE is not supported", { span });
   context.applySettings(output?.settings);
   for (;;) {
     try {
       const result = (await handler(statement, context)) ?? undefined;
-      return result && context.readsFiles ? await withFirstBlock(result) : result;
+      if (!result || !output?.outfile)
+        return result && context.readsGuessedTypes ? await heldBack(result, context) : result;
+      await writeFile(result, { ...output.outfile, format: output.format?.text }, context);
+      return undefined;
     } catch (error) {
       if (!(await context.restartAfterConflict()) && !(await context.widenInferredTypes())) throw error;
     }
   }
-}
-
-/** Runs a query as far as its first rows. Until the caller has seen any, the statement can still start again. */
-async function withFirstBlock({ columns, blocks, totals }: Result): Promise<Result> {
-  const rest = (async function* (): AsyncGenerator<Block, void> {
-    yield* blocks;
-  })();
-  const { value: first } = await rest.next();
-  async function* all(): AsyncGenerator<Block, void> {
-    if (first) yield first;
-    yield* rest;
-  }
-  return { columns, blocks: all(), totals };
 }

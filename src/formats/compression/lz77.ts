@@ -1,6 +1,7 @@
-import type { Address } from "../../columns/arena.js";
+import { type Address, bytesAt } from "../../columns/arena.js";
 import type { KernelBuilder } from "../../kernels/builder.js";
 import { runKernel } from "../../kernels/kernel.js";
+import { copyBytes } from "../../kernels/memory.js";
 import type { I32 } from "../../kernels/numbers.js";
 import { Text } from "../../kernels/text.js";
 
@@ -85,7 +86,8 @@ function emitSnappy(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I
   return input.get().eq(fromEnd).and(output.get().eq(toEnd));
 }
 
-function emitLz4(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I32 {
+/** Repeats may reach back to `history`. Gives the end of the output, or 0. */
+function emitLz4(fn: KernelBuilder, { from, fromEnd, to, toEnd, history }: Streams & { history: I32 }): I32 {
   const [input, output] = [fn.variable(from), fn.variable(to)];
   const refuseIf = (condition: I32): void => fn.when(condition, () => fn.return(fn.i32(0)));
   const lengthFrom = (nibble: I32): I32 => {
@@ -120,17 +122,51 @@ function emitLz4(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I32 
     refuseIf(
       distance
         .sub(1)
-        .geU(out.sub(to))
+        .geU(out.sub(history))
         .or(length.gtU(toEnd.sub(out))),
     );
     repeat(out, distance, length);
     output.set(out.add(length));
   });
-  return output.get().eq(toEnd);
+  return output.get();
 }
+
+const streamsOf = (input: Extent, output: Extent) => ({
+  from: input.start,
+  fromEnd: input.end,
+  to: output.start,
+  toEnd: output.end,
+});
+
+const expandLz4 = (input: Extent, output: Extent, history: Address): Address =>
+  runKernel({ key: "lz4", args: { ...streamsOf(input, output), history }, emit: emitLz4 });
 
 /** Tells whether the input was sound and filled the output exactly. */
 export function expandBlock(codec: "snappy" | "lz4", input: Extent, output: Extent): boolean {
-  const args = { from: input.start, fromEnd: input.end, to: output.start, toEnd: output.end };
-  return runKernel({ key: codec, args, emit: codec === "snappy" ? emitSnappy : emitLz4 }) === 1;
+  if (codec === "lz4") return expandLz4(input, output, output.start) === output.end;
+  return runKernel({ key: codec, args: streamsOf(input, output), emit: emitSnappy }) === 1;
+}
+
+const FRAME_MAGIC = 0x184d2204;
+const [HAS_DICTIONARY, HAS_SIZE, HAS_BLOCK_CHECKSUMS] = [1, 8, 16];
+const IS_STORED = 2 ** 31;
+
+/** The same for LZ4's frame format: a header, and then blocks that each follow their size. */
+export function expandLz4Frame(input: Extent, output: Extent): boolean {
+  const frame = bytesAt(input.start, input.end - input.start);
+  const flags = frame[4];
+  if (frame.length < 7 || frame.readUInt32LE() !== FRAME_MAGIC || flags & HAS_DICTIONARY) return false;
+  let to = output.start;
+  for (let at = flags & HAS_SIZE ? 15 : 7; to && to < output.end && at + 4 <= frame.length; ) {
+    const word = frame.readUInt32LE(at);
+    const [start, size] = [input.start + at + 4, word % IS_STORED];
+    if (start + size > input.end || (word >= IS_STORED && to + size > output.end)) return false;
+    if (word >= IS_STORED) copyBytes(to, start, size);
+    to =
+      word >= IS_STORED
+        ? to + size
+        : expandLz4({ start, end: start + size }, { start: to, end: output.end }, output.start);
+    at += 4 + size + (flags & HAS_BLOCK_CHECKSUMS ? 4 : 0);
+  }
+  return to === output.end;
 }

@@ -1,20 +1,26 @@
 import { closeSync, openSync, readSync } from "node:fs";
-import { stat } from "node:fs/promises";
-import { fail } from "../../common/errors.js";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { fail, GlasshouseError } from "../../common/errors.js";
+
+export type ByteRange = Readonly<{ offset: number; length: number }>;
 
 /** Bytes that any thread can read at any offset. It is plain data. `name` is what errors call it. */
-export type Source = Readonly<{ name: string; size: number } & ({ path: string } | { bytes: Uint8Array })>;
+export type Source = Readonly<
+  { name: string; size: number } & (
+    | { path: string }
+    | { bytes: Uint8Array }
+    // In a file that is open already, from `start` on. With `arrivals` only some of the bytes are there: see `ranges.ts`.
+    | { descriptor: number; start: number; arrivals?: Int32Array }
+  )
+>;
+
+/** What the system said, without the path that Node adds, which a server's users are not to see. */
+export const reasonOf = (cause: unknown): string => (cause as Error).message.replace(/, \w+( '.*)?$/s, "");
 
 export function failToOpen(path: string, cause: unknown): never {
-  const { code, message } = cause as NodeJS.ErrnoException;
+  const { code } = cause as NodeJS.ErrnoException;
   if (code === "ENOENT") fail("FILE_DOESNT_EXIST", `File ${path} does not exist`, { cause });
-  fail("CANNOT_OPEN_FILE", `Cannot open ${path}: ${message}`, { cause });
-}
-
-export async function fileSource(path: string): Promise<Source> {
-  const found = await stat(path).catch((cause) => failToOpen(path, cause));
-  if (!found.isFile()) fail("CANNOT_OPEN_FILE", `${path} is not a regular file`);
-  return { name: path, path, size: found.size };
+  fail("CANNOT_OPEN_FILE", `Cannot open ${path}: ${reasonOf(cause)}`, { cause });
 }
 
 export function memorySource(name: string, given: Uint8Array): Source {
@@ -36,20 +42,26 @@ export class SourceReader {
     const { source } = this;
     const cutShort = (): never =>
       fail("CANNOT_READ_ALL_DATA", `${source.name} ends too early: it is cut off, or changed while it was read`);
-    if (offset < 0 || offset + into.length > source.size) cutShort();
+    if (!(Number.isInteger(offset) && offset >= 0 && offset + into.length <= source.size)) cutShort();
     if ("bytes" in source) {
       into.set(source.bytes.subarray(offset, offset + into.length));
       return;
     }
     try {
-      this.descriptor ??= openSync(source.path, "r");
+      const { descriptor, start } = "path" in source ? { descriptor: this.open(source.path), start: 0 } : source;
+      for (let done = 0; done < into.length; ) {
+        const length = Math.min(into.length - done, LARGEST_READ);
+        done += readSync(descriptor, into, done, length, start + offset + done) || cutShort();
+      }
     } catch (cause) {
+      if (cause instanceof GlasshouseError) throw cause;
       failToOpen(source.name, cause);
     }
-    for (let done = 0; done < into.length; ) {
-      done +=
-        readSync(this.descriptor, into, done, Math.min(into.length - done, LARGEST_READ), offset + done) || cutShort();
-    }
+  }
+
+  private open(path: string): number {
+    this.descriptor ??= openSync(path, "r");
+    return this.descriptor;
   }
 
   /** Up to `length` bytes: fewer only at the end of the source. */
@@ -71,5 +83,15 @@ export function readSource(source: Source, offset: number, length: number): Buff
     return reader.read(offset, length);
   } finally {
     reader.close();
+  }
+}
+
+const CHUNK_BYTES = 2 ** 18;
+
+/** The bytes in order, with a turn of the event loop between chunks. */
+export async function* chunksOf(source: Source): AsyncIterable<Buffer> {
+  for (let offset = 0; offset < source.size; offset += CHUNK_BYTES) {
+    yield readSource(source, offset, CHUNK_BYTES);
+    await nextTurn();
   }
 }

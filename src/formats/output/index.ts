@@ -1,4 +1,5 @@
 import { FormatTable, withHeaders } from "../names.js";
+import { nativeWriter, rowBinaryWriter } from "./clickhouse-binary.js";
 import { csvWriter, markdownWriter, tskvWriter, tsvWriter, valuesWriter } from "./delimited.js";
 import {
   jsonColumnsWriter,
@@ -28,6 +29,14 @@ const text = (subtype: string, open: WriterFactory): OutputFormat => ({
 const plain = (open: WriterFactory): OutputFormat => text("text/plain", open);
 const jsonLines = (open: WriterFactory): OutputFormat => text("application/x-ndjson", open);
 const document = (open: WriterFactory): OutputFormat => ({ ...text("application/json", open), isWhole: true });
+
+const BINARY = "application/octet-stream";
+
+const arrow = (kind: "file" | "stream"): OutputFormat => ({
+  contentType: `application/vnd.apache.arrow.${kind}`,
+  isWhole: true,
+  open: async (context) => new (await import("./arrow.js")).ArrowWriter(context, kind === "file"),
+});
 
 /** Tables are drawn whole, so MonoBlock changes nothing. */
 function pretty(name: string, style: PrettyStyle): Record<string, OutputFormat> {
@@ -66,5 +75,14 @@ export const outputFormats = new FormatTable<OutputFormat>("output", {
   ...pretty("PrettyCompact", "compact"),
   ...pretty("PrettySpace", "space"),
   Vertical: plain((context) => new PrettyWriter(context, "vertical")),
+  ...withHeaders("RowBinary", (rows) => ({ contentType: BINARY, open: rowBinaryWriter(rows) })),
+  Native: { contentType: BINARY, open: nativeWriter },
+  Parquet: {
+    contentType: "application/vnd.apache.parquet",
+    isWhole: true,
+    open: async (context) => (await import("./parquet/writer.js")).parquetWriter(context),
+  },
+  Arrow: arrow("file"),
+  ArrowStream: arrow("stream"),
   Null: plain(nullWriter),
 });

@@ -1,4 +1,4 @@
-import { type Address, arena, bytesAt } from "../../columns/arena.js";
+import { type Address, arena } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { valuesOf, vectorOf } from "../../columns/values.js";
 import { type Block, sliceBlock, type Vector } from "../../columns/vector.js";
@@ -9,10 +9,10 @@ import { F64, type I32 } from "../../kernels/numbers.js";
 import { emitPrint, PRINTED_BYTES } from "../../kernels/print-value.js";
 import type { SqlValue } from "../../kernels/sql-value.js";
 import { Text } from "../../kernels/text.js";
-import { moveStrings, totalLength } from "../../kernels/vectors.js";
 import { type DataType, nullable, types } from "../../types/data-type.js";
 import type { TextStyle } from "../../types/format-value.js";
 import type { Value } from "../../types/value.js";
+import { joinStrings } from "../binary/buffers.js";
 import { type Escaping, emitEscape, emitEscapeGrowth } from "./escaping.js";
 import { type FormatWriter, type ResultSummary, textStyleOf, type WriterContext } from "./writer.js";
 
@@ -115,10 +115,8 @@ export class RowWriter implements FormatWriter {
         width * TEXT_BYTES,
       );
     }
-    const length = totalLength(grid, rows * width);
-    const joined = scratch.allocate(length);
-    moveStrings(grid, rows * width, joined);
-    return bytesAt(joined, length - betweenRows.length);
+    const joined = joinStrings(grid, rows * width, scratch);
+    return joined.subarray(0, joined.length - betweenRows.length);
   }
 
   private printable(column: Vector, rows: number, { toText }: CellLayout): Vector {

@@ -4,11 +4,12 @@ import { type Dictionary, dictionaryVector, makeVector, skipRows, type Vector } 
 import { ColumnBuilder } from "../../../kernels/column-builder.js";
 import { allocateZeroed, copyBytes } from "../../../kernels/memory.js";
 import { layoutOf } from "../../../types/layout.js";
+import { expect } from "../../binary/damage.js";
 import type { Extent } from "../../compression/lz77.js";
 import type { SourceReader } from "../source.js";
 import { allocateValues, decodeRuns, markNulls, spreadValues } from "./encodings.js";
 import { type Page, PageReader } from "./pages.js";
-import { type Chunk, expect, type Leaf } from "./plan.js";
+import type { Chunk, Leaf } from "./plan.js";
 import { decodeValues } from "./values.js";
 
 const DICTIONARY_ENCODINGS = [2, 8];

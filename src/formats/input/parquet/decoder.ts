@@ -1,13 +1,11 @@
 import type { Region } from "../../../columns/region.js";
-import { constantVector } from "../../../columns/values.js";
 import { type Block, skipRows, type Vector } from "../../../columns/vector.js";
-import { fail } from "../../../common/errors.js";
-import { types } from "../../../types/data-type.js";
-import type { DecoderContext, FileDecoder } from "../format.js";
-import { SourceReader } from "../source.js";
+import { placingDamage } from "../../binary/damage.js";
+import { type DecoderContext, type FileDecoder, neverAbsent } from "../format.js";
+import { type ByteRange, SourceReader } from "../source.js";
 import { LeafReader, type LeafRegions } from "./column.js";
 import { readNested } from "./nested.js";
-import { Damage, type Leaf, type ParquetPlan, type RowGroup, type SchemaNode } from "./plan.js";
+import type { Leaf, ParquetPlan, RowGroup, SchemaNode } from "./plan.js";
 
 /** Gives the next rows of one column of a row group. */
 type ColumnSource = (first: number, rows: number) => Vector;
@@ -47,7 +45,7 @@ export class ParquetDecoder implements FileDecoder {
   }
 
   private openColumn(node: SchemaNode | undefined, group: RowGroup, regions: LeafRegions): ColumnSource {
-    if (!node) return () => constantVector(types.Bool, 0, this.blockRegion);
+    if (!node) return () => neverAbsent(this.blockRegion);
     const open = (leaf: Leaf): LeafReader => new LeafReader(this.reader, leaf, group.chunks[leaf.index], regions);
     if (!("children" in node)) {
       const reader = open(node);
@@ -61,13 +59,15 @@ export class ParquetDecoder implements FileDecoder {
   }
 
   private placing(group: number, column: number, read: () => Vector): Vector {
-    try {
-      return read();
-    } catch (cause) {
-      if (!(cause instanceof Damage)) throw cause;
-      const place = `${this.plan.source.name}, row group ${group + 1}, column ${this.context.columns[column].name}`;
-      return fail("INCORRECT_DATA", `${place}: ${cause.message}`);
-    }
+    const { plan, context } = this;
+    return placingDamage(
+      () => `${plan.source.name}, row group ${group + 1}, column ${context.columns[column].name}`,
+      read,
+    );
+  }
+
+  extents(piece: number): readonly ByteRange[] {
+    return Object.values(this.plan.groups[piece].chunks);
   }
 
   close(): void {

@@ -1,12 +1,12 @@
 import type { Address } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
-import type { Variable } from "../../../kernels/builder.js";
 import { runKernel } from "../../../kernels/kernel.js";
 import { type I32, type I64, UNSIGNED } from "../../../kernels/numbers.js";
 import { INTEGER_SHAPES } from "../../../kernels/simd.js";
 import { Text } from "../../../kernels/text.js";
+import { readVarint, unpackBits } from "../../binary/buffers.js";
+import { expect } from "../../binary/damage.js";
 import type { Extent } from "../../compression/lz77.js";
-import { expect } from "./plan.js";
 
 /** Parquet's encodings. Each kernel checks what it reads against the end of its input. */
 
@@ -17,19 +17,6 @@ const SHORT = "a page has fewer values than it says";
 /** Kernels here write whole groups, so there is room for one more. */
 export const allocateValues = (region: Region, count: number, width: number): Address =>
   region.allocateRows(count + 32, width);
-
-function readVarint(at: Variable<I32>): I64 {
-  const { fn } = at.get();
-  const [value, shift] = [fn.variable(fn.i64(0)), fn.variable(fn.i64(0))];
-  fn.loop((exit) => {
-    const byte = at.get().load("u8");
-    at.set(at.get().add(1));
-    value.set(value.get().or(byte.and(0x7f).toU64().shl(shift.get())));
-    shift.set(shift.get().add(7));
-    exit.jumpIf(byte.ltU(0x80).or(shift.get().gtU(63)));
-  });
-  return value.get();
-}
 
 /** Runs and bit-packed groups of numbers below `limit`, written to `out` at `width` bytes each. */
 export function decodeRuns(
@@ -101,16 +88,7 @@ export function decodeRuns(
 
 export function decodePlainBits({ input, count, region }: Decoded): Address {
   expect(count <= 8 * (input.end - input.start), SHORT);
-  const out = allocateValues(region, count, 1);
-  runKernel({
-    key: "parquet-bits",
-    args: { start: input.start, count, out },
-    emit: (fn, args) =>
-      fn.forEachRow(args.count, (i) =>
-        args.out.add(i).store("u8", args.start.add(i.shrU(3)).load("u8").shrU(i.and(7)).and(1)),
-      ),
-  });
-  return out;
+  return unpackBits(input.start, count, 0, region);
 }
 
 /** Strings that each follow their length. With `byteLength` they all have that, and it is not written. */

@@ -1,19 +1,24 @@
-import type { FileMetaData } from "hyparquet";
+import type { ColumnMetaData, FileMetaData, ParquetParsers } from "hyparquet";
 import { fail, GlasshouseError } from "../../../common/errors.js";
+import { expect } from "../../binary/damage.js";
+import { loadZstd } from "../../compression/zstd-module.js";
 import { distinctNames } from "../../javascript/rows.js";
 import { type InputFormat, isAbsence } from "../format.js";
-import { findColumn } from "../matching.js";
+import { matchColumns, typedFormat } from "../matching.js";
 import { readSource, type Source } from "../source.js";
-import { type Chunk, expect, leavesOf, type ParquetPlan, type RowGroup, type SchemaNode } from "./plan.js";
+import type { Spool } from "../spool.js";
+import { type Chunk, leavesOf, type ParquetPlan, type RowGroup, type SchemaNode } from "./plan.js";
 import { readSchema } from "./schema.js";
+import { boundsOf, STORED_FORMS } from "./statistics.js";
 
 const TRAILER_BYTES = 8;
 
 type Footer = Readonly<{ metadata: FileMetaData; fields: ReadonlyMap<string, SchemaNode> }>;
 
-async function readFooter(source: Source): Promise<Footer> {
+async function readFooter(source: Source, spool: Spool): Promise<Footer> {
   const { parquetMetadata, parquetSchema } = await import("hyparquet/src/metadata.js");
   try {
+    await spool.fetch(source, source.size - TRAILER_BYTES, TRAILER_BYTES);
     const trailer = readSource(source, Math.max(source.size - TRAILER_BYTES, 0), TRAILER_BYTES);
     expect(trailer.toString("latin1", 4) !== "PARE", "it is encrypted");
     expect(
@@ -22,13 +27,17 @@ async function readFooter(source: Source): Promise<Footer> {
     );
     const length = trailer.readUInt32LE() + TRAILER_BYTES;
     expect(length <= source.size, "its footer is longer than the file");
-    const metadata = parquetMetadata(readSource(source, source.size - length, length).buffer, { geoparquet: false });
+    await spool.fetch(source, source.size - length, length);
+    const metadata = parquetMetadata(readSource(source, source.size - length, length).buffer, {
+      geoparquet: false,
+      parsers: STORED_FORMS as ParquetParsers,
+    });
     const fields = readSchema(parquetSchema(metadata));
     const names = distinctNames(fields.map(({ name }) => name));
     const leaves = fields.flatMap(({ node }) => leavesOf(node));
-    const isWhole = ({ columns }: FileMetaData["row_groups"][number]): boolean =>
-      leaves.every(({ index }) => columns[index]?.meta_data);
-    expect(metadata.row_groups.every(isWhole), "a row group lacks a column");
+    const isWhole = ({ columns, num_rows: rows }: FileMetaData["row_groups"][number]): boolean =>
+      rows >= 0 && rows < 2 ** 40 && leaves.every(({ index }) => (columns[index]?.meta_data?.num_values ?? -1) >= rows);
+    expect(metadata.row_groups.every(isWhole), "a row group lacks a column, or some of its values");
     return { metadata, fields: new Map(fields.map(({ node }, i) => [names[i], node])) };
   } catch (cause) {
     if (cause instanceof GlasshouseError) throw cause;
@@ -44,30 +53,39 @@ function planGroups({ row_groups: groups }: FileMetaData, nodes: readonly Schema
       const { meta_data: chunk } = columns[index];
       if (!chunk) continue;
       const [dictionary, data] = [Number(chunk.dictionary_page_offset || Infinity), Number(chunk.data_page_offset)];
-      chunks[index] = { offset: Math.min(dictionary, data), entries: Number(chunk.num_values), codec: chunk.codec };
+      chunks[index] = {
+        offset: Math.min(dictionary, data),
+        length: Number(chunk.total_compressed_size),
+        entries: Number(chunk.num_values),
+        codec: chunk.codec,
+      };
     }
     return { rows: Number(num_rows), chunks };
   });
 }
 
-export const parquetFormat: InputFormat = async (source, { columns: declared }) => {
-  const { metadata, fields } = await readFooter(source);
+export const parquetFormat: InputFormat = typedFormat(async (source, { columns: declared, spool }) => {
+  const { metadata, fields } = await readFooter(source, spool);
   const own = [...fields].map(([name, node]) => ({ name, node }));
-  const matched = declared?.flatMap(({ name }) => {
-    const found = findColumn(own, name);
-    return found ? [{ name, node: found.node }] : [];
-  });
-  if (matched?.length === 0) {
-    fail("THERE_IS_NO_COLUMN", `${source.name} has none of the columns that are asked for`, {
-      hint: `it has ${[...fields.keys()].join(", ")}`,
-    });
-  }
-  const nodes = new Map((matched ?? own).map(({ name, node }) => [name, node]));
+  const nodes = new Map(matchColumns(own, declared, source).map(({ name, node }) => [name, node]));
+  const hasZstd = metadata.row_groups.some(({ columns }) => columns.some((chunk) => chunk.meta_data?.codec === "ZSTD"));
+  const zstd = hasZstd ? await loadZstd() : undefined;
+  const pieces = metadata.row_groups.map(({ num_rows, columns }) => ({
+    rows: Number(num_rows),
+    bounds(name: string) {
+      const node = nodes.get(name);
+      return node && !("children" in node)
+        ? boundsOf(columns[node.index].meta_data as ColumnMetaData, node)
+        : undefined;
+    },
+  }));
   const total = (size: "num_rows" | "total_byte_size"): number =>
     metadata.row_groups.reduce((sum, group) => sum + Number(group[size]), 0);
   return {
     source,
     columns: [...nodes].map(([name, { type }]) => ({ name, type })),
+    fieldNames: [...fields.keys()],
+    pieces,
     rows: total("num_rows"),
     exact: true,
     bytes: total("total_byte_size"),
@@ -77,7 +95,7 @@ export const parquetFormat: InputFormat = async (source, { columns: declared }) 
         metadata,
         columns.filter((node) => node !== undefined),
       );
-      return { decoder: "parquet", source, pieces: groups.length, columns, groups };
+      return { decoder: "parquet", source, pieces: groups.length, zstd, columns, groups };
     },
   };
-};
+});

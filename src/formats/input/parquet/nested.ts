@@ -3,8 +3,9 @@ import type { Region } from "../../../columns/region.js";
 import { changeVector, makeVector, type Vector } from "../../../columns/vector.js";
 import { ColumnBuilder } from "../../../kernels/column-builder.js";
 import { flatten, writeSequence } from "../../../kernels/vectors.js";
+import { expect } from "../../binary/damage.js";
 import type { LeafReader } from "./column.js";
-import { expect, type Leaf, leavesOf, type SchemaNode } from "./plan.js";
+import { type Leaf, leavesOf, type SchemaNode } from "./plan.js";
 
 const { u8, u32 } = arena;
 

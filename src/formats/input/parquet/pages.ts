@@ -5,10 +5,11 @@ import { arena, bytesAt } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
 import { fail } from "../../../common/errors.js";
 import { copyBytes } from "../../../kernels/memory.js";
+import { Damage, expect } from "../../binary/damage.js";
 import { type Extent, expandBlock, OVERRUN } from "../../compression/lz77.js";
 import { expandZstd } from "../../compression/zstd.js";
 import type { SourceReader } from "../source.js";
-import { type Chunk, Damage, expect, type Leaf } from "./plan.js";
+import type { Chunk, Leaf } from "./plan.js";
 
 /** A page, decompressed. The levels of a dictionary page, and those that the leaf has no need of, are empty. */
 export type Page = Readonly<{
@@ -74,7 +75,7 @@ const CODECS: Partial<Record<CompressionCodec, (input: Extent, output: Extent) =
   LZ4: expandHadoopLz4,
   GZIP: byLibrary((input, length) => gunzipSync(input, sized(length))),
   BROTLI: byLibrary((input, length) => brotliDecompressSync(input, sized(length))),
-  ZSTD: byLibrary(expandZstd),
+  ZSTD: (input, output) => expandZstd(viewOf(input), viewOf(output)),
 };
 
 /** The pages of one column chunk, one at a time. */

@@ -19,7 +19,7 @@ export type SchemaNode = Leaf | Branch;
 
 export const leavesOf = (node: SchemaNode): Leaf[] => ("children" in node ? node.children.flatMap(leavesOf) : [node]);
 
-export type Chunk = Readonly<{ offset: number; entries: number; codec: CompressionCodec }>;
+export type Chunk = Readonly<{ offset: number; length: number; entries: number; codec: CompressionCodec }>;
 
 /** `chunks` has those of the wanted leaves, by their index. */
 export type RowGroup = Readonly<{ rows: number; chunks: Readonly<Record<number, Chunk>> }>;
@@ -30,10 +30,3 @@ export type ParquetPlan = FilePlan &
     columns: readonly (SchemaNode | undefined)[];
     groups: readonly RowGroup[];
   }>;
-
-/** The file does not hold what it says. The decoder adds where. */
-export class Damage extends Error {}
-
-export function expect(condition: unknown, what: string): asserts condition {
-  if (!condition) throw new Damage(what);
-}

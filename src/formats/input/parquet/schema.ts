@@ -7,6 +7,7 @@ import {
   types,
   withNullable,
 } from "../../../types/data-type.js";
+import { expect } from "../../binary/damage.js";
 import type { Leaf, SchemaNode } from "./plan.js";
 
 const SCALES = { MILLIS: 3, MICROS: 6, NANOS: 9 } as const;
@@ -16,22 +17,32 @@ function annotatedType({
   converted_type: converted,
   ...element
 }: SchemaElement): DataType | undefined {
+  const isInteger = element.type === "INT32" || element.type === "INT64";
+  const length = element.type === "FIXED_LEN_BYTE_ARRAY" ? (element.type_length ?? 0) : undefined;
+  expect(length === undefined || (length > 0 && length < 2 ** 24), "a column's fixed length makes no sense");
   if (logical?.type === "DECIMAL" || converted === "DECIMAL") {
     const { precision = MAX_DECIMAL_PRECISION, scale = 0 } = logical?.type === "DECIMAL" ? logical : element;
-    return types.Decimal(Math.min(precision, MAX_DECIMAL_PRECISION), Math.min(scale, precision));
+    const digits = Math.min(precision, MAX_DECIMAL_PRECISION);
+    expect(digits > 0 && scale >= 0 && scale <= digits, `a decimal of scale ${scale} is not supported`);
+    expect(isInteger || element.type?.endsWith("BYTE_ARRAY"), "a decimal is stored as neither an integer nor bytes");
+    return types.Decimal(digits, scale);
   }
-  if (logical?.type === "FLOAT16") return types.Float32;
-  if (element.type !== "INT32" && element.type !== "INT64") return undefined;
+  if (logical?.type === "FLOAT16" && length === 2) return types.Float32;
+  if (logical?.type === "UUID" && length === 16) return types.UUID;
+  if (!isInteger) return length ? types.FixedString(length) : undefined;
   if (logical?.type === "DATE" || converted === "DATE") return types.Date32;
-  if (logical?.type === "INTEGER") return intType(logical.bitWidth as IntegerBits, logical.isSigned);
+  if (logical?.type === "INTEGER") {
+    expect([8, 16, 32, 64].includes(logical.bitWidth), "an integer's width makes no sense");
+    return intType(logical.bitWidth as IntegerBits, Boolean(logical.isSigned));
+  }
   // A time that is not an instant shows what was written only if it is taken to be in UTC.
   if (logical?.type === "TIMESTAMP")
     return types.DateTime64(SCALES[logical.unit], logical.isAdjustedToUTC ? undefined : "UTC");
-  if (logical?.type === "TIME") return types.DateTime64(SCALES[logical.unit], "UTC");
+  if (logical?.type === "TIME") return types.Time64(SCALES[logical.unit]);
   const [, kind, size] = /^(U?INT|TIME|TIMESTAMP)_(\w+)$/.exec(converted ?? "") ?? [];
   if (kind === undefined) return undefined;
   if (kind.endsWith("INT")) return intType(Number(size) as IntegerBits, kind === "INT");
-  return types.DateTime64(SCALES[size as keyof typeof SCALES], kind === "TIME" ? "UTC" : undefined);
+  return (kind === "TIME" ? types.Time64 : types.DateTime64)(SCALES[size as keyof typeof SCALES]);
 }
 
 const PHYSICAL_TYPES = {

@@ -5,12 +5,14 @@ import { SECONDS_PER_DAY } from "../../../common/calendar.js";
 import { Integer } from "../../../kernels/integer.js";
 import { runKernel } from "../../../kernels/kernel.js";
 import { copyBytes } from "../../../kernels/memory.js";
-import type { F64, I32 } from "../../../kernels/numbers.js";
+import type { I32 } from "../../../kernels/numbers.js";
 import { type Scalar, storeScalar } from "../../../kernels/sql-value.js";
 import { Text } from "../../../kernels/text.js";
 import { typeKey } from "../../../kernels/vector-reader.js";
 import { bare, type DataType, scaleOf, typeName } from "../../../types/data-type.js";
 import { type IntegerLayout, layoutOf, powerOfTen, rangeOfBits } from "../../../types/layout.js";
+import { Damage, expect } from "../../binary/damage.js";
+import { emitLoadFixed, halfFloat } from "../../binary/fixed.js";
 import {
   allocateValues,
   type Decoded,
@@ -21,7 +23,7 @@ import {
   decodeRuns,
   joinByteStreams,
 } from "./encodings.js";
-import { Damage, expect, type Leaf } from "./plan.js";
+import type { Leaf } from "./plan.js";
 
 const [PLAIN, RUN_LENGTH, DELTA_PACKED, DELTA_LENGTHS, DELTA_STRINGS, BYTE_STREAMS] = [0, 3, 5, 6, 7, 9];
 
@@ -70,13 +72,6 @@ function decodePhysical(page: Decoded, encoding: number, { physical, byteLength 
   return decodePlainStrings({ ...page, input: { start, end: start + count * byteLength } }, byteLength);
 }
 
-function halfFloat(bits: I32): F64 {
-  const magnitude = bits.and(0x7fff).toU64().shl(42);
-  const isSpecial = bits.and(0x7c00).eq(0x7c00);
-  const value = isSpecial.select(magnitude.or(0x7ffn << 52n).bitsToF64(), magnitude.bitsToF64().mul(2 ** 1008));
-  return bits.and(0x8000).select(value.neg(), value);
-}
-
 /** Two's complement of any length, highest byte first. */
 function bigEndianInteger(bytes: Text): { value: Integer; ok: I32 } {
   const { fn } = bytes.address;
@@ -93,6 +88,8 @@ function bigEndianInteger(bytes: Text): { value: Integer; ok: I32 } {
 function emitConversion(at: I32, physical: ParquetType, type: DataType): { value: Scalar; ok: I32 } {
   const always = at.fn.i32(1);
   if (type.kind === "Float") return { value: halfFloat(Text.load(at).address.load("u16")), ok: always };
+  if (type.kind === "UUID")
+    return emitLoadFixed(Text.load(at).address, { bytes: 16, signed: false, order: "big" }, type);
   const { range, signed } = layoutOf(type) as IntegerLayout;
   const checked = (value: Integer, ok = always) => ({ value, ok: ok.and(value.isWithin(range)) });
   if (physical === "INT32") return checked(Integer.of(at.load("i32"), rangeOfBits(32, signed)));
@@ -109,7 +106,7 @@ function emitConversion(at: I32, physical: ParquetType, type: DataType): { value
 }
 
 function isStoredAsItIs({ physical, type }: Leaf): boolean {
-  if (type.kind === "Int") return type.bits === 8 * WIDTHS[physical];
+  if (type.kind === "Int") return type.bits === 8 * WIDTHS[physical] && physical.startsWith("INT");
   return type.kind === "String" || physical === "BOOLEAN" || physical === "FLOAT" || physical === "DOUBLE";
 }
 

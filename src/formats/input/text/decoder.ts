@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+import { bytesAt } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
 import type { Block } from "../../../columns/vector.js";
 import type { ErrorCodeName } from "../../../common/error-codes.js";
@@ -18,34 +20,29 @@ import { SourceReader } from "../source.js";
 import { BROKEN, ColumnReader, NULL_REFUSED, type Refusal } from "./column-reader.js";
 import { DelimitedTokenizer } from "./delimited-tokenizer.js";
 import { widerTypeFor } from "./guess.js";
-import { JsonTokenizer } from "./json-tokenizer.js";
+import { type JsonSyntax, JsonTokenizer } from "./json-tokenizer.js";
 import { lineAt, PieceLoader, type TextPieces } from "./pieces.js";
 import type { Dialect } from "./separators.js";
+import { importOptions } from "./spelling.js";
 import { TextFault, type Tokenizer } from "./syntax.js";
 
-export type TextLayout = Readonly<{
-  /** Absent for JSON. */
-  dialect?: Dialect;
-  /** The column that each field of a row is read into, in the file's order. */
-  fields: readonly (string | undefined)[];
-  /** The types were guessed from a sample. */
-  inferred: boolean;
-}>;
+export type TextSyntax = Dialect | JsonSyntax;
 
 export type TextPlan = FilePlan &
-  TextLayout &
   Readonly<{
+    syntax: TextSyntax;
+    /** The column that each field of a row is read into, in the file's order. */
+    fields: readonly (string | undefined)[];
+    /** The types were guessed from a sample. */
+    inferred: boolean;
+    /** For each of the wanted columns. */
+    options: readonly ParseOptions[];
     cut: TextPieces;
-    /** Shared between threads. One more than the offset of a row that did not fit the guessed types, or 0. */
+    /** Shared between threads. One more than the offset of a row that did not fit the guess, or 0. */
     misfit: BigInt64Array;
   }>;
 
 const CELLS_PER_BLOCK = 2 ** 19;
-
-export function importOptions(settings: Settings, inferred: boolean): ParseOptions {
-  const declared = settings.semantics === "clickhouse" ? "clickhouse" : "lossless";
-  return { mode: inferred ? "inferred" : declared, timeZone: settings.session_timezone };
-}
 
 export const skipsUnknownFields = (settings: Settings): boolean =>
   settings.input_format_skip_unknown_fields ?? settings.semantics === "clickhouse";
@@ -66,25 +63,27 @@ export class TextFileDecoder implements FileDecoder {
     private readonly plan: TextPlan,
     private readonly context: DecoderContext,
   ) {
-    const { dialect, fields, inferred } = plan;
+    const { syntax, fields, inferred, options } = plan;
     const { settings } = context;
     [this.lasting, this.blockRegion] = [context.openRegion(), context.openRegion()];
     this.reader = new SourceReader(plan.source);
-    this.tokenizer = dialect
-      ? new DelimitedTokenizer(dialect, fields.length, this.lasting)
-      : new JsonTokenizer(
-          fields as string[],
-          { inferred, skipsUnknown: !inferred && skipsUnknownFields(settings) },
-          this.lasting,
-          context.openRegion(),
-        );
+    const skipsUnknown = !inferred && skipsUnknownFields(settings);
+    this.tokenizer =
+      "shape" in syntax
+        ? new JsonTokenizer(fields, { ...syntax, inferred, skipsUnknown }, this.lasting, context.openRegion())
+        : new DelimitedTokenizer(syntax, fields.length, this.lasting);
     this.loader = new PieceLoader(plan.cut, this.reader, this.tokenizer, this.lasting);
-    const rules = { options: importOptions(settings, inferred), nullAsDefault: takesNullAsDefault(settings) };
+    const nullAsDefault = takesNullAsDefault(settings);
     const find = (name: string): NamedType | undefined => context.columns.find((column) => column.name === name);
-    this.columns = context.columns.map(({ name }) => {
+    this.columns = context.columns.map(({ name }, i) => {
       const { name: field, type } = present(find(withoutAbsence(name)), "column beside its absence");
       const role = isAbsence(name) ? "absence" : find(absenceOf(name)) ? "default" : "value";
-      return new ColumnReader(this.tokenizer, fields.indexOf(field), { ...rules, type, role }, this.blockRegion);
+      return new ColumnReader(
+        this.tokenizer,
+        fields.indexOf(field),
+        { type, role, options: options[i], nullAsDefault },
+        this.blockRegion,
+      );
     });
   }
 
@@ -92,6 +91,7 @@ export class TextFileDecoder implements FileDecoder {
     const { columns, blockRegion, context } = this;
     const { text } = this.loader;
     this.loader.load(piece);
+    if (this.needsUtf8) this.checkEncoding();
     for (let at = text.start; at < text.end; ) {
       const capacity = Math.min(
         context.settings.max_block_size,
@@ -118,6 +118,25 @@ export class TextFileDecoder implements FileDecoder {
     this.reader.close();
   }
 
+  /** TabSeparated and Values are how databases pass any bytes, so into declared columns those are taken. */
+  private get needsUtf8(): boolean {
+    const { syntax, inferred } = this.plan;
+    const { semantics, input_format_encoding: encoding } = this.context.settings;
+    const isForPeople = "shape" in syntax ? syntax.shape !== "tuples" && !syntax.isTextual : syntax.quotes;
+    return semantics === "standard" && encoding !== "binary" && (inferred || isForPeople);
+  }
+
+  private checkEncoding(): void {
+    const { start, end } = this.loader.text;
+    const text = bytesAt(start, end - start);
+    if (isUtf8(text)) return;
+    let at = 0;
+    for (let next = text.indexOf("\n"); next >= 0 && isUtf8(text.subarray(at, next)); next = text.indexOf("\n", at))
+      at = next + 1;
+    const hint = "name its encoding, as in SET input_format_encoding = 'windows-1252'; 'binary' keeps the bytes";
+    this.failAt(start + at, "INCORRECT_DATA", ": the text is not valid UTF-8", hint);
+  }
+
   private split(at: number, mostRows: number): ReturnType<Tokenizer["split"]> {
     try {
       return this.tokenizer.split(at, this.loader.text.end, mostRows);
@@ -133,7 +152,8 @@ export class TextFileDecoder implements FileDecoder {
   }
 
   private refuse({ name, type }: NamedType, { row, reason, at, text }: Refusal): never {
-    const { inferred, dialect } = this.plan;
+    const { inferred, syntax } = this.plan;
+    const isDelimited = !("shape" in syntax);
     const rowStart = this.tokenizer.rowStart(row);
     const refuse = (code: ErrorCodeName, why: string, hint?: string): never =>
       this.failAt(at || rowStart, code, `, column ${name}: ${why}`, hint);
@@ -145,16 +165,25 @@ export class TextFileDecoder implements FileDecoder {
         hint,
       );
     }
-    if (reason === BROKEN && (dialect || type.kind === "String")) {
+    if ("shape" in syntax && syntax.shape === "tuples" && !inferred) {
+      const hint = "data of this size may hold only literals, not expressions";
+      refuse(
+        parseErrorCode(type),
+        `cannot read ${text} as ${typeName(bare(type))}`,
+        text.includes("(") ? hint : undefined,
+      );
+    }
+    if (reason === BROKEN && (isDelimited || type.kind === "String")) {
       refuse(
         "CANNOT_PARSE_QUOTED_STRING",
         `the quotes or escapes of ${text} are broken`,
-        dialect && 'inside quotes, write a quote as ""',
+        isDelimited ? 'inside quotes, write a quote as ""' : undefined,
       );
     }
     const why = `cannot read '${text}' as ${typeName(bare(type))}`;
-    if (!inferred) refuse(parseErrorCode(type), why);
+    // Into a declared column too, the row may show a spelling that the first rows did not.
     this.noteMisfit(rowStart);
+    if (!inferred) refuse(parseErrorCode(type), why);
     const wider = widerTypeFor(type, text, importOptions(this.context.settings, true));
     return refuse(
       parseErrorCode(type),

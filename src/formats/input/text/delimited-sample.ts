@@ -4,8 +4,8 @@ import { runKernel } from "../../../kernels/kernel.js";
 import { types } from "../../../types/data-type.js";
 import type { Source } from "../source.js";
 import { decodeField, fieldAfter } from "./delimited-tokenizer.js";
+import { sampleText } from "./sampling.js";
 import { type Dialect, dialectKey, Separators } from "./separators.js";
-import { sampleText } from "./text-file.js";
 
 export type SampleRow = Readonly<{
   /** Null where a field is NULL or absent. */
@@ -64,7 +64,8 @@ export function sampleRows(
   return found ?? [];
 }
 
-export const isBlank = ({ cells }: SampleRow): boolean => cells.length === 1 && !cells[0];
+export const isBlank = ({ cells }: SampleRow): boolean => cells.length === 1 && !cells[0]?.trim();
+export const isEmpty = (row: SampleRow): boolean => isBlank(row) || !row.cells.some(Boolean);
 
 /** The number of fields that most rows have. Of two that are as common, the one that comes first. */
 export function usualWidth(rows: readonly SampleRow[]): number {

@@ -6,7 +6,17 @@ import { spells, Text } from "../../../kernels/text.js";
 import { type DataType, isNested } from "../../../types/data-type.js";
 import { layoutOf } from "../../../types/layout.js";
 import { parseValue } from "../../../types/parse-value.js";
-import { BACKSLASH, CARRIAGE_RETURN, type Dialect, dialectKey, lastLineEnd, QUOTE, Separators } from "./separators.js";
+import {
+  BACKSLASH,
+  CARRIAGE_RETURN,
+  type Dialect,
+  dialectKey,
+  LINE_FEED,
+  lastLineEnd,
+  QUOTE,
+  Separators,
+  SPACE,
+} from "./separators.js";
 import { type Cell, type FieldAccess, TextFault, type Tokenizer } from "./syntax.js";
 import { unescapeCsv, unescapeCsvWithBackslashes, unescapeIf, unescapeTsv } from "./unescape.js";
 
@@ -21,10 +31,29 @@ export function fieldAfter(place: I32, isLast: I32): Text {
   return new Text(start, end.sub(start).sub(hasReturn));
 }
 
-export function decodeField(dialect: Dialect, raw: Text, type: DataType, hasEscapes: I32, region: I32): Cell {
+function withoutPadding(field: Text): Text {
+  const before = field.address.sub(1).load("u8");
+  const isFirst = before.eq(LINE_FEED).or(before.eq(CARRIAGE_RETURN));
+  const padding = field.address.load("u8").eq(SPACE).and(field.length.ne(0)).and(isFirst.not());
+  return field.slice(padding, field.length.sub(padding));
+}
+
+/** Whether the text has only spaces. */
+function isBlank({ address, end }: Text): I32 {
+  const at = address.fn.variable(address);
+  address.fn.while(
+    () => at.get().ltU(end).and(at.get().load("u8").eq(SPACE)),
+    () => at.set(at.get().add(1)),
+  );
+  return at.get().eq(end);
+}
+
+export function decodeField(dialect: Dialect, field: Text, type: DataType, hasEscapes: I32, region: I32): Cell {
   const { fn } = region;
+  const raw = dialect.isPadded ? withoutPadding(field) : field;
   const isString = type.kind === "Enum" || layoutOf(type).kind === "string";
-  const isNull = isString ? spells(raw, dialect.nullText) : spells(raw, dialect.nullText).or(spells(raw, "NULL"));
+  const spellsNull = dialect.nullText === undefined ? fn.i32(0) : spells(raw, dialect.nullText);
+  const isNull = isString ? spellsNull : spellsNull.or(spells(raw, "NULL"));
   if (!dialect.quotes) {
     const { text } =
       dialect.backslashes && !isNested(type)
@@ -95,19 +124,28 @@ export class DelimitedTokenizer implements Tokenizer {
     const { separators, fields, rows } = this;
     const result = runKernel({
       key: "keep-rows",
-      args: { lines, fields, rows, ends: separators.ends, lineEnds: separators.lineEnds },
+      args: {
+        lines,
+        fields,
+        rows,
+        skipsEmpty: Number(this.dialect.skipsEmptyRows && fields > 1),
+        ends: separators.ends,
+        lineEnds: separators.lineEnds,
+      },
       emit(fn, args) {
         const kept = fn.variable(fn.i32(0));
         const [ends, lineEnds] = [args.ends.pointer("i32"), args.lineEnds.pointer("i32")];
         fn.forEachRow(args.lines, (line) => {
           const [first, last] = [lineEnds.get(line), lineEnds.get(line.add(1))];
           const count = last.sub(first);
+          const final = fieldAfter(ends.addressOf(last.sub(1)), fn.i32(1));
+          const isEmpty = args.skipsEmpty.and(final.end.sub(ends.get(first)).eq(count));
           fn.when(count.ne(args.fields), () => {
-            const endsEmpty = fieldAfter(ends.addressOf(last.sub(1)), fn.i32(1)).length.isZero();
-            fn.when(endsEmpty.and(count.eq(1).or(count.eq(args.fields.add(1)))).not(), () => fn.return(line.xor(-1)));
+            const isHarmless = isBlank(final).and(count.eq(1).or(count.eq(args.fields.add(1))));
+            fn.when(isHarmless.or(isEmpty).not(), () => fn.return(line.xor(-1)));
           });
           args.rows.pointer("i32").set(kept.get(), ends.addressOf(first));
-          kept.set(kept.get().add(count.geU(args.fields)));
+          kept.set(kept.get().add(count.geU(args.fields).and(isEmpty.not())));
         });
         return kept.get();
       },

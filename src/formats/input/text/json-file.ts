@@ -1,96 +1,165 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+/** The formats whose rows are in brackets: the JSON family, and Values. */
 import { fail } from "../../../common/errors.js";
-import { decodeText } from "../../../common/utf8.js";
-import { type DataType, type NamedType, nullable, types } from "../../../types/data-type.js";
-import { Bare, type Json, JsonReader } from "../../../types/json.js";
-import type { ParseOptions } from "../../../types/parse-value.js";
-import type { InputFormat } from "../format.js";
+import { decodeText, encodeText } from "../../../common/utf8.js";
+import type { DataType, NamedType } from "../../../types/data-type.js";
+import { Bare, type Json, JsonReader, parseJson } from "../../../types/json.js";
+import type { HeaderRows } from "../../output/delimited.js";
+import { NULL_SIGN } from "../../output/display.js";
+import type { InputFormat, InputOptions } from "../format.js";
+import { matchFields } from "../matching.js";
 import { readSource, type Source } from "../source.js";
-import { importOptions } from "./decoder.js";
-import { guessType, TIME_TYPES } from "./guess.js";
+import { skipsUnknownFields } from "./decoder.js";
+import { onlyColumn } from "./delimited-file.js";
+import { membersOf } from "./guess.js";
+import { namesIn, numberedNames, typedColumns } from "./headers.js";
+import type { JsonSyntax } from "./json-tokenizer.js";
+import { LiteralReader } from "./literals.js";
 import { LONGEST_ROW } from "./pieces.js";
-import { markLength, SAMPLE_BYTES, type TextSchema, textFile } from "./text-file.js";
+import { markLength, SAMPLE_BYTES } from "./sampling.js";
+import { type Evidence, type TextHead, textFormat } from "./text-file.js";
 
-type JsonObject = Map<string, Json>;
+/** Rows, and the bytes that they take. */
+type Sample = Readonly<{ rows: Json[]; length: number }>;
 
-/** Objects with more different keys than this are maps, not records. */
-const MOST_TUPLE_FIELDS = 100;
-
-function membersOf(objects: readonly JsonObject[]): Map<string, Json[]> {
-  const members = new Map<string, Json[]>();
-  for (const object of objects) {
-    for (const [key, item] of object) members.get(key)?.push(item) ?? members.set(key, [item]);
-  }
-  return members;
-}
-
-/** The type that holds all the values as they are. Values of mixed kinds are kept as text. */
-function guessJsonType(given: readonly Json[], options: ParseOptions): DataType {
-  const values = given.filter((value) => value !== null);
-  if (values.every((value) => value instanceof Bare))
-    return guessType([...new Set(values.map(({ text }) => text))], options);
-  if (values.every((value) => typeof value === "string")) return guessType(values, options, TIME_TYPES);
-  if (values.every((value) => Array.isArray(value)))
-    return nullable(types.Array(guessJsonType(values.flat(1), options)));
-  if (!values.every((value) => value instanceof Map)) return nullable(types.String);
-  const members = membersOf(values);
-  if (members.size === 0 || members.size > MOST_TUPLE_FIELDS) {
-    return nullable(types.Map(types.String, guessJsonType([...members.values()].flat(1), options)));
-  }
-  return nullable(
-    types.Tuple(
-      [...members.values()].map((items) => guessJsonType(items, options)),
-      [...members.keys()],
-    ),
-  );
-}
-
-/** The whole objects in about SAMPLE_BYTES from an offset on, and the characters that they take. */
-function sampleObjects(source: Source, offset: number): { objects: JsonObject[]; length: number } {
-  for (let bytes = SAMPLE_BYTES; ; bytes *= 4) {
-    const text = readSource(source, offset, bytes);
-    const isAll = text.length < bytes || bytes > LONGEST_ROW;
-    let end = text.length;
+/** The whole rows in about `bytes` from an offset on. */
+function sampleRows(
+  source: Source,
+  { shape }: JsonSyntax,
+  offset: number,
+  wanted: number,
+  mostRows = Infinity,
+): Sample {
+  for (let bytes = wanted; ; bytes *= 4) {
+    const read = readSource(source, offset, bytes);
+    const isAll = read.length < bytes || bytes > LONGEST_ROW;
+    let end = read.length;
     // Not in the middle of a character.
-    while (!isAll && end > 0 && text[end - 1] >= 0x80) end--;
-    const reader = new JsonReader(decodeText(text, 0, end));
-    const objects: JsonObject[] = [];
-    let length = 0;
-    for (;;) {
-      while (reader.take("[],"));
-      const object = reader.value();
-      if (reader.failed || !(object instanceof Map)) break;
-      objects.push(object);
-      length = reader.at;
+    while (!isAll && end > 0 && read[end - 1] >= 0x80) end--;
+    const text = decodeText(read, 0, end);
+    const reader = shape === "tuples" ? new LiteralReader(text) : new JsonReader(text);
+    const rows: Json[] = [];
+    let taken = 0;
+    while (rows.length < mostRows) {
+      while (reader.take(shape === "objects" ? "[]," : ","));
+      const row = reader.value();
+      if (reader.failed || !(shape === "objects" ? row instanceof Map : Array.isArray(row))) break;
+      rows.push(row);
+      taken = reader.at;
     }
-    if (objects.length > 0 || isAll || !reader.failed) return { objects, length };
+    // A fault is far from the end of the text unless a long string was cut off there.
+    const mayBeCut = reader.failed && !/\n.*\n/s.test(text.slice(reader.at, reader.at + SAMPLE_BYTES));
+    const isEnough = rows.length >= (mostRows < Infinity ? mostRows : 1);
+    if (isEnough || isAll || !(mayBeCut || shape === "tuples"))
+      return { rows, length: encodeText(text.slice(0, taken)).length };
   }
 }
 
-export const jsonEachRowFormat: InputFormat = async (source, { columns: declared, settings }) => {
-  const first = markLength(source);
-  const options = importOptions(settings, true);
-  const schemaOf = (columns: readonly NamedType[], bytesPerRow: number): TextSchema => ({
-    columns,
-    layout: { fields: columns.map(({ name }) => name), inferred: !declared },
-    first,
-    bytesPerRow,
-  });
-  if (declared) return textFile(source, schemaOf(declared, 16 * declared.length), settings);
+function evidenceIn(rows: readonly Json[], { isTextual }: JsonSyntax, fields: TextHead["fields"]): Evidence {
+  const named = (row: Json): Map<string, Json> =>
+    Array.isArray(row)
+      ? new Map(fields?.flatMap((name, i) => (name ? [[name, row[i] ?? null]] : [])))
+      : (row as Map<string, Json>);
+  const members = membersOf([named([]), ...rows.map(named)]);
+  const unquoted = (value: Json): Json =>
+    typeof value !== "string" ? value : value === NULL_SIGN ? null : new Bare(value);
+  return isTextual ? new Map([...members].map(([name, values]) => [name, values.map(unquoted)])) : members;
+}
 
-  const sample = sampleObjects(source, first);
-  const infer = async (objects: readonly JsonObject[]): Promise<TextSchema> => {
-    await nextTurn();
-    const columns = [...membersOf(objects)].map(([name, items]) => ({ name, type: guessJsonType(items, options) }));
-    if (columns.length === 0) {
+/** Where the rows start, and what the file says of them before that. */
+type Preamble = Readonly<{
+  source: Source;
+  syntax: JsonSyntax;
+  first: number;
+  names?: string[];
+  columns?: NamedType[];
+}>;
+
+function headOf(
+  { source, syntax, first, names, columns: own }: Preamble,
+  bytes: number,
+  { columns, settings }: InputOptions,
+): TextHead {
+  const { rows, length } = sampleRows(source, syntax, first, bytes);
+  if (rows.length === 0 && !columns && !own && !names) {
+    const line = readSource(source, first, 40).toString().trim().split("\n")[0];
+    if (line && line !== "[]")
       fail(
         "CANNOT_EXTRACT_TABLE_STRUCTURE",
-        `${source.name} does not start with a JSON object from which to find its columns`,
+        `${source.name} does not start with a whole, valid row, but with: ${line}`,
       );
-    }
-    const including = (offset: number): Promise<TextSchema> =>
-      infer([...objects, ...sampleObjects(source, offset).objects]);
-    return { ...schemaOf(columns, sample.length / sample.objects.length), including };
+  }
+  const positional = (): TextHead["fields"] => {
+    if (!columns) return names ?? numberedNames((rows[0] as Json[] | undefined)?.length ?? 0);
+    return names ? matchFields(names, columns, source, skipsUnknownFields(settings)) : columns.map(({ name }) => name);
   };
-  return textFile(source, await infer(sample.objects), settings);
-};
+  const fields = syntax.shape === "objects" ? undefined : positional();
+  return {
+    source,
+    syntax,
+    first,
+    bytesPerRow: length / rows.length || 1,
+    fields,
+    columns: own,
+    evidence: evidenceIn(rows, syntax, fields),
+    sample: (offset, size) => evidenceIn(sampleRows(source, syntax, offset, size).rows, syntax, fields),
+  };
+}
+
+export function rowsFormat(syntax: JsonSyntax, headerRows: HeaderRows = 0): InputFormat {
+  return textFormat((source, bytes, options) => {
+    const start = markLength(source);
+    if (headerRows === 0) return headOf({ source, syntax, first: start }, bytes, options);
+    const { rows, length } = sampleRows(source, syntax, start, bytes, headerRows);
+    const [cells, typeNames] = rows.map((row) =>
+      (row as Json[]).map((cell) => (typeof cell === "string" ? cell : null)),
+    );
+    const names = cells && namesIn(cells);
+    const columns = typeNames && typedColumns(names, typeNames, source);
+    return headOf({ source, syntax, first: start + length, names, columns }, bytes, options);
+  });
+}
+
+const DOCUMENT_START = /^\s*\{\s*(?:"meta"\s*:\s*(\[.*?\])\s*,\s*)?"data"\s*:\s*\[(?=\s*([[{\]]))/s;
+
+/** Where the array of rows closes: the first place near the end from which the rest is the rest of a document. */
+function endOfData(source: Source, first: number): number | undefined {
+  const offset = Math.max(first, source.size - SAMPLE_BYTES);
+  const tail = readSource(source, offset, SAMPLE_BYTES).toString("latin1");
+  for (const { index } of tail.matchAll(/\]\s*(?:,\s*"|\}\s*$)/g)) {
+    if (parseJson(`{"data":[${tail.slice(index)}`) !== undefined) return offset + index;
+  }
+  return undefined;
+}
+
+/** The rows in the `data` of a document as the JSON formats write it. Any other file is read as objects. */
+export function documentFormat(isTextual: boolean): InputFormat {
+  return textFormat((source, bytes, options) => {
+    const start = markLength(source);
+    const [lead, meta, bracket] = DOCUMENT_START.exec(readSource(source, start, 8 * SAMPLE_BYTES).toString()) ?? [];
+    const first = start + Buffer.byteLength(lead ?? "");
+    const described = meta ? parseJson(meta) : [];
+    const isDescribed = Array.isArray(described) && described.every((entry) => entry instanceof Map);
+    const size = lead && isDescribed ? endOfData(source, first) : undefined;
+    if (size === undefined || !isDescribed) {
+      return headOf({ source, syntax: { shape: "objects", isTextual }, first: start }, bytes, options);
+    }
+    const [cells, typeNames] = ["name", "type"].map((key) => described.map((entry) => `${entry.get(key)}`));
+    const names = meta ? namesIn(cells) : undefined;
+    const syntax = { shape: bracket === "[" ? "arrays" : "objects", isTextual } as const;
+    const columns = names && typedColumns(names, typeNames, source);
+    return headOf({ source: { ...source, size }, syntax, first, names, columns }, bytes, options);
+  });
+}
+
+/** Each object as one value. */
+export function wholeObjectFormat(type: DataType): InputFormat {
+  return textFormat((source, _, { columns }) => ({
+    source,
+    syntax: { shape: "documents", isTextual: false },
+    first: markLength(source),
+    bytesPerRow: 200,
+    ...onlyColumn(columns, { name: "json", type }),
+    evidence: new Map(),
+    sample: () => new Map(),
+  }));
+}

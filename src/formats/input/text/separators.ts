@@ -12,14 +12,19 @@ export type Dialect = Readonly<{
   quotes: boolean;
   /** A backslash takes away the meaning of the next byte: anywhere, or with `quotes` only inside them. */
   backslashes: boolean;
-  nullText: string;
+  /** A blank follows each delimiter, and is no part of the field. */
+  isPadded: boolean;
+  /** A line of nothing but delimiters is no row. */
+  skipsEmptyRows: boolean;
+  nullText?: string;
 }>;
 
-export const [QUOTE, BACKSLASH, LINE_FEED, CARRIAGE_RETURN] = Buffer.from('"\\\n\r');
+export const [QUOTE, BACKSLASH, LINE_FEED, CARRIAGE_RETURN, SPACE] = Buffer.from('"\\\n\r ');
 
 const CHUNK = 64;
 
-export const dialectKey = ({ quotes, backslashes }: Dialect): string => `${quotes} ${backslashes}`;
+export const dialectKey = ({ quotes, backslashes, isPadded }: Dialect): string =>
+  `${quotes} ${backslashes} ${isPadded}`;
 
 type Bounds = Readonly<{ start: I32; end: I32; delimiter: I32; newline: I32 }>;
 
@@ -64,7 +69,8 @@ function forEachChunk(dialect: Dialect, { start, end, delimiter, newline }: Boun
       }
       if (!dialect.quotes) return;
       const before = address.sub(1).load("u8");
-      const isUsual = inside.get().or(before.eq(delimiter)).or(before.eq(newline));
+      const followsPadding = dialect.isPadded ? before.eq(SPACE).and(address.sub(2).load("u8").eq(delimiter)) : 0;
+      const isUsual = inside.get().or(before.eq(delimiter)).or(before.eq(newline)).or(followsPadding);
       const toggles = isLive.and(isQuote).and(isUsual.or(address.eq(closedAt.get())));
       hasEscapes.set(hasEscapes.get().or(isUsual.not()));
       closedAt.set(toggles.select(address.add(1), closedAt.get()));

@@ -78,7 +78,7 @@ function defineUnescaper(marks: readonly number[], resolve: (fn: KernelBuilder, 
   });
 }
 
-export const unescapeTsv = defineUnescaper([BACKSLASH], (fn, { at, left, put }) => {
+function resolveBackslash(fn: KernelBuilder, { at, left, put }: Escape): void {
   const next = at.load("u8", 1);
   const hex = readHex(at.add(2), 2);
   const meaning = lookUp(tsvMeanings, next);
@@ -87,6 +87,21 @@ export const unescapeTsv = defineUnescaper([BACKSLASH], (fn, { at, left, put }) 
     next.eq(ascii("x")).and(left.geU(4)).and(hex.ge(0)),
     () => put(hex, 4),
     () => put(isEscape.select(meaning, fn.i32(BACKSLASH)), isEscape.add(1)),
+  );
+}
+
+export const unescapeTsv = defineUnescaper([BACKSLASH], resolveBackslash);
+
+/** What stands between the quotes of a string in SQL. */
+export const unescapeSql = defineUnescaper([BACKSLASH, ascii("'")], (fn, found) => {
+  const mark = found.at.load("u8");
+  fn.when(
+    mark.eq(BACKSLASH),
+    () => resolveBackslash(fn, found),
+    () => {
+      found.refuseIf(found.left.ltU(2).or(found.at.load("u8", 1).ne(mark)));
+      found.put(mark, 2);
+    },
   );
 });
 
