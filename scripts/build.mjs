@@ -1,14 +1,19 @@
 // Bundles the library and the command into dist/. With --types it also writes the type declarations.
-import { createRequire } from "node:module";
+
 import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { join, dirname } from "node:path";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
 const zstdFolder = dirname(createRequire(import.meta.url).resolve("@bokuweb/zstd-wasm"));
 const shared = {
-  absWorkingDir: root, bundle: true, platform: "node", target: "node20.19", logLevel: "warning",
+  absWorkingDir: root,
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  logLevel: "warning",
   // The library's own entry point reads its binary from a file, asynchronously, which a worker's lane cannot wait for.
   alias: {
     "glasshouse:zstd-loader": join(zstdFolder, "zstd.js"),
@@ -46,7 +51,7 @@ const embedded = {
 const embedding = {
   name: "embedding",
   setup(bundler) {
-    bundler.onResolve({ filter: /^glasshouse:/ }, ({ path }) => ({
+    bundler.onResolve({ filter: /^glasshouse:(worker-source|workbench)$/ }, ({ path }) => ({
       path: path.split(":")[1],
       namespace: "glasshouse",
     }));

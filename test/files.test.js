@@ -74,12 +74,12 @@ test("a value or a key after the sample widens the table", async (t) => {
 });
 
 test("once rows have gone to the caller, a misfit names the type to declare", async (t) => {
-  const { db, write } = await openWithFolder(t, { max_threads: 1, max_block_size: 1000 });
-  const file = write("a.csv", `kg\n${lines(100_000, () => "3")}7.25\n`);
+  const { db, write } = await openWithFolder(t, { max_threads: 1, max_block_size: 1000, max_memory_usage: 2 ** 24 });
+  const file = write("a.csv", `kg\n${lines(400_000, () => "3")}7.25\n`);
   const drain = async () => {
     for await (const _ of db.stream(`SELECT * FROM ${file}`));
   };
-  await failsWith(drain(), "CANNOT_PARSE_TEXT", "line 100002", "'7.25'", "kg as Nullable(Float64)");
+  await failsWith(drain(), "CANNOT_PARSE_TEXT", "line 400002", "'7.25'", "kg as Nullable(Float64)");
 });
 
 test("a bad row is named, and nothing of its INSERT is kept", async (t) => {

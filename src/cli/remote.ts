@@ -4,8 +4,8 @@ import type { Backend } from "./backend.js";
 import { readNamedFile } from "./files.js";
 import type { CommandOptions } from "./options.js";
 
-/** Standard input is sent only with a statement that ends where its data would begin. */
-const TAKES_INPUT = /\bINSERT\b[^;]*\b(FORMAT\s+\w+|VALUES)\s*(;|$)|\bFROM\s+STDIN\b/i;
+/** Standard input is sent only with a statement that names it, or ends where its data would begin. */
+const TAKES_INPUT = /\bINSERT\b[^;]*\b(FORMAT\s+\w+|VALUES)\s*(;|$)|\bFROM\s+STDIN\b|\b(file\s*\(|FROM|INFILE)\s*'-'/i;
 
 export async function openRemote(url: string, { path, ca, settings, readonly }: CommandOptions): Promise<Backend> {
   if (path !== undefined) fail("BAD_ARGUMENTS", "Give --path or --url, not both");

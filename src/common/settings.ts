@@ -173,6 +173,7 @@ export const settingDefinitions = {
   input_format_date_order: choice(["", "DMY", "MDY"], "How a text file means 03/04/2025, if it does not show that."),
   input_format_first_year: count(0, "Years of two digits fall in the hundred years from this one. 0 refuses them."),
   input_format_try_infer_dates: flag(true, "Text that spells dates or times gets their type."),
+  engine_file_truncate_on_insert: flag(false, "INSERT INTO FUNCTION file replaces the file, rather than append."),
   use_hive_partitioning: flag(true, "A folder named key=value gives the files in it a column."),
   max_spooled_input_bytes: count(
     2 ** 38,

@@ -2,8 +2,9 @@ import type { Privilege } from "../../access/privileges.js";
 import type { Relation, TableFunctionCall } from "../../analyzer/environment.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
-import { typeName } from "../../types/data-type.js";
+import { type NamedType, typeName } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
+import type { Result } from "../result.js";
 
 export type TableFunction = Readonly<{
   name: string;
@@ -16,6 +17,12 @@ export type TableFunction = Readonly<{
   privilege: Privilege | undefined;
   /** Fold the arguments before the first `await`. */
   open(call: TableFunctionCall, context: StatementContext): Relation | Promise<Relation>;
+  /** Serves INSERT INTO FUNCTION. `rowsAs` starts the statement's query, with its columns cast to a structure if given. */
+  write?(
+    call: TableFunctionCall,
+    rowsAs: (structure: readonly NamedType[] | undefined) => Promise<Result>,
+    context: StatementContext,
+  ): Promise<void>;
 }>;
 
 export function textArgument(call: TableFunctionCall, argument: ast.Expression): string {

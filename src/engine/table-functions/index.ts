@@ -1,9 +1,10 @@
 import type { Relation, TableFunctionCall } from "../../analyzer/environment.js";
 import { fail } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
+import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import type { TableFunction } from "./definition.js";
-import { file } from "./file.js";
+import { file, format } from "./file.js";
 import { numbers, parallelNumbers } from "./numbers.js";
 import { parameterizedView } from "./parameterized-view.js";
 import { advise, diagnoseRun, explainRun, planDiff } from "./runs.js";
@@ -14,6 +15,7 @@ export const tableFunctions: readonly TableFunction[] = [
   explainRun,
   planDiff,
   file,
+  format,
   numbers,
   parallelNumbers,
 ];
@@ -22,12 +24,14 @@ const byName = new Map(tableFunctions.map((definition) => [definition.name.toLow
 
 export const isPureTableFunction = (name: string): boolean => byName.get(name.toLowerCase())?.pure === true;
 
-export function callTableFunction(call: TableFunctionCall, context: StatementContext): Relation | Promise<Relation> {
-  const { name, args, span } = call.syntax;
-  const definition = call.syntax.database ? undefined : byName.get(name.toLowerCase());
+const definitionOf = ({ database, name }: ast.Call): TableFunction | undefined =>
+  database ? undefined : byName.get(name.toLowerCase());
+
+/** Fails unless the user may call it with that many arguments. */
+export function findTableFunction(syntax: ast.Call, context: StatementContext): TableFunction {
+  const { name, args, span } = syntax;
+  const definition = definitionOf(syntax);
   if (!definition) {
-    const view = parameterizedView(call, context);
-    if (view) return view;
     const hint = didYouMean(
       name,
       tableFunctions.map((known) => known.name),
@@ -44,5 +48,10 @@ export function callTableFunction(call: TableFunctionCall, context: StatementCon
     );
   }
   if (definition.privilege) context.access.require(definition.privilege, [], span);
-  return definition.open(call, context);
+  return definition;
+}
+
+export function callTableFunction(call: TableFunctionCall, context: StatementContext): Relation | Promise<Relation> {
+  const view = definitionOf(call.syntax) ? undefined : parameterizedView(call, context);
+  return view ?? findTableFunction(call.syntax, context).open(call, context);
 }
