@@ -72,7 +72,10 @@ export class Garbage {
     const unread = this.waiting.filter((each) => !isRead(each));
     this.waiting = this.waiting.filter(isRead);
     this.relocations = this.relocations.filter(({ last }) => versions[0] <= last);
-    discard(unread.map(({ data }) => data), this.store);
+    discard(
+      unread.map(({ data }) => data),
+      this.store,
+    );
   }
 
   /** No query may still be running. */

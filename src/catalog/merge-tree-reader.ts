@@ -133,7 +133,8 @@ export class MergeTreeReader implements TableReader, LazyBlock {
 
   loadRows(column: number, rows: number, selection: Address): Vector {
     const constant = this.current.constants[column];
-    if (constant !== undefined) return constantVector(this.context.columns[column].type, constant, this.memory.output());
+    if (constant !== undefined)
+      return constantVector(this.context.columns[column].type, constant, this.memory.output());
     const loaded = this.loaded[column];
     if (loaded) return selection ? changeVector(loaded, { selection }) : loaded;
     const reader = this.reader(column);

@@ -1,7 +1,7 @@
 import { fail, present } from "../common/errors.js";
 import type { Column, Expression } from "../expressions/expression.js";
-import { conjunctsOver, GranuleSelection, type PartSelection } from "../storage/indexes/select-granules.js";
 import { useOfKey } from "../storage/indexes/key-search.js";
+import { conjunctsOver, GranuleSelection, type PartSelection } from "../storage/indexes/select-granules.js";
 import { chunkRowsFor } from "../storage/part-format.js";
 import type { Value } from "../types/value.js";
 import {
@@ -41,7 +41,9 @@ export function planFetch(shape: TableShape, parts: readonly OpenPart[], columns
   const describe = (open: OpenPart): ReadPart => {
     const { part, firstRow, deleted } = open;
     const constants = columnIds.map((id, i) =>
-      id === ROW_ID_COLUMN || id === OFFSET_COLUMN || part.has(id) ? undefined : constantOf(columns[i].name, open, shape),
+      id === ROW_ID_COLUMN || id === OFFSET_COLUMN || part.has(id)
+        ? undefined
+        : constantOf(columns[i].name, open, shape),
     );
     return { handle: part.handle, firstRow, deleted, constants };
   };
@@ -65,18 +67,29 @@ function addPieces({ part, verdicts, proven }: PartSelection, position: number, 
   return rows;
 }
 
-export function selectGranules({ indexed }: TableShape, parts: readonly OpenPart[], { filters, settings }: ScanRequest): GranuleSelection {
+export function selectGranules(
+  { indexed }: TableShape,
+  parts: readonly OpenPart[],
+  { filters, settings }: ScanRequest,
+): GranuleSelection {
   const usable: readonly Expression[] = settings.use_indexes ? filters : [];
   const table = settings.use_skip_indexes ? indexed : { ...indexed, indexes: [] };
   return new GranuleSelection(parts, table, conjunctsOver(parts, usable, table));
 }
 
 /** The settings by which a user makes sure that a query does not read a whole table. */
-function checkForcedIndexes({ indexes, conjuncts }: GranuleSelection, { schema }: TableShape, { settings }: ScanRequest): void {
+function checkForcedIndexes(
+  { indexes, conjuncts }: GranuleSelection,
+  { schema }: TableShape,
+  { settings }: ScanRequest,
+): void {
   if (!settings.force_primary_key && !settings.force_data_skipping_indices) return;
   const limits = schema.sortKey.length > 0 ? useOfKey(schema.sortKey, conjuncts).limits : [];
   if (settings.force_primary_key && limits.every(({ length }) => length === 0)) {
-    fail("INDEX_NOT_USED", `The query has no condition on the sort key of ${schema.name}, and force_primary_key is set`);
+    fail(
+      "INDEX_NOT_USED",
+      `The query has no condition on the sort key of ${schema.name}, and force_primary_key is set`,
+    );
   }
   for (const name of settings.force_data_skipping_indices.split(/[\s,`]+/).filter(Boolean)) {
     if (indexes.some((index) => index.name === name && index.conditions.length > 0)) continue;
@@ -85,7 +98,12 @@ function checkForcedIndexes({ indexes, conjuncts }: GranuleSelection, { schema }
 }
 
 /** Reads the granules that the table's indexes leave, in any order. */
-export function planScan(shape: TableShape, parts: readonly OpenPart[], request: ScanRequest, chosen = selectGranules(shape, parts, request)): ScanPlan<MergeTreeScan> {
+export function planScan(
+  shape: TableShape,
+  parts: readonly OpenPart[],
+  request: ScanRequest,
+  chosen = selectGranules(shape, parts, request),
+): ScanPlan<MergeTreeScan> {
   const { columns } = request;
   const { selections, indexes, granules, unused } = chosen;
   const columnIds = columnIdsOf(shape, columns);

@@ -1,7 +1,7 @@
 import { firstFailing } from "../common/search.js";
-import type { Value } from "../types/value.js";
 import { Part } from "../storage/part.js";
 import { hasRow, type RowSet, RowSetBuilder } from "../storage/row-set.js";
+import type { Value } from "../types/value.js";
 import { RecentRows } from "./recent-rows.js";
 import type { TablePart } from "./table-part.js";
 import type { TableShape } from "./table-shape.js";
@@ -20,7 +20,8 @@ export type OpenPart = Readonly<{
 
 function openPart(member: TablePart, firstRow: number, { schema, owner }: TableShape): OpenPart {
   const { data, deleted, partition } = member;
-  if (!(data instanceof RecentRows)) return { member, part: Part.open(data), partition, firstRow, deleted, origins: undefined };
+  if (!(data instanceof RecentRows))
+    return { member, part: Part.open(data), partition, firstRow, deleted, origins: undefined };
   const { part, origins } = data.sorted(schema, owner);
   const moved = new RowSetBuilder();
   for (let row = 0; deleted.count > 0 && row < origins.length; row++) if (hasRow(deleted, origins[row])) moved.add(row);

@@ -93,8 +93,16 @@ export class RecentRows {
     let builder: PartBuilder | undefined;
     try {
       builder = new PartBuilder(schema, owner, true);
-      const { rows, columns } = blockOf(schema.columns.map(({ type }) => type), this.all(), region);
-      const positions = vectorOf(types.UInt64, Array.from({ length: rows }, (_, i) => BigInt(i)), region);
+      const { rows, columns } = blockOf(
+        schema.columns.map(({ type }) => type),
+        this.all(),
+        region,
+      );
+      const positions = vectorOf(
+        types.UInt64,
+        Array.from({ length: rows }, (_, i) => BigInt(i)),
+        region,
+      );
       builder.append({ rows, columns: [...columns, positions] });
       const written = runAtOnce(builder.write({ owner }));
       return { part: Part.open(newPartHandle(written)), origins: written.origins as Uint32Array };

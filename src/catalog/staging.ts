@@ -41,7 +41,18 @@ export class Staging {
       const { partition } = each;
       this.data.add(data);
       const id = this.newId();
-      return { id, data, rows, bytes, partition, firstBlock: 0, lastBlock: 0, level: 0, deleted: NO_ROWS, detached: false };
+      return {
+        id,
+        data,
+        rows,
+        bytes,
+        partition,
+        firstBlock: 0,
+        lastBlock: 0,
+        level: 0,
+        deleted: NO_ROWS,
+        detached: false,
+      };
     });
   }
 
@@ -52,7 +63,10 @@ export class Staging {
   /** No lane may still be writing or reading its parts. */
   release(): void {
     const { store } = this;
-    discard([...this.data].filter((data) => !isAdopted(data)), store);
+    discard(
+      [...this.data].filter((data) => !isAdopted(data)),
+      store,
+    );
     for (const place of this.unfinished) if ("prefix" in place) store?.discardAll(place.prefix);
     if (this.owner) closeOwner(this.owner);
     this.data.clear();

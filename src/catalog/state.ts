@@ -166,7 +166,9 @@ export class CatalogState {
     const { databases, tables, objects } = this.contents;
     return [
       ...[...databases].map(([name, definition]): Edit => ({ kind: "database", name, definition })),
-      ...[...objects].flatMap(([type, named]) => [...named].map(([name, value]): Edit => ({ kind: "object", type, name, value }))),
+      ...[...objects].flatMap(([type, named]) =>
+        [...named].map(([name, value]): Edit => ({ kind: "object", type, name, value })),
+      ),
       ...[...tables.values()].flatMap((table) => describeTable(table).filter((edit) => isDurable(edit, table))),
     ];
   }

@@ -30,7 +30,9 @@ function storedData(data: PartData): StoredData {
 const stored = (edits: readonly Edit[]): StoredEdit[] => edits.map((edit) => respell(edit, storedData, encodeRowSet));
 
 const filesIn = (edits: readonly StoredEdit[]): string[] =>
-  edits.flatMap((edit) => (edit.kind === "parts" ? edit.added.flatMap(({ data }) => ("file" in data ? data.file : [])) : []));
+  edits.flatMap((edit) =>
+    edit.kind === "parts" ? edit.added.flatMap(({ data }) => ("file" in data ? data.file : [])) : [],
+  );
 
 /** The durable side of a catalog: its folder, its lock and its manifest. */
 export class Store {
@@ -59,7 +61,8 @@ export class Store {
     const exists = hasManifest(files);
     const partFiles = files.list().filter((name) => PART_NAME.test(name));
     if (exists) replay(this.loaded(reader.read().records));
-    else if (partFiles.length > 0) fail("CORRUPTED_DATA", `The database in ${files.descriptor.path} has parts but no manifest`);
+    else if (partFiles.length > 0)
+      fail("CORRUPTED_DATA", `The database in ${files.descriptor.path} has parts but no manifest`);
     reader.close();
     this.handles.clear();
     this.manifest = await Manifest.open(files, exists ? reader : undefined, () => stored(describe()));
@@ -73,7 +76,8 @@ export class Store {
    */
   follow(): Readonly<{ edits: Edit[]; anew: boolean }> {
     const { files, reader } = this;
-    if (reader.size === 0 && !hasManifest(files)) fail("FILE_DOESNT_EXIST", `There is no database in ${files.descriptor.path}`);
+    if (reader.size === 0 && !hasManifest(files))
+      fail("FILE_DOESNT_EXIST", `There is no database in ${files.descriptor.path}`);
     let { records, anew } = reader.read();
     for (;;) {
       const edits = this.loaded(records);

@@ -1,12 +1,24 @@
 import type { Owner } from "../columns/allocator.js";
 import type { Column } from "../expressions/expression.js";
 import type { NamedType } from "../types/data-type.js";
+import { accessPathsOf } from "./access-paths.js";
 import type { ColumnDefinition, TableDefinition, TableRecord } from "./definitions.js";
+import { FinalTable } from "./final-table.js";
+import { planKeyedScan } from "./keyed-scan.js";
 import type { MergeTreeFetch } from "./merge-tree-reader.js";
 import { planFetch, planScan } from "./merge-tree-scan.js";
 import { columnStatistics } from "./merge-tree-statistics.js";
 import { type OpenPart, openParts } from "./open-part.js";
-import type { ColumnStatistics, ScanPlan, ScanRequest, SortColumn, Table, TableStatistics } from "./table.js";
+import type {
+  AccessOffer,
+  ColumnStatistics,
+  OrderColumn,
+  ScanPlan,
+  ScanRequest,
+  SortColumn,
+  Table,
+  TableStatistics,
+} from "./table.js";
 import { liveRows, type TablePart } from "./table-part.js";
 import { shapeOf, type TableSchema, type TableShape } from "./table-shape.js";
 
@@ -97,7 +109,11 @@ export class StoredTable implements Table {
       }
       return this.knownColumns.get(name);
     };
-    return { rows: this.parts.reduce((sum, part) => sum + (part.detached ? 0 : liveRows(part)), 0), exact: true, column };
+    return {
+      rows: this.parts.reduce((sum, part) => sum + (part.detached ? 0 : liveRows(part)), 0),
+      exact: true,
+      column,
+    };
   }
 
   fetch(columns: readonly Column[]): MergeTreeFetch {
@@ -105,6 +121,22 @@ export class StoredTable implements Table {
   }
 
   scan(request: ScanRequest): ScanPlan {
-    return planScan(this.shape, this.openParts, request);
+    const { path } = request;
+    return path?.index || path?.order
+      ? planKeyedScan(this, request, path)
+      : planScan(this.shape, this.openParts, request);
+  }
+
+  get hasIndexes(): boolean {
+    return this.schema.indexes.some(({ type }) => type === "sorted");
+  }
+
+  accessPaths(request: ScanRequest, order?: readonly OrderColumn[]): AccessOffer[] {
+    return accessPathsOf(this, request, order);
+  }
+
+  final(): Table {
+    const { folding } = this.definition;
+    return folding ? new FinalTable(this, folding) : this;
   }
 }

@@ -55,7 +55,8 @@ export class TableLocks {
     if (this.locks.size === 0) return undefined;
     for (const change of changes) {
       const lock = this.locks.get(tableIdOf(change) ?? OTHER_OBJECTS);
-      if (lock && lock.holder !== holder && (lock.mode === "all" || change.kind !== "append")) return this.released(lock);
+      if (lock && lock.holder !== holder && (lock.mode === "all" || change.kind !== "append"))
+        return this.released(lock);
     }
     return undefined;
   }

@@ -14,8 +14,7 @@ import {
 import { ROW_ID, type SortColumn } from "./table.js";
 
 /** All that a thread needs to write a table's rows. */
-export type TableSchema = PartSchema &
-  Readonly<{ name: string; partitionKey: readonly KeyDefinition[] }>;
+export type TableSchema = PartSchema & Readonly<{ name: string; partitionKey: readonly KeyDefinition[] }>;
 
 /** What all the versions of a table share until its definition changes. */
 export type TableShape = Readonly<{

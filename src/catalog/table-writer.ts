@@ -72,7 +72,11 @@ export class TableWriter {
     const { columns, partitionKey } = target.schema;
     this.scratch = this.openRegion();
     this.ids = columns.map(({ id }) => id);
-    this.partitioner = new Evaluator(partitionKey.map(({ expression }) => expression), this.ids, this);
+    this.partitioner = new Evaluator(
+      partitionKey.map(({ expression }) => expression),
+      this.ids,
+      this,
+    );
     this.violations = target.checks.map(({ violation }) => new RowFilter([violation], this.ids, this));
     this.looseRows = target.mayKeepRows ? [] : undefined;
   }
@@ -118,13 +122,18 @@ export class TableWriter {
   }
 
   private looseBlock(rows: readonly Row[]): Block {
-    return blockOf(this.target.schema.columns.map(({ type }) => type), rows, this.openRegion());
+    return blockOf(
+      this.target.schema.columns.map(({ type }) => type),
+      rows,
+      this.openRegion(),
+    );
   }
 
   private check({ rows, columns }: Block): void {
     const { checks, schema } = this.target;
     const broken = checks.find((_, i) => this.violations[i].select({ rows, load: (at) => columns[at] }, true).rows > 0);
-    if (broken) fail("VIOLATED_CONSTRAINT", `A row violates the constraint ${broken.name} of ${schema.name}: ${broken.sql}`);
+    if (broken)
+      fail("VIOLATED_CONSTRAINT", `A row violates the constraint ${broken.name} of ${schema.name}: ${broken.sql}`);
   }
 
   private *partitionsOf(block: Block): Generator<[partition: Value[], rows: Block]> {

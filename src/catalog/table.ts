@@ -33,6 +33,33 @@ export interface TableStatistics {
 /** One element of a sort key. `column` is set if it is a bare column. NULLs come last. */
 export type SortColumn = Readonly<{ text: string; column: string | undefined; descending: boolean }>;
 
+export type OrderColumn = Readonly<{ column: string; descending: boolean; nullsFirst: boolean }>;
+
+/** One way to read a table. It gives the right rows whatever values the filters have. */
+export type AccessPath = Readonly<{
+  kind: "tableScan" | "keyLookup" | "equalityLookup" | "rangeScan" | "fullIndexScan";
+  /** A sorted index. Without one it goes by the table's sort key. */
+  index?: string;
+  /** The index has all the columns, so the table's rows are not read. */
+  indexOnly: boolean;
+  /** One lane gives all the rows in the order that was asked for, by reading the key in this direction. */
+  order?: "forward" | "backward";
+  /** How many elements of the key that order takes. */
+  orderLength?: number;
+  /** The elements of the key that are searched, and the conjuncts that say for what. */
+  keys: readonly string[];
+  conditions: readonly Expression[];
+}>;
+
+/** `rows` are those visited, before the filters. Costs are nanoseconds of one thread, and Infinity if it is `declined`. */
+export type AccessOffer = Readonly<{
+  path: AccessPath;
+  rows: number;
+  startupCost: number;
+  totalCost: number;
+  declined?: string;
+}>;
+
 export type ScanRequest = Readonly<{
   /** What each block must hold, in this order, under the table's own names. May be empty. */
   columns: readonly Column[];
@@ -40,6 +67,8 @@ export type ScanRequest = Readonly<{
   filters: readonly Expression[];
   /** No more than this many rows will be used, after `filters`. */
   limit?: number;
+  /** One that `accessPaths` has offered. Without it the table is scanned. */
+  path?: AccessPath;
   settings: Settings;
 }>;
 
@@ -100,6 +129,10 @@ export interface Table {
   scan(request: ScanRequest): ScanPlan;
   /** The table as FINAL reads it, if that differs. */
   final?(): Table;
+  /** It has a sorted index, so `accessPaths` may offer more than a scan even if no order is wanted. */
+  readonly hasIndexes?: boolean;
+  /** The first is the plain scan. Those with an `order` give the one that is asked for. */
+  accessPaths?(request: ScanRequest, order?: readonly OrderColumn[]): AccessOffer[];
   /** Present if `scan` can give `ROW_ID`. Describes how to read `columns` of the rows that such values name. */
   fetch?(columns: readonly Column[]): ReaderDescriptor;
 }

@@ -30,15 +30,29 @@ function keysOf(rows: readonly Row[], keys: readonly KeyDefinition[], table: Sto
   const ids = columns.map(({ id }) => id);
   const positions = keys.map(({ expression }) => (expression.kind === "column" ? ids.indexOf(expression.id) : -1));
   if (!positions.includes(-1)) return rows.map((row) => positions.map((position) => row[position]));
-  const block = blockOf(columns.map(({ type }) => type), rows, memory.openRegion());
-  const evaluator = new Evaluator(keys.map(({ expression }) => expression), ids, memory);
+  const block = blockOf(
+    columns.map(({ type }) => type),
+    rows,
+    memory.openRegion(),
+  );
+  const evaluator = new Evaluator(
+    keys.map(({ expression }) => expression),
+    ids,
+    memory,
+  );
   return rowsOf({ rows: rows.length, columns: evaluator.evaluate(block) });
 }
 
 /** Both zeros are one key. */
 const textOf = (key: Row): string => valueKey(key.map((value): Value => (value === 0 ? 0 : value)));
 
-function findInFile(member: TablePart, table: StoredTable, index: IndexDefinition, keys: readonly Row[], memory: LazyMemory): Row | undefined {
+function findInFile(
+  member: TablePart,
+  table: StoredTable,
+  index: IndexDefinition,
+  keys: readonly Row[],
+  memory: LazyMemory,
+): Row | undefined {
   if (member.data instanceof RecentRows) return undefined;
   const part = Part.open(member.data);
   const isStored = table.schema.indexes.includes(index);

@@ -7,10 +7,10 @@ import { type IdAllocator, outputColumns, passThrough } from "../planner/columns
 import type { Computed, Plan } from "../planner/plan.js";
 import type * as ast from "../sql/ast.js";
 import { isKeyword } from "../sql/build.js";
-import { analyzeStored } from "./definitions/stored-sql.js";
 import { nullable } from "../types/data-type.js";
 import { defaultValue, type Value } from "../types/value.js";
 import type { StatementContext } from "./context.js";
+import { analyzeStored } from "./definitions/stored-sql.js";
 import { matchName } from "./names.js";
 
 /** How the columns that an insert gives become those of its table: casts, and defaults for the rest. */
@@ -56,10 +56,16 @@ export function implicitDefault({ name, type }: ColumnDefinition, context: State
 }
 
 /** The ids in `changed`, and those of the computed columns that read any of them, directly or through others. */
-export function dependentsOf(changed: ReadonlySet<number>, { columns }: TableDefinition, context: StatementContext): Set<number> {
+export function dependentsOf(
+  changed: ReadonlySet<number>,
+  { columns }: TableDefinition,
+  context: StatementContext,
+): Set<number> {
   const found = new Set(changed);
   const computed = columns.flatMap((column) =>
-    column.default && isComputed(column) ? { id: column.id, reads: columnsOf(analyzeStored(column.default, columns, context)) } : [],
+    column.default && isComputed(column)
+      ? { id: column.id, reads: columnsOf(analyzeStored(column.default, columns, context)) }
+      : [],
   );
   for (const id of found) for (const column of computed) if (column.reads.has(id)) found.add(column.id);
   return found;
@@ -145,7 +151,12 @@ export function inDependencyOrder(items: readonly Computed[]): Computed[][] {
 }
 
 /** A plan that gives exactly the table's columns, in their order and types, and then `carried`. */
-export function fitToTable({ plan, ids, given }: Supply, table: TableDefinition, context: StatementContext, carried: readonly Column[] = []): Plan {
+export function fitToTable(
+  { plan, ids, given }: Supply,
+  table: TableDefinition,
+  context: StatementContext,
+  carried: readonly Column[] = [],
+): Plan {
   const columns = table.columns.map(({ name, type }) => ids.column(name, type));
   const givenByName = new Map(given.map((one) => [one.target.name, one]));
   const items = table.columns.map((target, i) => ({

@@ -15,7 +15,8 @@ const SHARE_OF_MEMORY = 1 / 8;
 
 /** `db.insert`: JavaScript rows or columns, into one table, all or nothing. */
 export async function insertData(tableName: string, data: InsertData, context: StatementContext): Promise<void> {
-  context.writes.canRestart = Array.isArray(data) || !(Symbol.iterator in Object(data) || Symbol.asyncIterator in Object(data));
+  context.writes.canRestart =
+    Array.isArray(data) || !(Symbol.iterator in Object(data) || Symbol.asyncIterator in Object(data));
   for (;;) {
     try {
       return await insertOnce(tableName, data, context);

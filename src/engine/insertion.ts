@@ -58,13 +58,15 @@ export class Insertion {
     onConflict?: InsertOptions["onConflict"],
     fedBy: readonly number[] = [],
   ): Promise<Readonly<{ changes: Change[]; rows: number }>> {
+    await context.session.instance.merges.slowDown(table);
     const insertion = new Insertion(table, onConflict ? unsortedTwinOf(table, context) : table, context);
     try {
       await fill(insertion);
       const { parts, changes, rows } = onConflict
         ? await resolveConflicts(table, insertion.staged.only(insertion.parts), onConflict, context)
         : { parts: insertion.parts, changes: [] as Change[], rows: 0 };
-      if (parts.length > 0 && table.definition.storage !== "none") changes.push({ kind: "append", table: table.record, parts });
+      if (parts.length > 0 && table.definition.storage !== "none")
+        changes.push({ kind: "append", table: table.record, parts });
       if (parts.length > 0 && context.snapshot.viewsOn(table.definition).length > 0) {
         changes.push(...(await feedViews(table.only(parts), fedBy, context)));
       }
@@ -96,7 +98,8 @@ export class Insertion {
   takesRows(count: number): boolean {
     const { definition, schema } = this.staged;
     const { columns, checks } = definition;
-    const needsNoWork = checks.length === 0 && takesAnyRows(schema) && insertableColumns(definition).length === columns.length;
+    const needsNoWork =
+      checks.length === 0 && takesAnyRows(schema) && insertableColumns(definition).length === columns.length;
     return needsNoWork && count * columns.length <= MOST_LOOSE_VALUES;
   }
 

@@ -3,6 +3,7 @@ import type { Settings } from "../common/settings.js";
 import { AccessControl } from "./access/control.js";
 import type { StatementContext } from "./context.js";
 import type { QueryLog } from "./log/query-log.js";
+import { Merges } from "./merges/background.js";
 
 /** One open database: what its sessions share. */
 export class Instance {
@@ -10,6 +11,7 @@ export class Instance {
   readonly access: AccessControl;
   /** For a server's metrics. */
   onStatementEnd: ((context: StatementContext) => void) | undefined;
+  readonly merges: Merges;
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -19,6 +21,7 @@ export class Instance {
     readonly readOnly: boolean,
     readonly log: QueryLog,
   ) {
+    this.merges = new Merges(this);
     this.access = new AccessControl(catalog);
   }
 
@@ -27,7 +30,7 @@ export class Instance {
   }
 
   close(): Promise<void> {
-    this.closing ??= Promise.all([...this.running].map((context) => context.windDown()))
+    this.closing ??= Promise.all([this.merges.close(), ...[...this.running].map((context) => context.windDown())])
       .then(() => this.log.close())
       .then(() => this.catalog.close());
     return this.closing;

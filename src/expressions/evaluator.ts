@@ -5,14 +5,14 @@ import { valueReader } from "../columns/values.js";
 import { type Block, changeVector, type Dictionary, makeVector, type Vector } from "../columns/vector.js";
 import { asGlasshouseError, present } from "../common/errors.js";
 import { chargeExpression, meter } from "../common/meter.js";
+import type { LambdaRunner } from "../functions/definition.js";
 import { Integer } from "../kernels/integer.js";
 import { runNotedKernel } from "../kernels/kernel.js";
 import { type ChildSource, childVectors, sourceOf } from "../kernels/lists.js";
-import { selectRows } from "../kernels/vectors.js";
-import type { LambdaRunner } from "../functions/definition.js";
 import type { I32 } from "../kernels/numbers.js";
 import { type SqlValue, storeScalar } from "../kernels/sql-value.js";
 import type { VectorReader } from "../kernels/vector-reader.js";
+import { selectRows } from "../kernels/vectors.js";
 import { isNested } from "../types/data-type.js";
 import { layoutOf, type Range } from "../types/layout.js";
 import type { Value } from "../types/value.js";
@@ -196,7 +196,11 @@ export class Evaluator {
             storeScalar(type, given.data[i].add(row.mul(layoutOf(type).width)), scalar);
             const hasNulls = mayBeNull && type.nullable;
             if (hasNulls) given.nulls[i].add(row).store("u8", isNull);
-            return { range: scalar instanceof Integer ? scalar.range : undefined, hasNulls, children: value.children.map(sourceOf) };
+            return {
+              range: scalar instanceof Integer ? scalar.range : undefined,
+              hasNulls,
+              children: value.children.map(sourceOf),
+            };
           });
           note(outputs);
         }),

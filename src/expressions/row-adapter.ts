@@ -1,11 +1,11 @@
 import { arena, bytesAt, NONE } from "../columns/arena.js";
-import { flatten } from "../kernels/vectors.js";
-import type { DataType } from "../types/data-type.js";
-import { layoutOf } from "../types/layout.js";
 import type { Region } from "../columns/region.js";
 import { valueReader, vectorOf } from "../columns/values.js";
 import { makeVector, type Vector } from "../columns/vector.js";
 import { present } from "../common/errors.js";
+import { flatten } from "../kernels/vectors.js";
+import type { DataType } from "../types/data-type.js";
+import { layoutOf } from "../types/layout.js";
 import type { Value } from "../types/value.js";
 import type { CallTerm } from "./term.js";
 
@@ -41,7 +41,9 @@ export function evaluateRows({ bound, type }: CallTerm, args: readonly Vector[],
     ...args: Cell[]
   ) => Cell;
   const { onBytes } = bound.binding;
-  const readers = args.map((arg) => (onBytes && holdsText(arg.type) ? bytesReader(arg, rows, region) : valueReader(arg)));
+  const readers = args.map((arg) =>
+    onBytes && holdsText(arg.type) ? bytesReader(arg, rows, region) : valueReader(arg),
+  );
   const values = new Array<Cell>(args.length);
   const results = new Array<Cell>(rows);
   for (let row = 0; row < rows; row++) {

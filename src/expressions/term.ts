@@ -5,7 +5,15 @@ import { fail } from "../common/errors.js";
 import { type DataType, isNested, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import { type BoundCall, bindingOf, expressionOf, isDeterministic } from "./binding.js";
-import { type Call, type ColumnId, columnsOf, type Expression, expressionKey, type Lambda, someNode } from "./expression.js";
+import {
+  type Call,
+  type ColumnId,
+  columnsOf,
+  type Expression,
+  expressionKey,
+  type Lambda,
+  someNode,
+} from "./expression.js";
 
 /** Where an evaluator gets its memory. A lane's context is one. */
 export type RegionSource = Readonly<{ openRegion(): Region }>;

@@ -75,7 +75,9 @@ export function rowsUnlessNull(vector: Vector, rows: number, region: Region): Ad
     vectors: [vector],
     args: { rows, picks },
     emit: (fn, args, [reader]) =>
-      fn.forEachRow(args.rows, (row) => args.picks.pointer("i32").set(row, reader.isNull(row).select(fn.i32(NO_ROW), row))),
+      fn.forEachRow(args.rows, (row) =>
+        args.picks.pointer("i32").set(row, reader.isNull(row).select(fn.i32(NO_ROW), row)),
+      ),
   });
   return picks;
 }

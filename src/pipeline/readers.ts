@@ -2,6 +2,7 @@ import { policedReader } from "../access/policed-reader.js";
 import type { PolicedScan } from "../access/policed-table.js";
 import { blocksReader } from "../catalog/block-table.js";
 import { FileReader, type FileScan } from "../catalog/file-reader.js";
+import { KeyedReader, type KeyedScan } from "../catalog/keyed-reader.js";
 import { MergeTreeReader, type MergeTreeScan } from "../catalog/merge-tree-reader.js";
 import { numbersReader } from "../catalog/numbers-table.js";
 import type { ReaderContext, TableReader } from "../catalog/reader.js";
@@ -12,6 +13,7 @@ import { present } from "../common/errors.js";
 const readers: Readonly<Record<string, (descriptor: never, context: ReaderContext) => TableReader>> = {
   blocks: blocksReader,
   file: (scan: FileScan, context) => new FileReader(scan, context),
+  keyed: (scan: KeyedScan, context) => new KeyedReader(scan, context),
   mergeTree: (scan: MergeTreeScan, context) => new MergeTreeReader(scan, context),
   numbers: numbersReader,
   policed: (scan: PolicedScan, context) => policedReader(scan, context, openReader),

@@ -3,23 +3,32 @@ import type { StoredTable } from "../catalog/stored-table.js";
 import { ROW_ID } from "../catalog/table.js";
 import { present } from "../common/errors.js";
 import { type Column, type Expression, rewriteExpression } from "../expressions/expression.js";
-import { types } from "../types/data-type.js";
+import { type NamedType, types } from "../types/data-type.js";
 import type { IdAllocator } from "./columns.js";
-import type { Computed, Plan } from "./plan.js";
+import type { Computed, ScanStep } from "./plan.js";
 
 export class StoredScan {
   /** In the order of the table's definition. */
   readonly columns: readonly Column[];
   readonly rowId: Column;
-  readonly plan: Plan;
+  readonly plan: ScanStep;
 
   constructor(
     readonly table: StoredTable,
     readonly ids: IdAllocator,
+    virtual: readonly NamedType[] = [],
   ) {
     this.columns = table.definition.columns.map(({ name, type }) => ids.column(name, type));
     this.rowId = ids.column(ROW_ID, types.UInt64);
-    this.plan = { kind: "scan", inputs: [], table, columns: [...this.columns, this.rowId], filters: [] };
+    const others = virtual.filter(({ name }) => name !== ROW_ID).map(({ name, type }) => ids.column(name, type));
+    this.plan = { kind: "scan", inputs: [], table, columns: [...this.columns, ...others, this.rowId], filters: [] };
+  }
+
+  named(name: string): Column {
+    return present(
+      this.plan.columns.find((column) => column.name === name),
+      `column ${name}`,
+    );
   }
 
   /** The plan's column for the one that has this id in the table. */

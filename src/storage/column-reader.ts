@@ -1,10 +1,10 @@
 import { type Address, arena, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import { valueReader } from "../columns/values.js";
-import type { Value } from "../types/value.js";
 import { changeVector, makeVector, skipRows, type Vector } from "../columns/vector.js";
 import { type DataType, nullable, types } from "../types/data-type.js";
 import { layoutOf, type Range } from "../types/layout.js";
+import type { Value } from "../types/value.js";
 import { type CacheEntry, contentsOf, pin, unpin } from "./column-cache.js";
 import { DictionaryReader } from "./dictionary-reader.js";
 import { decodeChunk, type IntegerForm, narrowestForm } from "./encodings/chunk.js";

@@ -77,7 +77,10 @@ class DiskFile implements File {
   ) {}
 
   static open(path: string, mode: keyof typeof FLAGS): DiskFile {
-    return new DiskFile(path, attempt("open", path, () => fs.openSync(path, FLAGS[mode])));
+    return new DiskFile(
+      path,
+      attempt("open", path, () => fs.openSync(path, FLAGS[mode])),
+    );
   }
 
   size(): number {

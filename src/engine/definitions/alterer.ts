@@ -1,4 +1,10 @@
-import { type ColumnDefinition, isComputed, type KeyDefinition, type StoredSql, type TableDefinition } from "../../catalog/definitions.js";
+import {
+  type ColumnDefinition,
+  isComputed,
+  type KeyDefinition,
+  type StoredSql,
+  type TableDefinition,
+} from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { isServedBySortKey } from "../../catalog/table-shape.js";
 import { fail, type Span } from "../../common/errors.js";
@@ -27,7 +33,16 @@ type CommandOf<Kind> = ast.AlterCommand & Readonly<{ kind: Kind }>;
 /** The commands that change a table's definition. The others change its rows or its name. */
 export type StructureCommand = Exclude<
   ast.AlterCommand,
-  { kind: "update" | "delete" | "partitionCommand" | "renameTable" | "modifyQuery" | "materializeTtl" | "applyDeletedMask" }
+  {
+    kind:
+      | "update"
+      | "delete"
+      | "partitionCommand"
+      | "renameTable"
+      | "modifyQuery"
+      | "materializeTtl"
+      | "applyDeletedMask";
+  }
 >;
 
 const REMOVABLE: Readonly<Record<string, keyof ColumnDefinition>> = {
@@ -43,7 +58,11 @@ const REMOVABLE: Readonly<Record<string, keyof ColumnDefinition>> = {
 function withEachExpression(table: TableDefinition, change: <T extends StoredSql>(stored: T) => T): TableDefinition {
   return {
     ...table,
-    columns: table.columns.map((column) => ({ ...column, default: column.default && change(column.default), ttl: column.ttl && change(column.ttl) })),
+    columns: table.columns.map((column) => ({
+      ...column,
+      default: column.default && change(column.default),
+      ttl: column.ttl && change(column.ttl),
+    })),
     sortKey: table.sortKey.map(change),
     partitionKey: table.partitionKey.map(change),
     sampleKey: table.sampleKey && change(table.sampleKey),
@@ -74,40 +93,54 @@ export class Alterer {
   }
 
   apply(command: StructureCommand): void {
+    const { kind } = command;
+    if (kind === "add") this.add(command);
+    else if (kind === "modifyColumn") this.modifyColumn(command);
+    else if (kind === "renameColumn") this.renameColumn(command);
+    else if (kind === "commentColumn") this.commentColumn(command);
+    else if (!("member" in command)) this.change(this.changesOf(command));
+    else if (command.member === "column") this.changeColumns(command);
+    else this.changeMember(command);
+  }
+
+  private changesOf(
+    command: CommandOf<`modify${"OrderBy" | "SampleBy" | "Ttl" | "Settings" | "Comment"}` | "resetSettings">,
+  ): Partial<TableDefinition> {
     const { definition, context } = this;
     switch (command.kind) {
-      case "add":
-        return this.add(command);
-      case "modifyColumn":
-        return this.modifyColumn(command);
-      case "drop":
-      case "clear":
-      case "materialize":
-        return command.member === "column" ? this.changeColumns(command) : this.changeMember(command);
-      case "renameColumn":
-        return this.renameColumn(command);
-      case "commentColumn":
-        if (this.isSkipped(command.name, command)) return;
-        return this.putColumn({ ...findColumn(command.name, definition), comment: command.comment }, {});
       case "modifyOrderBy":
-        return this.change({ sortKey: defineKey("a sort key", command.key.items, definition.columns, context), primaryKeyLength: undefined });
+        return {
+          sortKey: defineKey("a sort key", command.key.items, definition.columns, context),
+          primaryKeyLength: undefined,
+        };
       case "modifySampleBy":
-        return this.change({ sampleKey: command.key && toStored(command.key, context) });
+        return { sampleKey: command.key && toStored(command.key, context) };
       case "modifyTtl":
-        return this.change({ ttl: defineTtl(command.rules, context) });
+        return { ttl: defineTtl(command.rules, context) };
       case "modifySettings":
-        return this.change(withTableSettings(definition, command.settings, context));
+        return withTableSettings(definition, command.settings, context);
       case "resetSettings": {
-        const kept = Object.entries(definition.settings).filter(([name]) => !command.names.some(({ text }) => text === name));
-        return this.change({ settings: Object.fromEntries(kept) });
+        const isKept = ([name]: [string, string]): boolean => !command.names.some(({ text }) => text === name);
+        return { settings: Object.fromEntries(Object.entries(definition.settings).filter(isKept)) };
       }
       case "modifyComment":
-        return this.change({ comment: command.comment });
+        return { comment: command.comment };
     }
   }
 
+  private commentColumn(command: CommandOf<"commentColumn">): void {
+    const { name, comment } = command;
+    if (!this.isSkipped(name, command)) this.putColumn({ ...findColumn(name, this.definition), comment }, {});
+  }
+
   private isSkipped(name: ast.Name, { ifExists }: Readonly<{ ifExists?: boolean }>): boolean {
-    return Boolean(ifExists) && matchName(name, this.definition.columns.map((column) => column.name)) === undefined;
+    return (
+      Boolean(ifExists) &&
+      matchName(
+        name,
+        this.definition.columns.map((column) => column.name),
+      ) === undefined
+    );
   }
 
   /** Adds a column, or replaces the one with its id. */
@@ -116,7 +149,13 @@ export class Alterer {
     const others = columns.filter(({ id }) => id !== column.id);
     const own = columns.findIndex(({ id }) => id === column.id);
     const before = after && this.columnsNamed(after).at(-1);
-    const place = first ? 0 : before && before.id !== column.id ? others.indexOf(before) + 1 : own < 0 ? others.length : own;
+    const place = first
+      ? 0
+      : before && before.id !== column.id
+        ? others.indexOf(before) + 1
+        : own < 0
+          ? others.length
+          : own;
     this.change({ columns: others.toSpliced(place, 0, column) });
   }
 
@@ -146,7 +185,10 @@ export class Alterer {
   }
 
   /** The one value that a new column has in all the rows so far. If there is none, the parts are written again. */
-  private fillOf({ type, default: initial }: ColumnDefinition, columns: readonly ColumnDefinition[]): Value | undefined {
+  private fillOf(
+    { type, default: initial }: ColumnDefinition,
+    columns: readonly ColumnDefinition[],
+  ): Value | undefined {
     const { context } = this;
     if (!initial && (type.nullable || context.settings.semantics === "clickhouse")) return defaultValue(type);
     const value = initial && cast(analyzeStored(initial, columns, context), type, initial.conventions);
@@ -163,9 +205,12 @@ export class Alterer {
     const { semantics } = context.settings;
     // In the standard a new type says nothing of NULLs.
     const nullable = syntax.nullable ?? (semantics === "standard" && !old.type.nullable ? false : undefined);
-    const type = syntax.type ? declaredType({ type: syntax.type, nullable }, semantics) : withNullable(old.type, syntax.nullable ?? old.type.nullable);
+    const type = syntax.type
+      ? declaredType({ type: syntax.type, nullable }, semantics)
+      : withNullable(old.type, syntax.nullable ?? old.type.nullable);
     const property = remove && (REMOVABLE[remove] ?? unsupported(`REMOVE ${remove}`, span));
-    if (property && old[property] === undefined) fail("BAD_ARGUMENTS", `Column ${old.name} has no ${remove} to remove`, { span });
+    if (property && old[property] === undefined)
+      fail("BAD_ARGUMENTS", `Column ${old.name} has no ${remove} to remove`, { span });
     const column = { ...old, type, ...columnOptions(syntax, context), ...(property && { [property]: undefined }) };
     if (column.default?.mode === "alias" && column.default !== old.default) this.recomputed.add(old.id);
     this.putColumn(column, command);
@@ -178,7 +223,8 @@ export class Alterer {
     if (!isNested && this.isSkipped(name, command)) return;
     if (partition) unsupported(`${kind.toUpperCase()} COLUMN ... IN PARTITION`, span);
     const columns = this.columnsNamed(name);
-    if (kind === "materialize" && !columns[0].default) fail("BAD_ARGUMENTS", `Column ${name.text} has no expression`, { span });
+    if (kind === "materialize" && !columns[0].default)
+      fail("BAD_ARGUMENTS", `Column ${name.text} has no expression`, { span });
     // Every row has its DEFAULT column's value already, and some may have been given one.
     if (kind === "materialize" && !isComputed(columns[0])) return;
     if (kind !== "drop") for (const { id } of columns) this.recomputed.add(id);
@@ -202,10 +248,17 @@ export class Alterer {
   private changeMember({ kind, member, name, ifExists, span }: CommandOf<"drop" | "clear" | "materialize">): void {
     const { indexes, checks } = this.definition;
     if (member !== "index" && member !== "constraint") unsupported(member.toUpperCase(), span);
-    const found = matchName(name, [...indexes, ...(member === "constraint" ? checks : [])].map((each) => each.name));
-    if (found === undefined && !ifExists) fail("BAD_ARGUMENTS", `Table ${this.table.name} has no ${member} ${name.text}`, { span });
+    const found = matchName(
+      name,
+      [...indexes, ...(member === "constraint" ? checks : [])].map((each) => each.name),
+    );
+    if (found === undefined && !ifExists)
+      fail("BAD_ARGUMENTS", `Table ${this.table.name} has no ${member} ${name.text}`, { span });
     if (kind !== "drop") return;
-    this.change({ indexes: indexes.filter((each) => each.name !== found), checks: checks.filter((each) => each.name !== found) });
+    this.change({
+      indexes: indexes.filter((each) => each.name !== found),
+      checks: checks.filter((each) => each.name !== found),
+    });
   }
 
   private renameColumn(command: CommandOf<"renameColumn">): void {
@@ -229,9 +282,12 @@ export class Alterer {
   /** Whether parts of the old definition lack something that the new one promises. */
   private outgrowsParts(altered: TableDefinition): boolean {
     const { definition: old, schema } = this.table;
-    const isRetyped = ({ id, type }: ColumnDefinition): boolean => old.columns.some((each) => each.id === id && !sameType(each.type, type));
+    const isRetyped = ({ id, type }: ColumnDefinition): boolean =>
+      old.columns.some((each) => each.id === id && !sameType(each.type, type));
     const isUnchecked = altered.indexes.some(({ id, unique }) => unique && !old.indexes.some((each) => each.id === id));
-    const isUnbuilt = altered.indexes.some((index) => !isServedBySortKey(index, altered) && !schema.indexes.some(({ id }) => id === index.id));
+    const isUnbuilt = altered.indexes.some(
+      (index) => !isServedBySortKey(index, altered) && !schema.indexes.some(({ id }) => id === index.id),
+    );
     const hasNewCheck = altered.checks.some(({ name }) => !old.checks.some((each) => each.name === name));
     const isResorted = keyText(altered.sortKey) !== keyText(old.sortKey) || altered.granularity !== old.granularity;
     return altered.columns.some(isRetyped) || isUnchecked || isUnbuilt || hasNewCheck || isResorted;
@@ -246,7 +302,8 @@ export class Alterer {
     checkDefinition(definition, span, context);
     checkFolding(definition);
     for (const index of definition.indexes) checkSkipIndex(index, span);
-    const typesOf = ({ partitionKey }: TableDefinition): string => partitionKey.map(({ expression }) => typeName(expression.type)).join();
+    const typesOf = ({ partitionKey }: TableDefinition): string =>
+      partitionKey.map(({ expression }) => typeName(expression.type)).join();
     if (typesOf(definition) !== typesOf(table.definition)) {
       fail("ALTER_OF_COLUMN_IS_FORBIDDEN", "The type of the partition key cannot change", { span });
     }

@@ -17,7 +17,8 @@ export function checkColumnNames(columns: readonly NamedType[], span: Span): voi
   const seen = new Set<string>();
   for (const { name } of columns) {
     if (seen.has(name)) fail("DUPLICATE_COLUMN", `The table would have two columns named ${name}`, { span });
-    if (name === ROW_ID) fail("ILLEGAL_COLUMN", `The name ${ROW_ID} is reserved`, { span, hint: "give the column an alias" });
+    if (name === ROW_ID)
+      fail("ILLEGAL_COLUMN", `The name ${ROW_ID} is reserved`, { span, hint: "give the column an alias" });
     seen.add(name);
   }
 }
@@ -27,7 +28,9 @@ export function checkDefaults(columns: readonly ColumnDefinition[], context: Sta
   inDependencyOrder(
     columns.flatMap((column) => {
       const { default: initial, type } = column;
-      return initial ? { column, expression: cast(analyzeStored(initial, columns, context), type, initial.conventions) } : [];
+      return initial
+        ? { column, expression: cast(analyzeStored(initial, columns, context), type, initial.conventions) }
+        : [];
     }),
   );
 }
@@ -63,10 +66,13 @@ export function defineColumns(
   const { semantics, data_type_default_nullable: nullableByDefault } = context.settings;
   const environment = environmentOf(context, context);
   const columnTypes = syntax.map(
-    ({ type, nullable }) => type && declaredType({ type, nullable: nullable ?? (nullableByDefault || undefined) }, semantics),
+    ({ type, nullable }) =>
+      type && declaredType({ type, nullable: nullable ?? (nullableByDefault || undefined) }, semantics),
   );
   const typed = (): Column[] =>
-    syntax.flatMap(({ name }, i) => (columnTypes[i] ? [{ id: firstId + i, name: name.text, type: columnTypes[i] }] : []));
+    syntax.flatMap(({ name }, i) =>
+      columnTypes[i] ? [{ id: firstId + i, name: name.text, type: columnTypes[i] }] : [],
+    );
 
   for (const [i, column] of syntax.entries()) {
     if (columnTypes[i]) continue;

@@ -25,7 +25,8 @@ export function defineKey(
   return items.map(({ expression: syntax, descending, nulls, collation, span }) => {
     if (nulls === "first" || collation) unsupported(`NULLS FIRST or COLLATE in ${what}`, span);
     const expression = analyzeExpression(syntax, columns, environmentOf(context, context));
-    if (!isDeterministic(expression)) fail("BAD_ARGUMENTS", `Only deterministic functions can stand in ${what}`, { span });
+    if (!isDeterministic(expression))
+      fail("BAD_ARGUMENTS", `Only deterministic functions can stand in ${what}`, { span });
     if (columnsOf(expression).size === 0) fail("ILLEGAL_COLUMN", `A constant cannot stand in ${what}`, { span });
     if (expression.type.kind === "AggregateFunction") {
       fail("DATA_TYPE_CANNOT_BE_USED_IN_KEY", `The state of an aggregate cannot stand in ${what}`, { span });
@@ -57,9 +58,13 @@ function nameFor(given: ast.Name | undefined, otherwise: string, table: TableDef
   return fail("ILLEGAL_COLUMN", `Table ${table.name} already has an index or a constraint named ${given.text}`, given);
 }
 
-function indexKindOf({ type, span }: IndexSyntax, context: StatementContext): Pick<IndexDefinition, "type" | "parameters"> {
+function indexKindOf(
+  { type, span }: IndexSyntax,
+  context: StatementContext,
+): Pick<IndexDefinition, "type" | "parameters"> {
   if (!type) return { type: "sorted", parameters: [] };
-  const given = (): number[] => type.args.map((arg) => Number(analyzeConstant(arg, context.environmentWith({ semantics: "clickhouse" })).value));
+  const given = (): number[] =>
+    type.args.map((arg) => Number(analyzeConstant(arg, context.environmentWith({ semantics: "clickhouse" })).value));
   return skipIndexType(type.name, given, span);
 }
 
@@ -71,7 +76,11 @@ export function withIndex(table: TableDefinition, syntax: IndexSyntax, context: 
   }
   if (unique && syntax.type) fail("BAD_ARGUMENTS", "Only a sorted index can be unique", { span });
   if (granularity < 1) fail("BAD_ARGUMENTS", "GRANULARITY must be at least 1", { span });
-  const required = new Set(isPrimary ? defineKey("a key", syntax.keys, table.columns, context).flatMap(({ expression }) => [...columnsOf(expression)]) : []);
+  const required = new Set(
+    isPrimary
+      ? defineKey("a key", syntax.keys, table.columns, context).flatMap(({ expression }) => [...columnsOf(expression)])
+      : [],
+  );
   const columns = table.columns.map((column) =>
     required.has(column.id) ? { ...column, type: withNullable(column.type, false) } : column,
   );
@@ -111,7 +120,8 @@ export function withElement(
     }
     case "check": {
       const { type } = analyzeExpression(element.condition, table.columns, environmentOf(context, context));
-      if (type.kind !== "Bool" && type.kind !== "Int") fail("ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER", "A constraint must be a condition", { span });
+      if (type.kind !== "Bool" && type.kind !== "Int")
+        fail("ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER", "A constraint must be a condition", { span });
       // ASSUME only allows the optimizer to rely on a condition.
       if (element.assumed) return table;
       const name = nameFor(element.name, `${table.name}_check`, table);

@@ -24,7 +24,11 @@ import { analyzeStored, toStored, unsupported } from "./stored-sql.js";
 const TUNING_SETTING =
   /index_granularity_|_index_granularity|_granularity(_parts)?$|_(wide|compact|full)_part|serialization|vertical_merge|compress|_to_merge_|^merge_|^allow_(nullable_key|suspicious_|floating_point_)|^parts_to_|_parts_to_throw|^old_parts_|^remove_empty_parts|^enable_block_|^auto_statistics|^add_minmax_index|^write_|_file_name_|^max_suspicious_|^ttl_only_drop|^prewarm_|^optimize_row_order|^persistent$/;
 
-export function withTableSettings(table: TableDefinition, clause: readonly ast.Setting[], context: StatementContext): TableDefinition {
+export function withTableSettings(
+  table: TableDefinition,
+  clause: readonly ast.Setting[],
+  context: StatementContext,
+): TableDefinition {
   const isOwn = ({ name }: ast.Setting): boolean => name === "index_granularity" || TUNING_SETTING.test(name);
   context.applySettings(clause.filter((setting) => !isOwn(setting)));
   const own = clause.filter(isOwn);
@@ -50,10 +54,12 @@ export function checkDefinition(table: TableDefinition, span: Span, context: Sta
   checkDefaults(columns, context);
   for (const { type } of columns) checkMergedType(type);
   const conditions = ttl.flatMap(({ where, conventions }) => (where ? { sql: where, conventions } : []));
-  for (const stored of [...checks, ...conditions, ...(sampleKey ? [sampleKey] : [])]) analyzeStored(stored, columns, context);
+  for (const stored of [...checks, ...conditions, ...(sampleKey ? [sampleKey] : [])])
+    analyzeStored(stored, columns, context);
   for (const rule of [...ttl, ...columns.flatMap((column) => column.ttl ?? [])]) {
     const { type } = analyzeStored(rule, columns, context);
-    if (!isDate(type) && !isTimestamp(type)) fail("BAD_TTL_EXPRESSION", `TTL ${rule.sql} is not a date or a timestamp`, { span });
+    if (!isDate(type) && !isTimestamp(type))
+      fail("BAD_TTL_EXPRESSION", `TTL ${rule.sql} is not a date or a timestamp`, { span });
   }
 }
 
@@ -62,23 +68,36 @@ export type TableSyntax = Pick<ast.CreateTable, "elements" | "storage" | "tempor
 /** What else a table can take its columns from: `AS other`, and `AS SELECT`. */
 export type ColumnSources = Readonly<{ model?: TableDefinition; queried?: readonly NamedType[] }>;
 
-function columnsOf({ elements }: TableSyntax, { model, queried }: ColumnSources, context: StatementContext): readonly Omit<ColumnDefinition, "id">[] {
+function columnsOf(
+  { elements }: TableSyntax,
+  { model, queried }: ColumnSources,
+  context: StatementContext,
+): readonly Omit<ColumnDefinition, "id">[] {
   const declared = elements?.filter((element) => element.kind === "column");
-  const isNamesOnly = declared?.length === queried?.length && declared?.every((column) => !column.type && !column.default);
+  const isNamesOnly =
+    declared?.length === queried?.length && declared?.every((column) => !column.type && !column.default);
   if (declared && !isNamesOnly) return defineColumns(declared, context);
   if (model) return model.columns.map((column) => ({ ...column, fill: undefined }));
-  return queried?.map(({ name, type }, i) => ({ name: declared?.[i].name.text ?? name, type: storableType(type) })) ?? [];
+  return (
+    queried?.map(({ name, type }, i) => ({ name: declared?.[i].name.text ?? name, type: storableType(type) })) ?? []
+  );
 }
 
 /** A primary key that is only an index must begin the sort key. Any primary key stands in for a missing one. */
-function withKeys(table: TableDefinition, { elements = [], storage }: TableSyntax, context: StatementContext): TableDefinition {
+function withKeys(
+  table: TableDefinition,
+  { elements = [], storage }: TableSyntax,
+  context: StatementContext,
+): TableDefinition {
   const { orderBy, primaryKey, partitionBy, sampleBy, ttl = [] } = storage;
   const isEnforced = context.settings.semantics === "standard";
   const others = elements.flatMap((element) => (element.kind === "column" ? constraintsOn(element) : [element]));
   const listed = others.flatMap((element) => (element.kind === "primaryKey" ? keyItems(element.key) : []));
   const primary = primaryKey ? keyItems(primaryKey) : isEnforced ? [] : listed;
   const items = orderBy?.items ?? (primaryKey ? primary : listed);
-  const stray = primary.find(({ expression }, i) => !items[i] || printExpression(items[i].expression) !== printExpression(expression));
+  const stray = primary.find(
+    ({ expression }, i) => !items[i] || printExpression(items[i].expression) !== printExpression(expression),
+  );
   if (stray) fail("BAD_ARGUMENTS", "The primary key must be a prefix of the sort key", { span: stray.span });
   // A primary key makes its columns NOT NULL, which the types of the other keys must know.
   const isPrimary = ({ kind }: ast.TableElement): boolean => kind === "primaryKey";
@@ -110,14 +129,21 @@ export async function defineTable(
   const engine = findTableEngine(storage.engine ?? { name: "MergeTree", span });
   const { orderBy, primaryKey, partitionBy, sampleBy, ttl } = storage;
   if (!engine.hasKeys && (orderBy ?? primaryKey ?? partitionBy ?? sampleBy ?? ttl)) {
-    fail("BAD_ARGUMENTS", `The engine ${engine.name} takes no ORDER BY, PRIMARY KEY, PARTITION BY, SAMPLE BY or TTL`, { span });
+    fail("BAD_ARGUMENTS", `The engine ${engine.name} takes no ORDER BY, PRIMARY KEY, PARTITION BY, SAMPLE BY or TTL`, {
+      span,
+    });
   }
-  const head = { engine: { name: engine.name }, storage: engine.storage, granularity: context.settings.index_granularity };
+  const head = {
+    engine: { name: engine.name },
+    storage: engine.storage,
+    granularity: context.settings.index_granularity,
+  };
   const plain = plainDefinition({ ...name, ...head, temporary, comment }, columnsOf(syntax, sources, context));
   checkColumnNames(plain.columns, span);
   const keyed = withKeys(withTableSettings(plain, settings, context), syntax, context);
   const args = storage.engine?.args ?? [];
-  if (!engine.define && args.length > 0) fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `The engine ${engine.name} takes no arguments`, { span });
+  if (!engine.define && args.length > 0)
+    fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `The engine ${engine.name} takes no arguments`, { span });
   const table = (await engine.define?.(keyed, args, context)) ?? keyed;
   checkDefinition(table, span, context);
   return table;

@@ -41,7 +41,9 @@ export const creationOf = ({ record }: StoredTable): Change => ({ kind: "setTabl
 /** `AS numbers(10)` takes the function's rows, and `AS` a view or a system table its columns alone. */
 function queryOf({ query, like, span }: ast.CreateTable, hasModel: boolean): ast.Query | undefined {
   if (query || !like || hasModel) return query;
-  return selectAllFrom(like.kind === "call" ? { kind: "tableFunction", call: like, span } : { kind: "table", table: like, span });
+  return selectAllFrom(
+    like.kind === "call" ? { kind: "tableFunction", call: like, span } : { kind: "table", table: like, span },
+  );
 }
 
 export const createTable: Handler<"createTable"> = async (statement, context) => {
@@ -51,9 +53,16 @@ export const createTable: Handler<"createTable"> = async (statement, context) =>
   const model = like?.kind === "tableName" ? lookUpStored(like, context)?.definition : undefined;
   const syntax = queryOf(statement, model !== undefined);
   const query = syntax && (await lower(syntax, context));
-  const definition = await defineTable(creation.place, statement, { model, queried: query?.tree.root.columns }, context);
+  const definition = await defineTable(
+    creation.place,
+    statement,
+    { model, queried: query?.tree.root.columns },
+    context,
+  );
   const table = context.catalog.newTable(definition);
   const earlier = [...creation.clearing, creationOf(table)];
   if (!query || empty || (!statement.query && like?.kind !== "call")) return context.commit(earlier);
-  await Insertion.atomically(table, context, { earlier }, (insertion) => insertQuery(query, insertableColumns(definition), insertion));
+  await Insertion.atomically(table, context, { earlier }, (insertion) =>
+    insertQuery(query, insertableColumns(definition), insertion),
+  );
 };

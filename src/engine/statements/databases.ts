@@ -13,7 +13,8 @@ import { renaming } from "./rename.js";
 const PLAIN_ENGINES = ["atomic", "ordinary", "memory"];
 
 function checkFree({ text, span }: ast.Name, context: StatementContext): void {
-  if (databaseNames(context).includes(text)) fail("DATABASE_ALREADY_EXISTS", `Database ${text} already exists`, { span });
+  if (databaseNames(context).includes(text))
+    fail("DATABASE_ALREADY_EXISTS", `Database ${text} already exists`, { span });
 }
 
 export const createDatabase: Handler<"createDatabase"> = ({ name, ifNotExists, engine, comment }, context) => {

@@ -29,8 +29,18 @@ export async function columnsOfItem(
 }
 
 export const describe: Handler<"describe"> = async ({ subject }, context) => {
-  const rows = (await columnsOfItem(subject, context)).map(({ name, type, default: initial, comment = "", codec = "", ttl }) => {
-    return [name, typeName(type), initial?.mode.toUpperCase() ?? "", initial?.sql ?? "", comment, codec, ttl?.sql ?? ""];
-  });
+  const rows = (await columnsOfItem(subject, context)).map(
+    ({ name, type, default: initial, comment = "", codec = "", ttl }) => {
+      return [
+        name,
+        typeName(type),
+        initial?.mode.toUpperCase() ?? "",
+        initial?.sql ?? "",
+        comment,
+        codec,
+        ttl?.sql ?? "",
+      ];
+    },
+  );
   return resultOf(COLUMNS, rows, context);
 };

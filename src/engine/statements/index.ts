@@ -8,6 +8,7 @@ import { writeFile } from "../files/outfile.js";
 import { runQuery } from "../planning.js";
 import type { Handler, Result } from "../result.js";
 import { createFunction } from "../user-functions.js";
+import { alter } from "./alter.js";
 import { createTable } from "./create-table.js";
 import { createView } from "./create-view.js";
 import { createDatabase } from "./databases.js";
@@ -17,9 +18,11 @@ import { explain } from "./explain.js";
 import { createIndex } from "./indexes.js";
 import { insert } from "./insert.js";
 import { updateOrDelete } from "./mutate.js";
+import { optimize } from "./optimize.js";
 import { killQuery, showProcesslist } from "./processes.js";
 import { rename } from "./rename.js";
 import { set, use } from "./set.js";
+import { system } from "./system.js";
 import { begin, commit, rollback } from "./transactions.js";
 
 /** A handler whose code is loaded when it is first needed. */
@@ -34,7 +37,10 @@ const access = () => import("../access/handlers.js");
 
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   createHypotheticalOrder,
+  alter,
   attach,
+  optimize,
+  system,
   begin,
   commit,
   createDatabase,

@@ -12,7 +12,10 @@ import type { Handler } from "../result.js";
 import { alterTable, lockForAltering } from "../writes/rewrite.js";
 
 const indexNamed = (name: ast.Name, { indexes }: TableDefinition): string | undefined =>
-  matchName(name, indexes.map((index) => index.name));
+  matchName(
+    name,
+    indexes.map((index) => index.name),
+  );
 
 async function redefine(
   found: StoredTable,
@@ -46,7 +49,8 @@ export async function dropIndex({ names, on, ifExists, span }: ast.Drop, context
   const owners = candidates.filter(({ definition }) => indexNamed(name, definition));
   if (owners.length === 0 && ifExists) return;
   if (owners.length === 0) fail("BAD_ARGUMENTS", `There is no index ${name.text}`, { span: name.span });
-  if (owners.length > 1) fail("BAD_ARGUMENTS", `Several tables have an index ${name.text}`, { span, hint: "add ON and the table" });
+  if (owners.length > 1)
+    fail("BAD_ARGUMENTS", `Several tables have an index ${name.text}`, { span, hint: "add ON and the table" });
   const remove = (table: TableDefinition): TableDefinition => {
     return { ...table, indexes: table.indexes.filter((index) => index.name !== indexNamed(name, table)) };
   };

@@ -1,5 +1,4 @@
 /** UPDATE and DELETE: a query finds the rows by their ids, which are marked deleted. UPDATE adds their new versions. */
-import type { Change } from "../../catalog/changes.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { ROW_ID } from "../../catalog/table.js";
 import type * as ast from "../../sql/ast.js";
@@ -9,7 +8,7 @@ import { fitToTable, updatedColumns, withColumnNamed } from "../insert-columns.j
 import { findTableWithRows } from "../names.js";
 import { lower } from "../planning.js";
 import type { Handler } from "../result.js";
-import { type PlannedRows, runWrite } from "../writes/run-write.js";
+import { changeRows, type PlannedRows } from "../writes/run-write.js";
 import { partitionIdOf } from "./partitions.js";
 
 export type Mutation = Pick<ast.Delete, "table" | "alias" | "partition" | "where" | "span"> &
@@ -28,7 +27,11 @@ function conditionOf(mutation: Mutation, table: StoredTable, context: StatementC
 }
 
 /** Gives the new versions of the rows, if it is an UPDATE, and then their ids. */
-export async function planMutation(mutation: Mutation, table: StoredTable, context: StatementContext): Promise<PlannedRows> {
+export async function planMutation(
+  mutation: Mutation,
+  table: StoredTable,
+  context: StatementContext,
+): Promise<PlannedRows> {
   const { alias, assignments, from, span } = mutation;
   const updates = assignments ? updatedColumns(assignments, table.definition, context) : [];
   const rowId = columnOf(ROW_ID, mutation);
@@ -54,15 +57,11 @@ export async function planMutation(mutation: Mutation, table: StoredTable, conte
 export async function mutate(mutation: Mutation, context: StatementContext): Promise<void> {
   const table = findTableWithRows(mutation.table, context);
   context.beginWrite(table.definition);
-  const into = mutation.assignments && table;
-  const { parts, deleted } = await planMutation(mutation, table, context)
-    .then((rows) => runWrite(rows, { into, deletesFrom: table, checks: true }, context))
-    .catch((error) => Promise.reject(withColumnNamed(error, table.definition)));
-  if (deleted.size === 0) return;
-  const changes: Change[] = [{ kind: "delete", table: table.record, rows: deleted }];
-  if (into) changes.push({ kind: "append", table: table.record, parts });
-  await context.commit(changes);
-  for (const { count } of deleted.values()) context.rowsWritten += count;
+  try {
+    await changeRows(await planMutation(mutation, table, context), table, mutation.assignments !== undefined, context);
+  } catch (error) {
+    throw withColumnNamed(error, table.definition);
+  }
 }
 
 export const updateOrDelete: Handler<"update" | "delete"> = mutate;

@@ -14,7 +14,11 @@ export type TableEngine = Readonly<{
   /** Tables of this engine are made by a statement of their own, such as CREATE VIEW. */
   createdBy?: string;
   /** Checks the engine's arguments and puts what it needs of them into the definition. Without it, it takes none. */
-  define?(table: TableDefinition, args: readonly ast.Expression[], context: StatementContext): TableDefinition | Promise<TableDefinition>;
+  define?(
+    table: TableDefinition,
+    args: readonly ast.Expression[],
+    context: StatementContext,
+  ): TableDefinition | Promise<TableDefinition>;
   /** What reading the table gives, if not its parts. Give the same object each time if plans may be kept. */
   open?(table: StoredTable, context: StatementContext): Relation;
 }>;

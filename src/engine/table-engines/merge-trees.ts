@@ -11,14 +11,25 @@ type Requirement = Readonly<{ wanted: string; fits(column: ColumnDefinition): bo
 
 const isWord = ({ type }: ColumnDefinition): boolean => layoutOf(type).kind === "integer" && layoutOf(type).width <= 8;
 const VERSION: Requirement = { wanted: "an integer of up to 64 bits, a date or a timestamp", fits: isWord };
-const FLAG: Requirement = { wanted: "an integer or a Bool", fits: ({ type }) => type.kind === "Int" || type.kind === "Bool" };
+const FLAG: Requirement = {
+  wanted: "an integer or a Bool",
+  fits: ({ type }) => type.kind === "Int" || type.kind === "Bool",
+};
 const SIGN: Requirement = { wanted: "a signed integer", fits: ({ type }) => type.kind === "Int" && type.signed };
 const SUMMAND: Requirement = { wanted: "a number", fits: ({ type }) => isNumber(type) };
 
 /** Each role that a column has in a folding, with what it asks of the column. */
 export function foldingRoles(folding: Folding | undefined): [id: number | undefined, Requirement][] {
-  if (folding?.kind === "replacing") return [[folding.version, VERSION], [folding.isDeleted, FLAG]];
-  if (folding?.kind === "collapsing") return [[folding.sign, SIGN], [folding.version, VERSION]];
+  if (folding?.kind === "replacing")
+    return [
+      [folding.version, VERSION],
+      [folding.isDeleted, FLAG],
+    ];
+  if (folding?.kind === "collapsing")
+    return [
+      [folding.sign, SIGN],
+      [folding.version, VERSION],
+    ];
   return folding?.kind === "summing" ? (folding.columns?.map((id) => [id, SUMMAND]) ?? []) : [];
 }
 
@@ -61,10 +72,23 @@ export const mergeTreeEngines: readonly TableEngine[] = [
   foldingEngine("ReplacingMergeTree", "Keeps the latest row of each sort key.", [0, 2], (version, isDeleted) => {
     return { kind: "replacing", version: version?.[0], isDeleted: isDeleted?.[0] };
   }),
-  foldingEngine("SummingMergeTree", "Adds up the numbers of each sort key.", [0, 1], (columns) => ({ kind: "summing", columns })),
-  foldingEngine("AggregatingMergeTree", "Merges the aggregate states of each sort key.", [0, 0], () => ({ kind: "aggregating" })),
-  foldingEngine("CollapsingMergeTree", "A row of sign -1 cancels the one before it.", [1, 1], ([sign]) => ({ kind: "collapsing", sign })),
-  foldingEngine("VersionedCollapsingMergeTree", "A row of sign -1 cancels one of the same version.", [2, 2], ([sign], [version]) => {
-    return { kind: "collapsing", sign, version };
-  }),
+  foldingEngine("SummingMergeTree", "Adds up the numbers of each sort key.", [0, 1], (columns) => ({
+    kind: "summing",
+    columns,
+  })),
+  foldingEngine("AggregatingMergeTree", "Merges the aggregate states of each sort key.", [0, 0], () => ({
+    kind: "aggregating",
+  })),
+  foldingEngine("CollapsingMergeTree", "A row of sign -1 cancels the one before it.", [1, 1], ([sign]) => ({
+    kind: "collapsing",
+    sign,
+  })),
+  foldingEngine(
+    "VersionedCollapsingMergeTree",
+    "A row of sign -1 cancels one of the same version.",
+    [2, 2],
+    ([sign], [version]) => {
+      return { kind: "collapsing", sign, version };
+    },
+  ),
 ];

@@ -23,7 +23,10 @@ type Resolution = Readonly<{ parts: readonly TablePart[]; changes: Change[]; row
 
 /** A table with the same columns that takes any rows, and keeps them in the order in which they came. */
 export function unsortedTwinOf({ record, definition }: StoredTable, { catalog }: StatementContext): StoredTable {
-  return catalog.tableOf({ ...record, definition: { ...definition, sortKey: [], partitionKey: [], indexes: [], checks: [] } });
+  return catalog.tableOf({
+    ...record,
+    definition: { ...definition, sortKey: [], partitionKey: [], indexes: [], checks: [] },
+  });
 }
 
 function arbitersOf(table: StoredTable, named: readonly ast.Name[] | undefined): readonly IndexDefinition[] {
@@ -31,7 +34,8 @@ function arbitersOf(table: StoredTable, named: readonly ast.Name[] | undefined):
   if (!named) return uniqueIndexes;
   const wanted = new Set(named.map((name) => findTargetColumn(name, table.definition).id));
   const isWanted = ({ keys }: IndexDefinition): boolean =>
-    keys.length === wanted.size && keys.every(({ expression }) => expression.kind === "column" && wanted.has(expression.id));
+    keys.length === wanted.size &&
+    keys.every(({ expression }) => expression.kind === "column" && wanted.has(expression.id));
   const list = named.map(({ text }) => text).join(", ");
   const message = `No primary or unique key of ${table.name} has exactly the columns (${list})`;
   return [uniqueIndexes.find(isWanted) ?? fail("BAD_ARGUMENTS", message, { span: named[0].span })];
@@ -60,7 +64,10 @@ class Resolver {
   }
 
   private readonly withoutConflict = (): Rows =>
-    this.arbiters.reduce((rows, index) => joinedOn(index, "anti", rows, this.rowsOf(this.table)), this.rowsOf(this.offered));
+    this.arbiters.reduce(
+      (rows, index) => joinedOn(index, "anti", rows, this.rowsOf(this.table)),
+      this.rowsOf(this.offered),
+    );
 
   /** Of the rows that share a key, keeps the first (`min`) or the last (`max`). */
   private oneOfEach(source: () => Rows, which: "min" | "max"): () => Rows {
@@ -74,7 +81,10 @@ class Resolver {
         kind: "join",
         type: "anti",
         inputs: [plan, { kind: "aggregate", inputs: [rivals.plan], keys, calls: [winner] }],
-        keys: keysEqual(scan.keys(index.keys), keys.map(({ column }) => passThrough(column))),
+        keys: keysEqual(
+          scan.keys(index.keys),
+          keys.map(({ column }) => passThrough(column)),
+        ),
         condition: call("notEquals", [reference(scan.rowId), reference(winner.column)], conventions),
       };
       return { scan, plan: anti };
@@ -99,7 +109,12 @@ class Resolver {
     if (losers.length > 0) {
       const inputs = losers.map(({ plan }) => plan);
       const { name, type } = losers[0].scan.rowId;
-      const plan: Plan = { kind: "unionAll", inputs, columns: [ids.column(name, type)], sources: losers.map(({ scan }) => [scan.rowId.id]) };
+      const plan: Plan = {
+        kind: "unionAll",
+        inputs,
+        columns: [ids.column(name, type)],
+        sources: losers.map(({ scan }) => [scan.rowId.id]),
+      };
       const { deleted } = await runWrite({ plan, ids }, { deletesFrom: table }, context);
       changes.push({ kind: "delete", table: table.record, rows: deleted });
     }
@@ -109,7 +124,8 @@ class Resolver {
   async update(assignments: readonly ast.Assignment[], where: ast.Expression | undefined): Promise<Resolution> {
     const { table, ids, context } = this;
     const [existing, excluded] = [this.rowsOf(table), this.rowsOf(this.offered)];
-    const analyze = (syntax: ast.Expression): Expression => analyzeOverBoth(syntax, existing.scan, excluded.scan, context);
+    const analyze = (syntax: ast.Expression): Expression =>
+      analyzeOverBoth(syntax, existing.scan, excluded.scan, context);
     const pairs = joinedOn(this.arbiters[0], "inner", existing, excluded).plan;
     const updates = updatedColumns(assignments, table.definition, context).map(({ target, syntax }) => {
       const expression = syntax ? analyze(syntax) : reference(existing.scan.column(target.id));
@@ -120,7 +136,11 @@ class Resolver {
     const values: Plan = { kind: "project", inputs: [where ? filtered(pairs, analyze(where)) : pairs], items };
     const given = updates.map(({ target, column }) => ({ target, value: column }));
     const plan = fitToTable({ plan: values, ids, given }, table.definition, context, [rowId]);
-    const { parts, deleted } = await runWrite({ plan, ids }, { into: table, deletesFrom: table, checks: true }, context);
+    const { parts, deleted } = await runWrite(
+      { plan, ids },
+      { into: table, deletesFrom: table, checks: true },
+      context,
+    );
     const changes: Change[] = [
       { kind: "delete", table: table.record, rows: deleted },
       { kind: "append", table: table.record, parts },
@@ -131,11 +151,20 @@ class Resolver {
 }
 
 /** A bare name is the column of the table's row, and `excluded.name` that of the row which was offered. */
-function analyzeOverBoth(syntax: ast.Expression, existing: StoredScan, excluded: StoredScan, context: StatementContext): Expression {
+function analyzeOverBoth(
+  syntax: ast.Expression,
+  existing: StoredScan,
+  excluded: StoredScan,
+  context: StatementContext,
+): Expression {
   const qualified = (name: string): string => `excluded.${name}`;
-  const columns: Column[] = [...existing.columns, ...excluded.columns.map((column) => ({ ...column, name: qualified(column.name) }))];
+  const columns: Column[] = [
+    ...existing.columns,
+    ...excluded.columns.map((column) => ({ ...column, name: qualified(column.name) })),
+  ];
   const flattened = withIdentifiers(syntax, ([first, second, ...rest]) => {
-    if (second && first.text.toLowerCase() === "excluded") return [{ ...second, text: qualified(second.text) }, ...rest];
+    if (second && first.text.toLowerCase() === "excluded")
+      return [{ ...second, text: qualified(second.text) }, ...rest];
     return second && first.text === existing.table.definition.name ? [second, ...rest] : undefined;
   });
   return analyzeExpression(flattened, columns, context);

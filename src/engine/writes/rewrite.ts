@@ -66,13 +66,18 @@ export async function alterTable(table: StoredTable, alteration: Alteration, con
   if (!rewrites) return context.commit(changes);
   try {
     // The last recent rows of a partition may still grow.
-    const early = byPartition(table.parts).flatMap((group) => (isRecent(group[group.length - 1]) ? group.slice(0, -1) : group));
+    const early = byPartition(table.parts).flatMap((group) =>
+      isRecent(group[group.length - 1]) ? group.slice(0, -1) : group,
+    );
     const added = await rewriteParts(table, early, altered, alteration, context);
     await context.writes.lock([id], "all");
     const latest = present(context.snapshot.tablesById.get(id), "table to alter");
     const late = latest.parts.filter((part) => !early.includes(part));
     added.push(...(await rewriteParts(latest, late, altered, alteration, context)));
-    await context.commit([...changes, { kind: "replace", table: altered.record, removed: latest.parts, added, whole: true }]);
+    await context.commit([
+      ...changes,
+      { kind: "replace", table: altered.record, removed: latest.parts, added, whole: true },
+    ]);
   } catch (error) {
     throw withColumnNamed(error, definition);
   }

@@ -43,7 +43,11 @@ function checksOf({ definition }: StoredTable, context: StatementContext): Check
 }
 
 /** Runs a plan into parts, which the statement stages. Nothing is in a table until they are committed. */
-export async function runWrite({ plan, ids }: PlannedRows, options: WriteOptions, context: StatementContext): Promise<WriteResult> {
+export async function runWrite(
+  { plan, ids }: PlannedRows,
+  options: WriteOptions,
+  context: StatementContext,
+): Promise<WriteResult> {
   const { into, deletesFrom, isRewrite = false, hasOrigins = false } = options;
   const { staging } = context.writes;
   const settings: Settings = isRewrite ? { ...context.settings, max_threads: 1 } : context.settings;
@@ -59,6 +63,28 @@ export async function runWrite({ plan, ids }: PlannedRows, options: WriteOptions
   const output = writeInto(pipe, target, deletesFrom?.openParts);
   const { written, deleted } = await context.execution.run(builder.pipeline(), output);
   const parts = staging.partsOf(written, target?.place);
-  const origins = new Map(written.flatMap((each, i) => ("origins" in each && each.origins ? [[parts[i].id, each.origins]] : [])));
+  const origins = new Map(
+    written.flatMap((each, i) => ("origins" in each && each.origins ? [[parts[i].id, each.origins]] : [])),
+  );
   return { parts, deleted, origins };
+}
+
+/** Deletes the rows whose ids the plan ends in, and with `updates` adds its other columns as their new versions. */
+export async function changeRows(
+  rows: PlannedRows,
+  table: StoredTable,
+  updates: boolean,
+  context: StatementContext,
+): Promise<void> {
+  const { parts, deleted } = await runWrite(
+    rows,
+    { into: updates ? table : undefined, deletesFrom: table, checks: true },
+    context,
+  );
+  if (deleted.size === 0) return;
+  await context.commit([
+    { kind: "delete", table: table.record, rows: deleted },
+    { kind: "append", table: table.record, parts },
+  ]);
+  for (const { count } of deleted.values()) context.rowsWritten += count;
 }

@@ -64,14 +64,15 @@ export class StatementWrites {
         await this.lock([...new Set(changes.flatMap((change) => tableIdOf(change) ?? []))], "all");
         const trial = new Transaction(context.catalog);
         try {
- await verifyUniqueKeys(trial.tryOut(changes).state, unverified, context);
-} finally {
-trial.end();
-}
+          await verifyUniqueKeys(trial.tryOut(changes).state, unverified, context);
+        } finally {
+          trial.end();
+        }
       }
       await context.catalog.commit(changes, this);
     } catch (error) {
-      if (error instanceof GlasshouseError && error.codeName === "SERIALIZATION_ERROR") this.contended = lockIdsOf(changes);
+      if (error instanceof GlasshouseError && error.codeName === "SERIALIZATION_ERROR")
+        this.contended = lockIdsOf(changes);
       throw error;
     }
   }

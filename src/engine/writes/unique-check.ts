@@ -52,11 +52,25 @@ function repeatedKey(table: StoredTable, index: IndexDefinition, context: Statem
     call("greater", [reference(count.column), constant(types.UInt8, 1)], conventions),
     ...keys.map(({ column }) => call("isNotNull", [reference(column)], conventions)),
   ];
-  const groups = filtered({ kind: "aggregate", inputs: [scan.plan], keys, calls: [count] }, allOf(conditions, conventions));
-  return firstRow(picked(groups, keys.map(({ column }) => column)), ids, context);
+  const groups = filtered(
+    { kind: "aggregate", inputs: [scan.plan], keys, calls: [count] },
+    allOf(conditions, conventions),
+  );
+  return firstRow(
+    picked(
+      groups,
+      keys.map(({ column }) => column),
+    ),
+    ids,
+    context,
+  );
 }
 
-function sharedKey(tables: readonly StoredTable[], index: IndexDefinition, context: StatementContext): Promise<Row | undefined> {
+function sharedKey(
+  tables: readonly StoredTable[],
+  index: IndexDefinition,
+  context: StatementContext,
+): Promise<Row | undefined> {
   const ids = new IdAllocator();
   const [left, right] = tables.map((table) => new StoredScan(table, ids));
   const items = left.keys(index.keys);

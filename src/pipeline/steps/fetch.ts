@@ -1,9 +1,9 @@
 import { fetchRows, rowIdsOf } from "../../catalog/fetch-rows.js";
 import type { MergeTreeFetch } from "../../catalog/merge-tree-reader.js";
-import { LazyMemory } from "../../storage/column-reader.js";
 import { present } from "../../common/errors.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { FetchStep } from "../../planner/plan.js";
+import { LazyMemory } from "../../storage/column-reader.js";
 import type { DataType } from "../../types/data-type.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 import { defineProcessor } from "../processor.js";

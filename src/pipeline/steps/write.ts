@@ -89,7 +89,10 @@ class MergeTreeSink extends Terminal<LaneOutput> {
   }
 }
 
-const mergeTreeSink = defineProcessor("MergeTreeSink", (config: SinkConfig, context) => new MergeTreeSink(config, context));
+const mergeTreeSink = defineProcessor(
+  "MergeTreeSink",
+  (config: SinkConfig, context) => new MergeTreeSink(config, context),
+);
 
 /** `deleted` is by the id of a part. */
 export type Written = Readonly<{ written: readonly WrittenRows[]; deleted: ReadonlyMap<number, RowSet> }>;
@@ -105,7 +108,11 @@ function asMembersCount({ origins }: OpenPart, rows: RowSet): RowSet {
  * Ends a pipe in new parts, in rows to delete, or in both. Its columns are the target's, in order and type, and then
  * the ids of the rows to delete. Nothing of it is in the table until it is committed.
  */
-export function writeInto(pipe: Pipe, target: WriteTarget | undefined, deletesFrom?: readonly OpenPart[]): Deferred<Written> {
+export function writeInto(
+  pipe: Pipe,
+  target: WriteTarget | undefined,
+  deletesFrom?: readonly OpenPart[],
+): Deferred<Written> {
   const lanes = pipe.finish(mergeTreeSink, { target, deletesFrom: deletesFrom?.map(({ firstRow }) => ({ firstRow })) });
   return defer([lanes], (setup) => {
     const deleted = new Map<number, RowSet>();

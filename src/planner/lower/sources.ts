@@ -1,8 +1,10 @@
 import type { Source, TableSource } from "../../analyzer/query-tree.js";
+import { FinalTable } from "../../catalog/final-table.js";
 import { present } from "../../common/errors.js";
 import { canFail } from "../../expressions/binding.js";
 import { allOf } from "../../expressions/build.js";
 import { conjunctsOf, type Expression } from "../../expressions/expression.js";
+import { foldedRows } from "../fold-rows.js";
 import type { Plan } from "../plan.js";
 import { extend } from "../steps.js";
 import { derivedIn, withDerived } from "./derived.js";
@@ -34,7 +36,10 @@ export function lowerFilter(plan: Plan, condition: Expression | undefined, level
 }
 
 function lowerTable({ table, alias, columns, computed, sample, derived, span }: TableSource, outer: Level): Plan {
-  const scan: Plan = { kind: "scan", inputs: [], table, alias, columns, filters: [], span };
+  const scan: Plan =
+    table instanceof FinalTable
+      ? foldedRows(table.unfolded, table.folding, columns, outer.lowering.ids, "final")
+      : { kind: "scan", inputs: [], table, alias, columns, filters: [], span };
   if (computed.length === 0 && !sample) return scan;
   const level = { ...outer, derived };
   const whole = computed.reduce<Plan>(

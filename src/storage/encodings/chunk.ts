@@ -48,7 +48,8 @@ function coverNulls(type: DataType, data: Address, nulls: Address, rows: number)
 
 export function gatherChunk(source: Vector, rows: number, scratch: Region): Chunk {
   const { type } = source;
-  if (isPlain(source) && !source.nulls && !isNested(type)) return { vector: makeVector(type, source.data), rows, nulls: 0 };
+  if (isPlain(source) && !source.nulls && !isNested(type))
+    return { vector: makeVector(type, source.data), rows, nulls: 0 };
   const data = scratch.allocateRows(rows, layoutOf(type).width);
   const flags = mayHoldNull(source) ? scratch.allocateRows(rows, 1) : NONE;
   writePlain(source, rows, data, flags);

@@ -59,7 +59,8 @@ function measure(words: Address, count: number, scratch: Region): { min: bigint;
           },
         );
       });
-      for (const [i, value] of [min.get(), max.get(), step.get().maxU(1)].entries()) args.results.store("i64", value, 8 * i);
+      for (const [i, value] of [min.get(), max.get(), step.get().maxU(1)].entries())
+        args.results.store("i64", value, 8 * i);
     },
   });
   return { min: arena.i64[results >>> 3], max: arena.i64[(results >>> 3) + 1], step: arena.u64[(results >>> 3) + 2] };

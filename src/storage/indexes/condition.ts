@@ -163,7 +163,10 @@ export function conditionOf(filter: Expression, wanted = true): Condition {
 }
 
 /** The values that `condition` leaves to some expression, if it limits them. `leftBy` gives those that one test does. */
-export function valuesAllowed(condition: Condition, leftBy: (leaf: Leaf) => ValueSet | undefined): ValueSet | undefined {
+export function valuesAllowed(
+  condition: Condition,
+  leftBy: (leaf: Leaf) => ValueSet | undefined,
+): ValueSet | undefined {
   if (!("operands" in condition)) return leftBy(condition);
   const sets = condition.operands.flatMap((operand) => valuesAllowed(operand, leftBy) ?? []);
   if (condition.kind === "and") return sets.length > 0 ? intersectionOf(sets) : undefined;

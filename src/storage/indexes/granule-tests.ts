@@ -29,15 +29,24 @@ function combined(tests: readonly GranuleTest[], kind: "and" | "or", isComplete:
   };
 }
 
-export function granuleTestOf(condition: Condition, tester: LeafTester, use: (key: string) => void): GranuleTest | undefined {
+export function granuleTestOf(
+  condition: Condition,
+  tester: LeafTester,
+  use: (key: string) => void,
+): GranuleTest | undefined {
   if (!("operands" in condition)) return tester(condition, use);
   const tests = condition.operands.flatMap((operand) => granuleTestOf(operand, tester, use) ?? []);
   const isComplete = tests.length === condition.operands.length;
-  return isComplete || (tests.length > 0 && condition.kind === "and") ? combined(tests, condition.kind, isComplete) : undefined;
+  return isComplete || (tests.length > 0 && condition.kind === "and")
+    ? combined(tests, condition.kind, isComplete)
+    : undefined;
 }
 
 /** A condition holds only where the tests of all the keys that can say something allow it. */
-function byEachKey(keys: readonly KeyDefinition[], testOf: (leaf: Leaf, key: Expression, position: number) => GranuleTest | undefined): LeafTester {
+function byEachKey(
+  keys: readonly KeyDefinition[],
+  testOf: (leaf: Leaf, key: Expression, position: number) => GranuleTest | undefined,
+): LeafTester {
   return (leaf, use) => {
     const tests = keys.flatMap(({ expression, sql }, position) => {
       const test = testOf(leaf, expression, position);

@@ -36,7 +36,8 @@ export function chainTo(outer: Expression, isInner: (expression: Expression) => 
   return rest && [outer, ...rest];
 }
 
-const innerOf = (chain: readonly Call[]): Expression => chain[chain.length - 1].args.filter(({ kind }) => kind !== "constant")[0];
+const innerOf = (chain: readonly Call[]): Expression =>
+  chain[chain.length - 1].args.filter(({ kind }) => kind !== "constant")[0];
 
 /** 1 if a larger argument never gives a smaller result, -1 for the reverse, and 0 if neither is declared. */
 export function directionOf(chain: readonly Call[]): number {
@@ -69,14 +70,18 @@ function withinType(set: ValueSet, type: DataType): ValueSet {
   const layout = layoutOf(type);
   if (layout.kind !== "integer") return set;
   const { min, max } = layout.range;
-  const valueOf = (bound: Bound | undefined, limit: bigint, inwards: bigint): Bound | undefined => {
+  const edgeOf = (bound: Bound | undefined, limit: bigint, inwards: bigint): Bound | undefined => {
     const value = bound && BigInt(bound.value as number | bigint) + (bound.open ? inwards : 0n);
     return value === undefined || (value - limit) * inwards < 0n ? undefined : closed(value);
   };
   const { intervals } = intersectionOf([set, { intervals: [{ low: closed(min), high: closed(max) }], hasNull: true }]);
-  const tight = setOf(intervals.map(({ low, high }) => ({ low: valueOf(low, min, 1n), high: valueOf(high, max, -1n) })));
-  const typed = (bound: Bound | undefined): Bound | undefined => bound && closed(integerValue(type, bound.value as bigint));
-  return { intervals: tight.intervals.map(({ low, high }) => ({ low: typed(low), high: typed(high) })), hasNull: set.hasNull };
+  const tight = setOf(intervals.map(({ low, high }) => ({ low: edgeOf(low, min, 1n), high: edgeOf(high, max, -1n) })));
+  const typed = (bound: Bound | undefined): Bound | undefined =>
+    bound && closed(integerValue(type, bound.value as bigint));
+  return {
+    intervals: tight.intervals.map(({ low, high }) => ({ low: typed(low), high: typed(high) })),
+    hasNull: set.hasNull,
+  };
 }
 
 /** A set's values other than NULL, if it is only a list of them. */
@@ -105,7 +110,13 @@ function imageOf(set: ValueSet, chain: readonly Call[]): ValueSet | undefined {
   const isLimit = (bound: Bound | undefined): boolean =>
     !bound || [layout.range.min, layout.range.max].includes(BigInt(bound.value as number));
   const bounds = intervals.flatMap(({ low, high }) => [low, high]).filter((bound) => !isLimit(bound)) as Bound[];
-  const results = bounds.length > 0 ? evaluateChain(chain, bounds.map(({ value }) => value)) : undefined;
+  const results =
+    bounds.length > 0
+      ? evaluateChain(
+          chain,
+          bounds.map(({ value }) => value),
+        )
+      : undefined;
   if (!results || results.includes(null)) return undefined;
   const mapped = new Map<Bound | undefined, Bound>(bounds.map((bound, i) => [bound, closed(results[i])]));
   const map = ({ low, high }: Interval): Interval =>
@@ -133,7 +144,10 @@ function runSearches(searches: readonly Search[], chain: readonly Call[], domain
       return Array.from({ length: Number(count) }, (_, i) => min + ((max - min) * BigInt(i)) / (count - 1n || 1n));
     });
     if (tries.every(({ length }) => length === 0)) break;
-    const results = evaluateChain(chain, tries.flat().map((value) => integerValue(type, value)));
+    const results = evaluateChain(
+      chain,
+      tries.flat().map((value) => integerValue(type, value)),
+    );
     if (!results || results.some((result) => result === null || Number.isNaN(result))) return false;
     for (const [i, search] of searches.entries()) {
       const count = results.splice(0, tries[i].length).filter(search.isBefore).length;
@@ -149,17 +163,24 @@ function preimageOf(set: ValueSet, chain: readonly Call[], domain: Range): Value
   const direction = directionOf(chain);
   if (direction === 0 || set.hasNull || set.intervals.length === 0) return undefined;
   const hull = { low: set.intervals[0].low, high: set.intervals.at(-1)?.high };
-  const isBelow = (low: Bound | undefined, result: Value): boolean => low !== undefined && compareValues(result, low.value) < Number(low.open);
-  const isAbove = (high: Bound | undefined, result: Value): boolean => high !== undefined && compareValues(result, high.value) > -Number(high.open);
-  const pairs = (set.intervals.length > MOST_INVERTED_INTERVALS ? [hull] : set.intervals).map(({ low, high }): Search[] => [
-    { isBefore: (result) => (direction > 0 ? isBelow(low, result) : isAbove(high, result)) },
-    { isBefore: (result) => !(direction > 0 ? isAbove(high, result) : isBelow(low, result)) },
-  ]);
+  const isBelow = (low: Bound | undefined, result: Value): boolean =>
+    low !== undefined && compareValues(result, low.value) < Number(low.open);
+  const isAbove = (high: Bound | undefined, result: Value): boolean =>
+    high !== undefined && compareValues(result, high.value) > -Number(high.open);
+  const pairs = (set.intervals.length > MOST_INVERTED_INTERVALS ? [hull] : set.intervals).map(
+    ({ low, high }): Search[] => [
+      { isBefore: (result) => (direction > 0 ? isBelow(low, result) : isAbove(high, result)) },
+      { isBefore: (result) => !(direction > 0 ? isAbove(high, result) : isBelow(low, result)) },
+    ],
+  );
   if (!runSearches(pairs.flat(), chain, domain)) return undefined;
   const after = (value: bigint | undefined): Bound | undefined => (value === undefined ? undefined : open(value));
   // The result of NULL is not known, so it stays possible.
   const mayBeNull = chain.some((call) => !bindingOf(call).propagatesNulls);
-  return setOf(pairs.map(([start, end]) => ({ low: after(start.last), high: after(end.next) })), mayBeNull);
+  return setOf(
+    pairs.map(([start, end]) => ({ low: after(start.last), high: after(end.next) })),
+    mayBeNull,
+  );
 }
 
 /** Adds, to each condition on a monotonic function of a column, the one that follows for the column itself. */

@@ -55,7 +55,8 @@ export function comesBefore(
   return (elementOf) => {
     let order = 0;
     for (let i = 0; i < last && order === 0; i++) order = compareInKey(elementOf(i), prefix[i], descending[i]);
-    if (order === 0 && bound) order = compareInKey(elementOf(last), bound.value, descending[last]) || (bound.open ? side : 0);
+    if (order === 0 && bound)
+      order = compareInKey(elementOf(last), bound.value, descending[last]) || (bound.open ? side : 0);
     return (order || -side) < 0;
   };
 }

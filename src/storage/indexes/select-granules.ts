@@ -3,7 +3,15 @@ import { type Range, rangeUnion } from "../../types/layout.js";
 import type { Part } from "../part.js";
 import type { IndexDefinition, KeyDefinition } from "../part-schema.js";
 import { conditionOf } from "./condition.js";
-import { exclusionTester, granuleTestOf, type IndexedPart, type LeafTester, partitionTester, skipIndexTester, zoneTester } from "./granule-tests.js";
+import {
+  exclusionTester,
+  granuleTestOf,
+  type IndexedPart,
+  type LeafTester,
+  partitionTester,
+  skipIndexTester,
+  zoneTester,
+} from "./granule-tests.js";
 import { withInversions } from "./implied.js";
 import { type Conjunct, useOfKey } from "./key-search.js";
 import { searchPrimaryIndex } from "./primary-index.js";
@@ -54,7 +62,11 @@ function domainOf(parts: readonly IndexedPart[], id: number | undefined): Range 
   return ranges.length > 0 ? ranges.reduce(rangeUnion) : undefined;
 }
 
-export function conjunctsOver(parts: readonly IndexedPart[], filters: readonly Expression[], { columnIdOf }: TableIndexes): Conjunct[] {
+export function conjunctsOver(
+  parts: readonly IndexedPart[],
+  filters: readonly Expression[],
+  { columnIdOf }: TableIndexes,
+): Conjunct[] {
   return filters.map((filter) => {
     return { filter, condition: withInversions(conditionOf(filter), (name) => domainOf(parts, columnIdOf(name))) };
   });
@@ -63,7 +75,8 @@ export function conjunctsOver(parts: readonly IndexedPart[], filters: readonly E
 /** Visits the granules that are left. */
 function forEachLeft({ verdicts }: PartSelection, visit: (granule: number) => void): void {
   const last = verdicts.lastIndexOf(0);
-  for (let granule = verdicts.indexOf(0); granule >= 0 && granule <= last; granule++) if (verdicts[granule] === 0) visit(granule);
+  for (let granule = verdicts.indexOf(0); granule >= 0 && granule <= last; granule++)
+    if (verdicts[granule] === 0) visit(granule);
 }
 
 /** The granules of some parts that a table's indexes leave to the conjuncts of a scan. */
@@ -100,7 +113,9 @@ export class GranuleSelection {
   /** The conjuncts that no index could use. */
   get unused(): { condition: Expression; reason: string }[] {
     const isUsed = (filter: Expression): boolean => this.indexes.some(({ conditions }) => conditions.includes(filter));
-    return this.conjuncts.flatMap(({ filter, condition }) => (isUsed(filter) ? [] : { condition: filter, reason: whyUnused(filter, condition) }));
+    return this.conjuncts.flatMap(({ filter, condition }) =>
+      isUsed(filter) ? [] : { condition: filter, reason: whyUnused(filter, condition) },
+    );
   }
 
   private get verdict(): number {
@@ -174,14 +189,18 @@ export class GranuleSelection {
     for (const selection of use.used > 0 ? this.selections : []) {
       this.searchPart(selection, (part, found) => searchPrimaryIndex(part.primaryIndex, descending, use.ranges, found));
     }
-    const { keys, conditions, dropped } = this.narrow(exclusionTester(sortKey), (filter) => !use.conditions.includes(filter));
+    const { keys, conditions, dropped } = this.narrow(
+      exclusionTester(sortKey),
+      (filter) => !use.conditions.includes(filter),
+    );
     const stop = this.conjuncts.length > 0 ? whyKeyStops(sortKey, use) : "the query has no condition on this table";
     this.report({
       type: "PrimaryKey",
       keys: [...new Set([...sortKey.slice(0, use.used).map(({ sql }) => sql), ...(dropped > 0 ? keys : [])])],
       conditions: dropped > 0 ? [...use.conditions, ...conditions] : use.conditions,
       search: dropped > 0 ? "generic exclusion search" : use.used > 0 ? "binary search" : undefined,
-      reason: dropped > 0 ? `${stop}; granules in which the earlier columns do not change were excluded one by one` : stop,
+      reason:
+        dropped > 0 ? `${stop}; granules in which the earlier columns do not change were excluded one by one` : stop,
     });
   }
 

@@ -65,7 +65,12 @@ function* sorted(
   const by = keys.map(({ descending }, i) => ({ vector: all[positions[i]].vector, descending, nullsFirst: false }));
   const order = yield* sortInSteps(by, rows, region);
   if (isIdentity(order, rows)) return all;
-  const { columns } = selectRows(all.map(({ vector }) => vector), order, rows, region);
+  const { columns } = selectRows(
+    all.map(({ vector }) => vector),
+    order,
+    rows,
+    region,
+  );
   return all.map(({ text }, i) => ({ vector: columns[i], text }));
 }
 
@@ -184,7 +189,13 @@ export class PartBuilder {
     const output = new PartOutput(destination, this.region);
     try {
       const job = { rows, granularity, output, region: this.openRegion(), scratch: this.openRegion() };
-      const footer = yield* writeRows(columns.map(({ id }) => id), all, sortKey, keyValues, job);
+      const footer = yield* writeRows(
+        columns.map(({ id }) => id),
+        all,
+        sortKey,
+        keyValues,
+        job,
+      );
       const indexes = [];
       for (const [i, index] of schema.indexes.entries()) {
         const region = this.openRegion();

@@ -1,6 +1,13 @@
 import { type Address, NONE, uniqueId } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { changeVector, type Dictionary, dictionaryVector, makeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
+import {
+  changeVector,
+  type Dictionary,
+  dictionaryVector,
+  makeVector,
+  mayHoldNull,
+  type Vector,
+} from "../../columns/vector.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { fillBytes, growBuffer } from "../../kernels/memory.js";
 import { type DataType, types } from "../../types/data-type.js";

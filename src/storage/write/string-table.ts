@@ -43,7 +43,17 @@ export class StringTable {
     this.size = runKernel({
       key: `intern-strings ${deduplicates} ${loadsAhead}`,
       vectors: [vector],
-      args: { rows, codes, hashes, slots, mask: this.slotCount - 1, entries, size, sketch, region: this.region.address },
+      args: {
+        rows,
+        codes,
+        hashes,
+        slots,
+        mask: this.slotCount - 1,
+        entries,
+        size,
+        sketch,
+        region: this.region.address,
+      },
       emit(fn, args, [input]) {
         const [nextCode, touched] = [fn.variable(args.size), fn.variable(fn.i32(0))];
         const slotAt = (index: I32): I32 => args.slots.add(index.and(args.mask).shl(3));
@@ -93,8 +103,12 @@ export class StringTable {
           }
           fn.forEachRow(count, (i) => {
             const { text, isNull } = input.read(start.add(i));
-            const codeOf = (): I32 => (deduplicates ? findRecord : addRecord)(text, hashOf.get(i)).load("i32", RECORD_CODE);
-            args.codes.pointer("i32").set(start.add(i), fn.choose(isNull, () => fn.i32(0), codeOf));
+            const codeOf = (): I32 =>
+              (deduplicates ? findRecord : addRecord)(text, hashOf.get(i)).load("i32", RECORD_CODE);
+            args.codes.pointer("i32").set(
+              start.add(i),
+              fn.choose(isNull, () => fn.i32(0), codeOf),
+            );
           });
         };
         fn.forRange(0, args.rows, internStrip, STRIP_ROWS);

@@ -25,7 +25,13 @@ function elementsOf(vector: Vector, rows: number, scratch: Region): { vector: Ve
   if (vector.type.kind !== "Array") return { vector, rows };
   const lists = scratch.allocateRows(rows, 8);
   writePlain(vector, rows, lists, 0);
-  const children = gatherChildren(makeVector(vector.type, lists, { children: vector.children }), lists, rows, 0, scratch);
+  const children = gatherChildren(
+    makeVector(vector.type, lists, { children: vector.children }),
+    lists,
+    rows,
+    0,
+    scratch,
+  );
   return { vector: children.columns[0], rows: children.rows };
 }
 
@@ -53,7 +59,8 @@ type Design = Readonly<{
 
 /** `has`, `hasAny` and `hasAll` of an array, whose constants must be values of its elements' type. */
 function soughtElements({ name, args: [array, wanted] }: Call): Needles | undefined {
-  if (wanted.kind !== "constant" || wanted.value === null || !["has", "hasAny", "hasAll"].includes(name)) return undefined;
+  if (wanted.kind !== "constant" || wanted.value === null || !["has", "hasAny", "hasAll"].includes(name))
+    return undefined;
   const [type, given] = [elementTypeOf(array.type), name === "has" ? wanted.type : elementTypeOf(wanted.type)];
   const side = comparableOf({ ...array, kind: "parameter", key: 0, type });
   const values = (name === "has" ? [wanted.value] : (wanted.value as readonly Value[])).map((value) => {
@@ -88,12 +95,19 @@ function bloomIndex(design: Design, traits: Pick<SkipIndexKind, "parameters" | "
         scratch.reset();
         return elementsOf(skipRows(source, start), rows, scratch).rows;
       };
-      const bytes = design.bytes(index, blocks.reduce((most, block) => Math.max(most, countIn(block)), 1));
+      const bytes = design.bytes(
+        index,
+        blocks.reduce((most, block) => Math.max(most, countIn(block)), 1),
+      );
       const filters = new Uint8Array(blocks.length * bytes);
       for (const [block, [first, count]] of blocks.entries()) {
         for (let start = first; start < first + count; start += ROWS_AT_A_TIME) {
           scratch.reset();
-          const { vector, rows } = elementsOf(skipRows(source, start), Math.min(ROWS_AT_A_TIME, first + count - start), scratch);
+          const { vector, rows } = elementsOf(
+            skipRows(source, start),
+            Math.min(ROWS_AT_A_TIME, first + count - start),
+            scratch,
+          );
           const terms = hashTerms(vector, rows, design.terms(index), scratch);
           yield void probe(filters.subarray(block * bytes, (block + 1) * bytes), terms, design.hashCount(index), false);
         }
@@ -138,7 +152,9 @@ function fragmentsOf(name: string, text: string): Fragment[] | undefined {
     return pieces.map((piece, i) => [piece, i > 0, i < pieces.length - 1]);
   }
   if (name === "hasToken") return [[text, false, false]];
-  return name === "startsWith" || name === "endsWith" ? [[text, name === "endsWith", name === "startsWith"]] : undefined;
+  return name === "startsWith" || name === "endsWith"
+    ? [[text, name === "endsWith", name === "startsWith"]]
+    : undefined;
 }
 
 function textNeedles(name: string, constant: Value, { type }: IndexDefinition): Needles | undefined {

@@ -15,10 +15,18 @@ export const skipIndexKinds: Readonly<Record<SkipIndexType, SkipIndexKind>> = {
 };
 
 /** Checks a type's name and parameters, and fills in the defaults. */
-export function skipIndexType(name: string, parametersOf: () => readonly number[], span: Span): Pick<IndexDefinition, "type" | "parameters"> {
+export function skipIndexType(
+  name: string,
+  parametersOf: () => readonly number[],
+  span: Span,
+): Pick<IndexDefinition, "type" | "parameters"> {
   const known = Object.keys(skipIndexKinds) as SkipIndexType[];
   const type = known.find((each) => each === name.toLowerCase());
-  if (!type) fail("INCORRECT_QUERY", `Unknown index type ${name}`, { span, hint: didYouMean(name, known) ?? `the types are ${known.join(", ")}` });
+  if (!type)
+    fail("INCORRECT_QUERY", `Unknown index type ${name}`, {
+      span,
+      hint: didYouMean(name, known) ?? `the types are ${known.join(", ")}`,
+    });
   const [given, wanted] = [parametersOf(), skipIndexKinds[type].parameters];
   const usage = `${type}(${wanted.map((parameter) => parameter.name).join(", ")})`;
   if (given.length > wanted.length) fail("INCORRECT_QUERY", `Too many parameters for ${usage}`, { span });
@@ -33,6 +41,7 @@ export function skipIndexType(name: string, parametersOf: () => readonly number[
 export function checkSkipIndex({ type, name, keys }: IndexDefinition, span: Span): void {
   for (const { sql, expression } of type === "sorted" ? [] : keys) {
     const wanted = skipIndexKinds[type as SkipIndexType].objection(expression.type);
-    if (wanted) fail("BAD_ARGUMENTS", `The index ${name} takes ${wanted}, but ${sql} is ${typeName(expression.type)}`, { span });
+    if (wanted)
+      fail("BAD_ARGUMENTS", `The index ${name} takes ${wanted}, but ${sql} is ${typeName(expression.type)}`, { span });
   }
 }

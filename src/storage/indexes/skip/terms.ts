@@ -54,7 +54,10 @@ export function hashTerms(source: Vector, rows: number, terms: Terms, scratch: R
       const addTerms = (value: SqlValue): void => {
         if (terms === "whole") add(hashOf(value));
         else if (terms === "tokens") forEachToken(value.text, (token) => add(token.hash()));
-        else fn.forRange(terms, value.text.length.add(1), (stop) => add(value.text.slice(stop.sub(terms), fn.i32(terms)).hash()));
+        else
+          fn.forRange(terms, value.text.length.add(1), (stop) =>
+            add(value.text.slice(stop.sub(terms), fn.i32(terms)).hash()),
+          );
       };
       fn.forEachRow(args.rows, (row) => fn.when(input.isNull(row).not(), () => addTerms(input.read(row))));
       return out.get();

@@ -1,0 +1,57 @@
+CREATE TABLE log (day DATE, n INTEGER) PARTITION BY toYYYYMM(day) ORDER BY n;
+INSERT INTO log VALUES ('1969-12-31', 1), ('2024-01-05', 2), ('2024-02-29', 3), (NULL, 4), ('2024-01-31', 5);
+
+SELECT _partition_id, sum(n) FROM log WHERE day IS NOT NULL GROUP BY 1 ORDER BY 1;
+----
+196912 | 1
+202401 | 7
+202402 | 3
+
+SELECT (SELECT sum(n) FROM log WHERE day < DATE '2024-01-06'), (SELECT sum(n) FROM log WHERE day IS NULL);
+----
+3 | 4
+
+ALTER TABLE log DETACH PARTITION 202401;
+ALTER TABLE log DROP PARTITION ID '202402';
+ALTER TABLE log MODIFY COLUMN n BIGINT;
+
+SELECT sum(n) FROM log;
+----
+5
+
+ALTER TABLE log ATTACH PARTITION 202401;
+CREATE TABLE archive AS log;
+ALTER TABLE log MOVE PARTITION 196912 TO TABLE archive;
+ALTER TABLE archive ATTACH PARTITION 202401 FROM log;
+DELETE FROM log IN PARTITION 202401 WHERE n < 5;
+ALTER TABLE archive REPLACE PARTITION 202401 FROM log;
+
+SELECT (SELECT sum(n) FROM log), (SELECT sum(n) FROM archive);
+----
+9 | 6
+
+ALTER TABLE log DROP PARTITION 'january';
+---- error INVALID_PARTITION_VALUE toYYYYMM
+
+INSERT INTO log SELECT DATE '2000-01-01' + number, 0 FROM numbers(3000) SETTINGS max_partitions_per_insert_block = 5;
+---- error TOO_MANY_PARTS coarser
+
+CREATE TABLE visit (at DATE, kind VARCHAR, address VARCHAR TTL at + INTERVAL 1 DAY)
+  TTL at + INTERVAL 1 YEAR DELETE WHERE kind <> 'kept';
+INSERT INTO visit VALUES ('2001-01-01', 'old', 'a'), ('2001-01-01', 'kept', 'b'), ('2101-01-01', 'new', 'c'), (NULL, 'none', 'd');
+OPTIMIZE TABLE visit FINAL;
+
+SELECT kind, address FROM visit ORDER BY kind;
+----
+kept | NULL
+new | c
+none | d
+
+ALTER TABLE visit MODIFY TTL at;
+
+SELECT count(*) FROM visit;
+----
+2
+
+ALTER TABLE visit MODIFY TTL kind;
+---- error BAD_TTL_EXPRESSION kind

@@ -1,0 +1,38 @@
+-- skip: reopen
+-- also: duckdb
+CREATE TABLE t (k INTEGER PRIMARY KEY, v INTEGER);
+INSERT INTO t VALUES (1, 1);
+BEGIN;
+INSERT INTO t VALUES (2, 2), (3, 3);
+INSERT INTO t VALUES (4, 4);
+UPDATE t SET v = v * 10 WHERE k IN (1, 3);
+DELETE FROM t WHERE k = 4;
+CREATE TABLE copy AS SELECT * FROM t;
+COMMIT;
+BEGIN;
+DROP TABLE copy;
+TRUNCATE t;
+ROLLBACK;
+
+SELECT * FROM t UNION ALL SELECT sum(k), sum(v) FROM copy ORDER BY 1;
+----
+1 | 10
+2 | 2
+3 | 30
+6 | 42
+
+COMMIT;
+---- error INVALID_TRANSACTION no transaction
+
+CREATE TEMPORARY TABLE t (other INTEGER);
+INSERT INTO t VALUES (7);
+
+SELECT * FROM t;
+----
+7
+
+DROP TABLE t;
+
+SELECT count(*) FROM t;
+----
+3
