@@ -201,8 +201,8 @@ test("VERIFY says same, also of ties, and names the rule that changes an outcome
     await textOf(`EXPLAIN VERIFY verbose = 1 ${JOIN}`),
     /same without pruning\n[\s\S]*same without the rule push_down_filters/,
   );
-  // Only pruning keeps this filter from the row on which it fails.
-  const lucky = "SELECT count() FROM sales WHERE throwIf(id = 400000) = 0 AND id < 5";
+  // Only the optimizer keeps this call from the row on which it fails.
+  const lucky = "SELECT count() FROM (SELECT throwIf(id = 400000) FROM sales)";
   assert.match(
     await textOf(`EXPLAIN VERIFY ${lucky}`),
     /^different without .*: the error FUNCTION_THROW_IF_VALUE_IS_NON_ZERO in place of 1 row/,

@@ -50,7 +50,8 @@ function Status({ bench }: Readonly<{ bench: Bench }>): JSX.Element {
   ];
   return (
     <output class="status">
-      {isRunning && (progress?.rowsToRead ? <progress value={progress.rowsRead} max={progress.rowsToRead} /> : <progress />)}
+      {isRunning &&
+        (progress?.rowsToRead ? <progress value={progress.rowsRead} max={progress.rowsToRead} /> : <progress />)}
       {parts?.filter(Boolean).join(" · ")}
     </output>
   );
@@ -84,7 +85,9 @@ function viewOf(tab: Tab, bench: Bench): ComponentChildren {
     case "Stages":
       return <Stages server={bench.server} description={description} />;
     case "Findings":
-      return <Findings description={description} findings={run.findings.value} use={(sql) => bench.editor?.replace(sql)} />;
+      return (
+        <Findings description={description} findings={run.findings.value} use={(sql) => bench.editor?.replace(sql)} />
+      );
   }
 }
 
@@ -117,7 +120,15 @@ export function App({ bench, signOut }: Readonly<{ bench: Bench; signOut(): void
     if (key === "Escape") bench.running.value?.abort();
   };
   return (
-    <div class="app" role="application" aria-label="Workbench" onDragOver={hover} onDragLeave={hover} onDropCapture={drop} onKeyDown={cancel}>
+    <div
+      class="app"
+      role="application"
+      aria-label="Workbench"
+      onDragOver={hover}
+      onDragLeave={hover}
+      onDropCapture={drop}
+      onKeyDown={cancel}
+    >
       <header>
         <h1>
           <Logo /> Glasshouse
@@ -131,7 +142,12 @@ export function App({ bench, signOut }: Readonly<{ bench: Bench; signOut(): void
       <main>
         <Editor bench={bench} />
         <Toolbar bench={bench} />
-        <Tabs label="Views" names={TABS} chosen={bench.tab} counts={{ Findings: Array.isArray(findings) ? findings.length : 0 }}>
+        <Tabs
+          label="Views"
+          names={TABS}
+          chosen={bench.tab}
+          counts={{ Findings: Array.isArray(findings) ? findings.length : 0 }}
+        >
           {viewOf(bench.tab.value, bench)}
         </Tabs>
       </main>

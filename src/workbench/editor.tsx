@@ -1,4 +1,10 @@
-import { autocompletion, type Completion, type CompletionContext, type CompletionResult, closeBrackets } from "@codemirror/autocomplete";
+import {
+  autocompletion,
+  type Completion,
+  type CompletionContext,
+  type CompletionResult,
+  closeBrackets,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { SQLDialect } from "@codemirror/lang-sql";
 import { bracketMatching, HighlightStyle, syntaxHighlighting, syntaxTree } from "@codemirror/language";
@@ -14,7 +20,11 @@ import { nameOfTable } from "./sidebar.js";
 
 const STORED_DRAFT = "glasshouse.draft";
 
-const dialect = SQLDialect.define({ keywords: COMMON_KEYWORDS.join(" ").toLowerCase(), identifierQuotes: '"`', doubleDollarQuotedStrings: true });
+const dialect = SQLDialect.define({
+  keywords: COMMON_KEYWORDS.join(" ").toLowerCase(),
+  identifierQuotes: '"`',
+  doubleDollarQuotedStrings: true,
+});
 
 const colours = HighlightStyle.define([
   { tag: [tags.keyword, tags.null, tags.bool], class: "sql-keyword" },
@@ -31,7 +41,9 @@ function completionsOf(bench: Bench, context: CompletionContext): CompletionResu
   const text = context.state.doc.toString().toLowerCase();
   const named = bench.schema.value.filter(({ name }) => text.includes(name.toLowerCase()));
   const options: Completion[] = [
-    ...named.flatMap(({ columns }) => columns.map(([name, detail]) => ({ label: name, apply: quoted(name), detail, boost: 3 }))),
+    ...named.flatMap(({ columns }) =>
+      columns.map(([name, detail]) => ({ label: name, apply: quoted(name), detail, boost: 3 })),
+    ),
     ...bench.schema.value.map((table) => ({ label: nameOfTable(table), detail: "table", boost: 2 })),
     ...COMMON_KEYWORDS.map((label) => ({ label, boost: 1 })),
     ...bench.functions.value.map(([label, info]) => ({ label, detail: "function", info })),
@@ -63,11 +75,18 @@ function openEditor(bench: Bench, parent: HTMLElement): EditorView {
     extensions: [
       EditorView.cspNonce.of(document.querySelector("script")?.nonce ?? ""),
       EditorView.contentAttributes.of({ "aria-label": "SQL" }),
-      EditorView.updateListener.of(({ docChanged, state }) => docChanged && sessionStorage.setItem(STORED_DRAFT, state.sliceDoc(0, 1e6))),
+      EditorView.updateListener.of(
+        ({ docChanged, state }) => docChanged && sessionStorage.setItem(STORED_DRAFT, state.sliceDoc(0, 1e6)),
+      ),
       EditorView.domEventHandlers({ drop: (event) => Boolean(event.dataTransfer?.files.length) }),
       keymap.of([{ key: "Ctrl-Enter", run }, { key: "Mod-Enter", run }, ...defaultKeymap, ...historyKeymap]),
       [history(), lineNumbers(), drawSelection(), bracketMatching(), closeBrackets(), EditorView.lineWrapping],
-      [dialect.extension, syntaxHighlighting(colours), linter(check), placeholder("Write SQL, or drop a file to import it")],
+      [
+        dialect.extension,
+        syntaxHighlighting(colours),
+        linter(check),
+        placeholder("Write SQL, or drop a file to import it"),
+      ],
       autocompletion({ override: [(context) => completionsOf(bench, context)], icons: false }),
     ],
   });

@@ -39,7 +39,8 @@ function SignIn(): JSX.Element {
         User <input name="user" defaultValue="default" autocomplete="username" required />
       </label>
       <label>
-        Password <input name="password" type="password" autocomplete="current-password" ref={(input) => input?.focus()} />
+        Password{" "}
+        <input name="password" type="password" autocomplete="current-password" ref={(input) => input?.focus()} />
       </label>
       <button type="submit" class="primary">
         Sign in

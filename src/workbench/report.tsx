@@ -3,7 +3,7 @@ import { type JSX, render } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Description } from "../explain/description.js";
 import { counted, formatMs } from "../explain/words.js";
-import { type Finding, describeRun, diagnoseRun, type PastRun } from "./past-run.js";
+import { describeRun, diagnoseRun, type Finding, type PastRun } from "./past-run.js";
 import { download } from "./results/download.js";
 import type { Server } from "./server.js";
 import { Findings } from "./views/findings.js";
@@ -38,8 +38,12 @@ function Report({ description, findings, hasLiterals }: Contents): JSX.Element {
 
 async function reportOf(server: Server, queryId: string, hasLiterals: boolean): Promise<string> {
   const settings = { explain_hide_literals: !hasLiterals };
-  const [description, findings] = await Promise.all([describeRun(server, queryId, settings), diagnoseRun(server, queryId, settings)]);
-  if (!hasLiterals && !server.takesSettings) throw new Error("Leaving literals out takes a setting, which this user may not change");
+  const [description, findings] = await Promise.all([
+    describeRun(server, queryId, settings),
+    diagnoseRun(server, queryId, settings),
+  ]);
+  if (!hasLiterals && !server.takesSettings)
+    throw new Error("Leaving literals out takes a setting, which this user may not change");
   const body = document.createElement("body");
   render(<Report description={description} findings={findings} hasLiterals={hasLiterals} />, body);
   const markup = body.outerHTML;

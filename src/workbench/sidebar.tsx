@@ -17,12 +17,22 @@ function TableEntry({ bench, table }: Props & Readonly<{ table: SchemaTable }>):
   return (
     <details onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>{nameOfTable(table)}</summary>
-      <button type="button" class="entry action" onClick={() => bench.editor?.replace(`SELECT * FROM ${nameOfTable(table)} LIMIT 1000`)}>
+      <button
+        type="button"
+        class="entry action"
+        onClick={() => bench.editor?.replace(`SELECT * FROM ${nameOfTable(table)} LIMIT 1000`)}
+      >
         Select from it
       </button>
       {isOpen &&
         table.columns.map(([name, type]) => (
-          <button key={name} type="button" class="entry column" title={type} onClick={() => bench.editor?.insert(quoted(name))}>
+          <button
+            key={name}
+            type="button"
+            class="entry column"
+            title={type}
+            onClick={() => bench.editor?.insert(quoted(name))}
+          >
             <span>{name}</span> <span class="muted">{type.replace(/^Nullable\((.*)\)$/, "$1?")}</span>
           </button>
         ))}
@@ -40,7 +50,12 @@ function Schema({ bench }: Props): JSX.Element {
   };
   return (
     <div class="schema">
-      <input type="search" aria-label="Find a table" placeholder="Find a table" onInput={(event) => setWanted(event.currentTarget.value)} />
+      <input
+        type="search"
+        aria-label="Find a table"
+        placeholder="Find a table"
+        onInput={(event) => setWanted(event.currentTarget.value)}
+      />
       {tables.slice(0, MOST_TABLES_SHOWN).map((table) => (
         <TableEntry key={nameOfTable(table)} bench={bench} table={table} />
       ))}

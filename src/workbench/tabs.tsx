@@ -25,7 +25,14 @@ export function Tabs<Name extends string>({ label, names, chosen, counts, childr
     <>
       <div role="tablist" aria-label={label} onKeyDown={move}>
         {names.map((name) => (
-          <button key={name} type="button" role="tab" aria-selected={name === chosen.value} tabIndex={name === chosen.value ? 0 : -1} onClick={() => choose(name)}>
+          <button
+            key={name}
+            type="button"
+            role="tab"
+            aria-selected={name === chosen.value}
+            tabIndex={name === chosen.value ? 0 : -1}
+            onClick={() => choose(name)}
+          >
             {name}
             {Boolean(counts?.[name]) && <span class="count">{counts?.[name]}</span>}
           </button>

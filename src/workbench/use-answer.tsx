@@ -19,7 +19,10 @@ export function useAnswer<T>(key: unknown, ask: () => Promise<T>): Answer<T> {
   return state?.key === key ? state?.answer : undefined;
 }
 
-export function Awaited<T>({ answer, children }: Readonly<{ answer: Answer<T>; children: (value: T) => ComponentChildren }>): ComponentChildren {
+export function Awaited<T>({
+  answer,
+  children,
+}: Readonly<{ answer: Answer<T>; children: (value: T) => ComponentChildren }>): ComponentChildren {
   if (answer === undefined) return <p class="note">Working…</p>;
   return answer instanceof Error ? <p class="note">{answer.message}</p> : children(answer);
 }

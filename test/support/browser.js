@@ -12,7 +12,7 @@ export function launchChromium() {
 /** A page at laptop size. What it throws, and each breach of its content security policy, is added to `faults`. */
 export async function openPage(browser, faults) {
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(30_000);
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("dialog", (dialog) => faults.push(`A dialog opened: ${dialog.message()}`));
   page.on(

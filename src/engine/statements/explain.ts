@@ -1,6 +1,8 @@
 import { performance } from "node:perf_hooks";
 import { settingChanges } from "../../analyzer/analyze.js";
 import { fail } from "../../common/errors.js";
+import { withSettings } from "../../common/settings.js";
+import { finalSettings } from "../../explain/diagnose/edits.js";
 import { optimizerLines } from "../../explain/optimizer.js";
 import { type GivenOptions, readFlags } from "../../explain/options.js";
 import { layoutFor } from "../../explain/styles.js";
@@ -20,7 +22,9 @@ type Form = (explain: ast.Explain, options: GivenOptions, context: StatementCont
 const planForm =
   (form: "plan" | "pipeline" | "mapping"): Form =>
   async ({ statement, style }, options, context) => {
-    const layout = layoutFor(form, style ?? context.settings.explain_style, options);
+    const chosen = finalSettings(statement).filter(({ name }) => name === "explain_style");
+    const { explain_style } = withSettings(context.settings, settingChanges(chosen, context));
+    const layout = layoutFor(form, style ?? explain_style, options);
     if (layout.analyze) return layout.lines(await describeRun(statement, context));
     const start = performance.now();
     const description = await describePlanned(statement, context, layout.optimize);

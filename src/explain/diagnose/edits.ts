@@ -41,6 +41,14 @@ export function keepingNames(select: ast.Select, edits: readonly Edit[]): Edit[]
   return [...aliases, ...edits];
 }
 
+/** The SETTINGS clause that ends the statement. */
+export function finalSettings(statement: ast.Statement | undefined): readonly ast.Setting[] {
+  const source = statement?.kind === "insert" ? statement.source : statement;
+  const query = source && "query" in source ? source.query : undefined;
+  const last = query?.kind === "setOperation" && !query.settings ? query.inputs.at(-1) : query;
+  return statement?.output?.settings ?? last?.settings ?? [];
+}
+
 /** The statement under other settings. */
 export function withSettingsClause(
   { description: { sql }, statement }: Case,
@@ -48,10 +56,7 @@ export function withSettingsClause(
 ): string {
   const assignment = (name: string): string =>
     `${name} = ${typeof changes[name] === "string" ? `'${changes[name]}'` : changes[name]}`;
-  const source = statement?.kind === "insert" ? statement.source : statement;
-  const query = source && "query" in source ? source.query : undefined;
-  const last = query?.kind === "setOperation" && !query.settings ? query.inputs.at(-1) : query;
-  const clause = statement?.output?.settings ?? last?.settings ?? [];
+  const clause = finalSettings(statement);
   const added = Object.keys(changes)
     .filter((name) => clause.every((setting) => setting.name !== name))
     .map(assignment);

@@ -31,8 +31,13 @@ function Grid({ table }: Readonly<{ table: Table }>): JSX.Element {
   const classes = columns.map((column) => (isNumeric(column) ? "number" : ""));
   const gap = (count: number): JSX.Element => <tr aria-hidden style={{ height: `${count * ROW_PIXELS}px` }} />;
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls what has the focus
-    <section class="grid" aria-label="Rows" tabIndex={0} onScroll={(event) => setScrolled(event.currentTarget.scrollTop)}>
+    <section
+      class="grid"
+      aria-label="Rows"
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls what has the focus
+      tabIndex={0}
+      onScroll={(event) => setScrolled(event.currentTarget.scrollTop)}
+    >
       <table aria-rowcount={rows.length + 1} style={{ width: `${widths.reduce((a, b) => a + b)}ch` }}>
         <thead>
           <tr>
@@ -52,7 +57,11 @@ function Grid({ table }: Readonly<{ table: Table }>): JSX.Element {
               {row.map((cell, i) => {
                 const text = textOf(cell).slice(0, LONGEST_CELL);
                 return (
-                  <td key={i} class={cell === null ? `${classes[i]} muted` : classes[i]} title={text.length + 3 > widths[i + 1] ? text : undefined}>
+                  <td
+                    key={i}
+                    class={cell === null ? `${classes[i]} muted` : classes[i]}
+                    title={text.length + 3 > widths[i + 1] ? text : undefined}
+                  >
                     {text.replaceAll("\n", "↵")}
                   </td>
                 );
@@ -66,7 +75,10 @@ function Grid({ table }: Readonly<{ table: Table }>): JSX.Element {
   );
 }
 
-export function Result({ table, error }: Readonly<{ table: Table | undefined; error: QueryError | undefined }>): JSX.Element {
+export function Result({
+  table,
+  error,
+}: Readonly<{ table: Table | undefined; error: QueryError | undefined }>): JSX.Element {
   if (error) {
     return (
       <div role="alert" class="failure">
@@ -81,7 +93,11 @@ export function Result({ table, error }: Readonly<{ table: Table | undefined; er
     <div class="result">
       <Grid table={table} />
       <footer class="controls">
-        <span>{table.isCut ? `Only the first ${counted(table.rows.length, "row")} were fetched` : counted(table.rows.length, "row")}</span>
+        <span>
+          {table.isCut
+            ? `Only the first ${counted(table.rows.length, "row")} were fetched`
+            : counted(table.rows.length, "row")}
+        </span>
         <button type="button" onClick={() => downloadCsv(table)}>
           Download CSV
         </button>

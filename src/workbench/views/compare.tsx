@@ -23,12 +23,18 @@ function Comparison({ server, ids }: Readonly<{ server: Server; ids: readonly st
           ) : (
             <table class="changes">
               <thead>
-                <tr>{["What changed", ...SIDES].map((name) => <th key={name}>{name}</th>)}</tr>
+                <tr>
+                  {["What changed", ...SIDES].map((name) => (
+                    <th key={name}>{name}</th>
+                  ))}
+                </tr>
               </thead>
               <tbody>
                 {changes.map(([kind, what, before, after], i) => (
                   <tr key={i}>
-                    <td><span class="muted">{kind}</span> {what}</td>
+                    <td>
+                      <span class="muted">{kind}</span> {what}
+                    </td>
                     <td>{before}</td>
                     <td>{after}</td>
                   </tr>
@@ -48,7 +54,8 @@ function Comparison({ server, ids }: Readonly<{ server: Server; ids: readonly st
   );
 }
 
-const labelOf = ({ time, ms, sql }: HistoryEntry): string => `${new Date(time).toLocaleTimeString()} · ${formatMs(ms)} · ${sql.slice(0, 80)}`;
+const labelOf = ({ time, ms, sql }: HistoryEntry): string =>
+  `${new Date(time).toLocaleTimeString()} · ${formatMs(ms)} · ${sql.slice(0, 80)}`;
 
 export function Compare({ bench }: Readonly<{ bench: Bench }>): JSX.Element {
   const [chosen, choose] = useState<readonly (string | undefined)[]>([]);
@@ -63,7 +70,11 @@ export function Compare({ bench }: Readonly<{ bench: Bench }>): JSX.Element {
           <label key={side}>
             {side}
             <select value={ids[i]} onChange={(event) => choose(ids.with(i, event.currentTarget.value))}>
-              {runs.map((entry) => <option key={entry.queryId} value={entry.queryId}>{labelOf(entry)}</option>)}
+              {runs.map((entry) => (
+                <option key={entry.queryId} value={entry.queryId}>
+                  {labelOf(entry)}
+                </option>
+              ))}
             </select>
           </label>
         ))}

@@ -36,7 +36,11 @@ export function Findings({ description, findings, use }: Props): JSX.Element {
         all.length === 0 ? (
           <p class="note">Nothing is wrong with this run.</p>
         ) : (
-          <div class="sheet">{all.map((finding, i) => <Card key={i} finding={finding} sql={description.sql} use={use} />)}</div>
+          <div class="sheet">
+            {all.map((finding, i) => (
+              <Card key={i} finding={finding} sql={description.sql} use={use} />
+            ))}
+          </div>
         )
       }
     </Awaited>

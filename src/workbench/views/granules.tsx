@@ -8,7 +8,11 @@ import type { Server } from "../server.js";
 import { Awaited, useAnswer } from "../use-answer.js";
 
 type GranuleMap = NonNullable<ReadDescription["map"]>;
-type Comparison = Readonly<{ table: string; filter?: string; alternatives: { granules: number; sql: string; map?: GranuleMap }[] }>;
+type Comparison = Readonly<{
+  table: string;
+  filter?: string;
+  alternatives: { granules: number; sql: string; map?: GranuleMap }[];
+}>;
 
 const MOST_STRIPS = 60;
 
@@ -17,9 +21,18 @@ function Strip({ granules }: Readonly<{ granules: string }>): JSX.Element {
   const runs = [...granules.matchAll(/(.)\1*/g)];
   const paths = [...Map.groupBy(runs, ([, verdict]) => verdict)].sort(([a], [b]) => b.localeCompare(a));
   return (
-    <svg viewBox={`0 0 ${granules.length} 1`} preserveAspectRatio="none" role="img" aria-label={`${granules.replace(/[^0]/g, "").length} of ${granules.length} granules are read`}>
+    <svg
+      viewBox={`0 0 ${granules.length} 1`}
+      preserveAspectRatio="none"
+      role="img"
+      aria-label={`${granules.replace(/[^0]/g, "").length} of ${granules.length} granules are read`}
+    >
       {paths.map(([verdict, all]) => (
-        <path key={verdict} class={`verdict-${verdict}`} d={all.map(({ index, 0: run }) => `M${index} 0h${run.length}v1H${index}z`).join("")} />
+        <path
+          key={verdict}
+          class={`verdict-${verdict}`}
+          d={all.map(({ index, 0: run }) => `M${index} 0h${run.length}v1H${index}z`).join("")}
+        />
       ))}
     </svg>
   );
@@ -48,7 +61,10 @@ type ScanProps = Readonly<{ scan: StepDescription; sql: string; server?: Server 
 
 function Trial({ scan, sql, server, keys }: Required<ScanProps> & Readonly<{ keys: string }>): JSX.Element {
   const { table = "", filter } = scan.facts;
-  const script = `CREATE HYPOTHETICAL ORDER BY (${keys}) ON ${table.split(/\.(.*)/s, 2).map(quoted).join(".")}; EXPLAIN WHATIF json = 1 ${sql}`;
+  const script = `CREATE HYPOTHETICAL ORDER BY (${keys}) ON ${table
+    .split(/\.(.*)/s, 2)
+    .map(quoted)
+    .join(".")}; EXPLAIN WHATIF json = 1 ${sql}`;
   const answer = useAnswer(script, async () => {
     const comparisons = await server.askJson<Comparison[]>(script, { apart: true });
     const same = comparisons.filter((one) => one.table === table);
@@ -59,7 +75,8 @@ function Trial({ scan, sql, server, keys }: Required<ScanProps> & Readonly<{ key
       {({ granules, map = [], sql: fix }) => (
         <>
           <p>
-            Sorted by <code>({keys})</code>, about <b>{counted(granules, "granule")}</b> would be read, going by a sample: <code>{fix}</code>
+            Sorted by <code>({keys})</code>, about <b>{counted(granules, "granule")}</b> would be read, going by a
+            sample: <code>{fix}</code>
           </p>
           <Strips map={map.map((strip) => ({ ...strip, part: "hypothetical" }))} />
         </>
@@ -81,15 +98,28 @@ function Scan({ scan, sql, server }: ScanProps): JSX.Element {
         {scan.facts.table}: {formatCount(granules?.selected ?? 0)} of {counted(granules?.total ?? 0, "granule")} to read
       </h2>
       <p>
-        {sortKey.length > 0 ? <>Sorted by <code>({sortKey.join(", ")})</code></> : "Not sorted"}
-        {scan.facts.filter && <>, filtered by <code>{scan.facts.filter}</code></>}
+        {sortKey.length > 0 ? (
+          <>
+            Sorted by <code>({sortKey.join(", ")})</code>
+          </>
+        ) : (
+          "Not sorted"
+        )}
+        {scan.facts.filter && (
+          <>
+            , filtered by <code>{scan.facts.filter}</code>
+          </>
+        )}
       </p>
       <Strips map={map} />
       <ul class="verdicts">
-        <li class="legend"><i class="verdict-0" /> read</li>
+        <li class="legend">
+          <i class="verdict-0" /> read
+        </li>
         {indexes.map(({ type, name, granules: { selected, total }, reason }, i) => (
           <li key={i} class="legend">
-            <i class={`verdict-${Math.min(i + 1, 9)}`} /> {name ?? type} skipped {formatCount(total - selected)} <span class="muted">({reason})</span>
+            <i class={`verdict-${Math.min(i + 1, 9)}`} /> {name ?? type} skipped {formatCount(total - selected)}{" "}
+            <span class="muted">({reason})</span>
           </li>
         ))}
       </ul>
@@ -107,12 +137,17 @@ function Scan({ scan, sql, server }: ScanProps): JSX.Element {
 }
 
 /** Without a server there is nothing to try a key on. */
-export function Granules({ description, server }: Readonly<{ description: Description; server?: Server }>): JSX.Element {
+export function Granules({
+  description,
+  server,
+}: Readonly<{ description: Description; server?: Server }>): JSX.Element {
   const scans = stepsOf(description).filter(({ read }) => read?.granules);
   if (scans.length === 0) return <p class="note">The statement read no merge tree.</p>;
   return (
     <div class="sheet">
-      {scans.map((scan) => <Scan key={`${description.run?.queryId} ${scan.id}`} scan={scan} sql={description.sql} server={server} />)}
+      {scans.map((scan) => (
+        <Scan key={`${description.run?.queryId} ${scan.id}`} scan={scan} sql={description.sql} server={server} />
+      ))}
     </div>
   );
 }

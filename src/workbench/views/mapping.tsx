@@ -25,14 +25,26 @@ const flattened = (operator: Operator, depth: number): [Operator, number][] => [
 export function Mapping(props: Props): JSX.Element {
   const [steps, marked] = [stepsOf(props.description), markedSteps(props.description)];
   const rowsOf = (fragment: Fragment): Row[] => [
-    { content: <b>{titleOf(fragment)} on {fragment.executionNodes.join(", ")}</b>, isMarked: false, pick: () => selectStep(undefined) },
+    {
+      content: (
+        <b>
+          {titleOf(fragment)} on {fragment.executionNodes.join(", ")}
+        </b>
+      ),
+      isMarked: false,
+      pick: () => selectStep(undefined),
+    },
     ...flattened(fragment.tree, 1).map(([{ operator, step = -1, table = "" }, depth]) => ({
       content: `${" ".repeat(Math.min(depth, DEEPEST_INDENT))}${operator} ${table}`,
       isMarked: marked.has(step),
       pick: () => selectStep(steps[step]),
     })),
   ];
-  return <Awaited answer={useFragments(props)}>{(fragments) => <Rows label="Mapping" rows={fragments.flatMap(rowsOf)} />}</Awaited>;
+  return (
+    <Awaited answer={useFragments(props)}>
+      {(fragments) => <Rows label="Mapping" rows={fragments.flatMap(rowsOf)} />}
+    </Awaited>
+  );
 }
 
 export function Fragments(props: Props): JSX.Element {
@@ -40,11 +52,16 @@ export function Fragments(props: Props): JSX.Element {
     [...new Set(fragments.flatMap(({ executionNodes }) => executionNodes))].map((node) => (
       <div key={node} class="card">
         <b>{node}</b>
-        {fragments.filter(({ executionNodes }) => executionNodes.includes(node)).map((fragment) => (
-          <p key={fragment.fragment}>
-            {titleOf(fragment)}: <span class="muted">{[...new Set(flattened(fragment.tree, 0).map(([{ operator }]) => operator))].join(", ")}</span>
-          </p>
-        ))}
+        {fragments
+          .filter(({ executionNodes }) => executionNodes.includes(node))
+          .map((fragment) => (
+            <p key={fragment.fragment}>
+              {titleOf(fragment)}:{" "}
+              <span class="muted">
+                {[...new Set(flattened(fragment.tree, 0).map(([{ operator }]) => operator))].join(", ")}
+              </span>
+            </p>
+          ))}
       </div>
     ));
   return (

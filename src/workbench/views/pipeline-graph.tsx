@@ -22,7 +22,9 @@ function laidOut({ processors }: Description): Readonly<{ width: number; height:
   const rows = Map.groupBy(processors, stageOf);
   for (const [stage, row] of rows) graph.setNode(stage, { width: row.length * (WIDTH + GAP) - GAP, height: HEIGHT });
   for (const processor of processors) {
-    const earlier = processor.inputs.map((id) => stageOf(processors[id])).filter((stage) => stage !== stageOf(processor));
+    const earlier = processor.inputs
+      .map((id) => stageOf(processors[id]))
+      .filter((stage) => stage !== stageOf(processor));
     for (const stage of earlier) graph.setEdge(stage, stageOf(processor), {});
   }
   layout(graph);
@@ -39,14 +41,23 @@ function edgeOf(from: Place, to: Place): string {
   return `M${from.x + WIDTH / 2} ${from.y + HEIGHT}V${to.y - GAP / 2 - 2}H${to.x + WIDTH / 2}V${to.y}`;
 }
 
-function Box({ processor: { name, lanes, actual, laneReason }, workMs }: Readonly<{ processor: ProcessorDescription; workMs: number }>): JSX.Element {
+function Box({
+  processor: { name, lanes, actual, laneReason },
+  workMs,
+}: Readonly<{ processor: ProcessorDescription; workMs: number }>): JSX.Element {
   const cards = Array.from({ length: Math.min(lanes, MOST_CARDS) }, (_, i) => i * LANE_SHIFT).reverse();
   return (
     <g style={{ "--heat": ((actual?.workMs ?? 0) / (workMs || 1)).toFixed(2) }}>
       <title>{[name, actual && processorRunText(actual), laneReason].filter(Boolean).join("\n")}</title>
-      {cards.map((shift) => <rect key={shift} x={shift} y={-shift} width={WIDTH} height={HEIGHT} rx={5} />)}
-      <text x={8} y={16} class="name">{name.replace(/(?<=.{12})Transform$/, "")}</text>
-      <text x={8} y={32}>{counted(lanes, "lane")} · {actual ? formatMs(actual.workMs) : "never ran"}</text>
+      {cards.map((shift) => (
+        <rect key={shift} x={shift} y={-shift} width={WIDTH} height={HEIGHT} rx={5} />
+      ))}
+      <text x={8} y={16} class="name">
+        {name.replace(/(?<=.{12})Transform$/, "")}
+      </text>
+      <text x={8} y={32}>
+        {counted(lanes, "lane")} · {actual ? formatMs(actual.workMs) : "never ran"}
+      </text>
     </g>
   );
 }
@@ -59,8 +70,17 @@ export function PipelineGraph({ description }: Readonly<{ description: Descripti
     <section>
       <h2>Processors</h2>
       <div class="graph">
-        <svg viewBox={`0 0 ${width} ${height}`} style={{ "max-width": `${width}px`, "min-width": `${LEAST_SCALE * width}px` }} role="img" aria-label="The pipeline as a graph">
-          <path d={description.processors.flatMap(({ id, inputs }) => inputs.map((input) => edgeOf(boxes[input], boxes[id]))).join("")} />
+        <svg
+          viewBox={`0 0 ${width} ${height}`}
+          style={{ "max-width": `${width}px`, "min-width": `${LEAST_SCALE * width}px` }}
+          role="img"
+          aria-label="The pipeline as a graph"
+        >
+          <path
+            d={description.processors
+              .flatMap(({ id, inputs }) => inputs.map((input) => edgeOf(boxes[input], boxes[id])))
+              .join("")}
+          />
           {description.processors.map((processor, i) => (
             <g
               key={processor.id}

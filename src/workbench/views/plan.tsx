@@ -12,7 +12,10 @@ const DEEPEST_INDENT = 14;
 
 export type Nested = Readonly<{ step: StepDescription; depth: number }>;
 
-const nested = (step: StepDescription, depth: number): Nested[] => [{ step, depth }, ...step.inputs.flatMap((input) => nested(input, depth + 1))];
+const nested = (step: StepDescription, depth: number): Nested[] => [
+  { step, depth },
+  ...step.inputs.flatMap((input) => nested(input, depth + 1)),
+];
 
 /** The deeper the plan, the less each level is indented. */
 export function nestedSteps({ plans }: Description): Nested[] {
@@ -31,7 +34,10 @@ export function StepLabel({ step, depth }: Nested): JSX.Element {
   );
 }
 
-function Figures({ step: { estimate, actual }, workMs }: Readonly<{ step: StepDescription; workMs: number }>): JSX.Element {
+function Figures({
+  step: { estimate, actual },
+  workMs,
+}: Readonly<{ step: StepDescription; workMs: number }>): JSX.Element {
   const [expected, rows, ms] = [estimate?.rows, actual?.rows ?? 0, actual?.workMs ?? 0];
   const ratio = expected === undefined ? 1 : Math.max(1, rows) / Math.max(1, expected);
   const factor = Math.max(ratio, 1 / ratio);
@@ -45,13 +51,18 @@ function Figures({ step: { estimate, actual }, workMs }: Readonly<{ step: StepDe
       </span>
       <span class="number">{actual?.lanes}</span>
       <span class="number">{formatMs(ms)}</span>
-      <span class="share" style={{ "--share": workMs > 0 ? (ms / workMs).toFixed(3) : 0 }}>{formatShare(ms, workMs)}</span>
+      <span class="share" style={{ "--share": workMs > 0 ? (ms / workMs).toFixed(3) : 0 }}>
+        {formatShare(ms, workMs)}
+      </span>
     </>
   );
 }
 
 /** The plan, with estimated beside actual rows. */
-export function PlanTable({ description, isPassive }: Readonly<{ description: Description; isPassive?: boolean }>): JSX.Element {
+export function PlanTable({
+  description,
+  isPassive,
+}: Readonly<{ description: Description; isPassive?: boolean }>): JSX.Element {
   const marked = isPassive ? new Set() : markedSteps(description);
   const workMs = totalWorkMs(description);
   const rows = nestedSteps(description).map(({ step, depth }) => ({

@@ -8,7 +8,8 @@ export function Rows({ label, rows }: Readonly<{ label: string; rows: readonly R
   const list = useRef<HTMLDivElement>(null);
   const [cursor, setCursor] = useState(-1);
   const firstMarked = rows.findIndex(({ isMarked }) => isMarked);
-  const reveal = (position: number): void => list.current?.children[position]?.scrollIntoView({ block: "nearest", inline: "start" });
+  const reveal = (position: number): void =>
+    list.current?.children[position]?.scrollIntoView({ block: "nearest", inline: "start" });
   useEffect(() => {
     if (document.activeElement !== list.current) reveal(firstMarked);
   }, [firstMarked]);
@@ -27,7 +28,14 @@ export function Rows({ label, rows }: Readonly<{ label: string; rows: readonly R
   return (
     <div ref={list} class="rows" role="listbox" aria-label={label} aria-multiselectable tabIndex={0} onKeyDown={move}>
       {rows.map(({ content, isMarked }, i) => (
-        <div key={i} role="option" tabIndex={-1} aria-selected={isMarked} class={i === cursor ? "cursor" : undefined} onMouseDown={() => pick(i)}>
+        <div
+          key={i}
+          role="option"
+          tabIndex={-1}
+          aria-selected={isMarked}
+          class={i === cursor ? "cursor" : undefined}
+          onMouseDown={() => pick(i)}
+        >
           {content}
         </div>
       ))}

@@ -10,7 +10,9 @@ type Heat = Readonly<{ span: Span; ms: number; cause: string }>;
 /** A call that was timed has its own time. The rest of a step's goes to all its expressions, or to its table. */
 function heatsOf(description: Description): Heat[] {
   return stepsOf(description).flatMap(({ name, kind, span, expressionSpans, actual }) => {
-    const calls = (actual?.expressions ?? []).flatMap((call) => (call.span ? { span: call.span, ms: call.ms, cause: call.name } : []));
+    const calls = (actual?.expressions ?? []).flatMap((call) =>
+      call.span ? { span: call.span, ms: call.ms, cause: call.name } : [],
+    );
     const ms = Math.max(0, (actual?.workMs ?? 0) - calls.reduce((sum, call) => sum + call.ms, 0));
     const places = kind === "scan" && span ? [span, ...expressionSpans] : expressionSpans;
     return [...calls, ...places.map((place) => ({ span: place, ms, cause: name }))];

@@ -17,7 +17,10 @@ function useLines({ server, description }: Props, form: string): Answer<Line[]> 
   return useAnswer(description, async () => {
     const { rows } = await server.ask(`EXPLAIN ${form} spans = 1 ${description.sql}`, { readOnly: true });
     return (rows as [string, number | null, number][]).map(([text, start, end]) => ({
-      text: form === "AST" ? text.replace(/ \(children \d+\)$/, "") : text.replace(/^ +/, (indent) => indent.slice(indent.length / 2)),
+      text:
+        form === "AST"
+          ? text.replace(/ \(children \d+\)$/, "")
+          : text.replace(/^ +/, (indent) => indent.slice(indent.length / 2)),
       spans: start === null ? [] : [{ start, end }],
     }));
   });
@@ -26,7 +29,16 @@ function useLines({ server, description }: Props, form: string): Answer<Line[]> 
 function Lines({ label, answer }: Readonly<{ label: string; answer: Answer<Line[]> }>): JSX.Element {
   const rowsOf = (lines: readonly Line[]): JSX.Element => {
     const marked = closest(lines, ({ spans }) => spans);
-    return <Rows label={label} rows={lines.map((line) => ({ content: line.text, isMarked: marked.has(line), pick: () => selectSpan(line.spans[0]) }))} />;
+    return (
+      <Rows
+        label={label}
+        rows={lines.map((line) => ({
+          content: line.text,
+          isMarked: marked.has(line),
+          pick: () => selectSpan(line.spans[0]),
+        }))}
+      />
+    );
   };
   return <Awaited answer={answer}>{rowsOf}</Awaited>;
 }
@@ -48,22 +60,34 @@ export function Stages(props: Props): JSX.Element {
     pick: () => selectStep(step),
   }));
   const processorRows = stepsOf(description).flatMap((step) =>
-    processorsOf(description, step).reverse().map(({ name, lanes }) => ({
-      content: `${name} × ${lanes}`,
-      isMarked: marked.has(step.id),
-      pick: () => selectStep(step),
-    })),
+    processorsOf(description, step)
+      .reverse()
+      .map(({ name, lanes }) => ({
+        content: `${name} × ${lanes}`,
+        isMarked: marked.has(step.id),
+        pick: () => selectStep(step),
+      })),
   );
   return (
     <div class="stages">
       <Pane title="SQL">
         <SqlText description={description} nodes={Array.isArray(syntax) ? syntax.flatMap(({ spans }) => spans) : []} />
       </Pane>
-      <Pane title="AST"><Lines label="AST" answer={syntax} /></Pane>
-      <Pane title="Query tree"><Lines label="Query tree" answer={tree} /></Pane>
-      <Pane title="Plan"><Rows label="Plan" rows={planRows} /></Pane>
-      <Pane title="Pipeline"><Rows label="Pipeline" rows={processorRows} /></Pane>
-      <Pane title="Mapping"><Mapping {...props} /></Pane>
+      <Pane title="AST">
+        <Lines label="AST" answer={syntax} />
+      </Pane>
+      <Pane title="Query tree">
+        <Lines label="Query tree" answer={tree} />
+      </Pane>
+      <Pane title="Plan">
+        <Rows label="Plan" rows={planRows} />
+      </Pane>
+      <Pane title="Pipeline">
+        <Rows label="Pipeline" rows={processorRows} />
+      </Pane>
+      <Pane title="Mapping">
+        <Mapping {...props} />
+      </Pane>
     </div>
   );
 }

@@ -23,7 +23,12 @@ function Track({ stretches, endMs }: Readonly<{ stretches: readonly Stretch[]; e
   return (
     <span class="track">
       {stretches.map(({ kind, from, until }, i) => (
-        <i key={i} class={kind} style={{ left: percent(from), width: percent(until - from) }} title={`${NAMES[kind]} ${formatMs(until - from)}`} />
+        <i
+          key={i}
+          class={kind}
+          style={{ left: percent(from), width: percent(until - from) }}
+          title={`${NAMES[kind]} ${formatMs(until - from)}`}
+        />
       ))}
     </span>
   );
@@ -34,33 +39,44 @@ export function Timeline({ description }: Readonly<{ description: Description }>
   const ticks = ticksBetween(0, planningMs + executionMs, 8);
   const endMs = ticks.at(-1) || 1;
   const [steps, marked] = [stepsOf(description), markedSteps(description)];
-  const rows = lanes.toSorted((a, b) => a.from - b.from).slice(0, MOST_LANES).map((lane) => {
-    const chain = lane.processors.map((figures) => ({ figures, ...description.processors[figures.id] }));
-    const busiest = chain.reduce((a, b) => (b.figures.workMs > a.figures.workMs ? b : a));
-    return {
-      isMarked: chain.some(({ step = -1 }) => marked.has(step)),
-      pick: () => selectStep(steps[busiest.step ?? -1]),
-      content: (
-        <>
-          <span class="muted">{lane.thread === 0 ? "caller" : `worker ${lane.thread}`}</span>
-          <span title={chain.map(({ name, figures }) => `${name}: ${processorRunText(figures)}`).join("\n")}>
-            {chain.map(({ name }) => name.replace(/Transform$/, "")).join(" → ")}
-          </span>
-          <Track stretches={stretchesOf(lane, planningMs)} endMs={endMs} />
-        </>
-      ),
-    };
-  });
+  const rows = lanes
+    .toSorted((a, b) => a.from - b.from)
+    .slice(0, MOST_LANES)
+    .map((lane) => {
+      const chain = lane.processors.map((figures) => ({ figures, ...description.processors[figures.id] }));
+      const busiest = chain.reduce((a, b) => (b.figures.workMs > a.figures.workMs ? b : a));
+      return {
+        isMarked: chain.some(({ step = -1 }) => marked.has(step)),
+        pick: () => selectStep(steps[busiest.step ?? -1]),
+        content: (
+          <>
+            <span class="muted">{lane.thread === 0 ? "caller" : `worker ${lane.thread}`}</span>
+            <span title={chain.map(({ name, figures }) => `${name}: ${processorRunText(figures)}`).join("\n")}>
+              {chain.map(({ name }) => name.replace(/Transform$/, "")).join(" → ")}
+            </span>
+            <Track stretches={stretchesOf(lane, planningMs)} endMs={endMs} />
+          </>
+        ),
+      };
+    });
   return (
     <section class="timeline">
       <h2>
         Lanes
-        {Object.entries(NAMES).map(([kind, name]) => <span key={kind} class="legend"><i class={kind} /> {name}</span>)}
+        {Object.entries(NAMES).map(([kind, name]) => (
+          <span key={kind} class="legend">
+            <i class={kind} /> {name}
+          </span>
+        ))}
       </h2>
       <div class="headings">
         <span>Thread</span>
         <span>Processors</span>
-        <span class="scale">{ticks.slice(0, -1).map((tick) => <span key={tick}>{tick >= 1000 ? `${tick / 1000} s` : `${tick} ms`}</span>)}</span>
+        <span class="scale">
+          {ticks.slice(0, -1).map((tick) => (
+            <span key={tick}>{tick >= 1000 ? `${tick / 1000} s` : `${tick} ms`}</span>
+          ))}
+        </span>
       </div>
       <div class="plain-row">
         <span class="muted">caller</span>
