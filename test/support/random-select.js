@@ -290,15 +290,19 @@ export class QueryWriter extends ExpressionWriter {
       : { ...query, sql: `WITH RECURSIVE ${definitions.join(", ")} ${query.sql}` };
   }
 
-  /** A query, and a condition whose three outcomes split its rows. */
+  /** A query, and a condition in WHERE or in HAVING whose three outcomes split its rows. */
   partitioned() {
     const { random } = this;
     this.subqueries = random.pick([0, 0, 1, 2]);
     const from = this.from(1);
-    const items = random.several(1, 3, () => random.pick(from.scope));
-    const whole = `SELECT ${listOf(items)} FROM ${from.sql}`;
-    const condition = this.expression("bool", from.scope, 3);
-    const parts = [condition, `NOT ${condition}`, `${condition} IS NULL`].map((test) => `${whole} WHERE ${test}`);
+    const keys = random.several(1, 3, () => random.pick(from.scope));
+    const isGrouped = random.chance(0.3);
+    const items = isGrouped ? [...keys, this.plainly(() => this.aggregate(from.scope))] : keys;
+    const whole = `SELECT ${listOf(items)} FROM ${from.sql}${isGrouped ? ` GROUP BY ${listOf(keys)}` : ""}`;
+    const condition = this.expression("bool", isGrouped ? items : from.scope, 3);
+    const parts = [condition, `NOT ${condition}`, `${condition} IS NULL`].map(
+      (test) => `${whole} ${isGrouped ? "HAVING" : "WHERE"} ${test}`,
+    );
     return { sql: parts[0], whole, parts, columns: items };
   }
 }

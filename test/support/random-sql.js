@@ -50,7 +50,7 @@ const CONSTANTS = {
 
 export const COLUMNS = [
   { name: "k", family: "int", type: "INTEGER NOT NULL", values: SMALL },
-  { name: "i", family: "int", type: "INTEGER", values: [...SMALL, "1000", "-70000"] },
+  { name: "i", family: "int", type: "INTEGER", values: [...SMALL, "1000", "-70000", "2147483647", "-2147483648"] },
   { name: "h", family: "int", type: "SMALLINT", values: [...SMALL, "32767", "-32768"] },
   { name: "w", family: "int", type: "BIGINT", values: [...SMALL, "4294967296", "-2147483649", "9007199254740993"] },
   { name: "m", family: "decimal", type: "DECIMAL(9, 2)", values: [...CONSTANTS.decimal, "-9999999.99"] },
@@ -58,7 +58,7 @@ export const COLUMNS = [
     name: "f",
     family: "float",
     type: "DOUBLE",
-    values: [...CONSTANTS.float, "CAST('nan' AS DOUBLE)", "CAST('inf' AS DOUBLE)"],
+    values: [...CONSTANTS.float, "CAST('nan' AS DOUBLE)", "CAST('inf' AS DOUBLE)", "CAST('-inf' AS DOUBLE)"],
   },
   { name: "s", family: "text", type: "VARCHAR", values: CONSTANTS.text },
   { name: "t", family: "text", type: "VARCHAR NOT NULL", values: CONSTANTS.text },
