@@ -5,6 +5,8 @@ import { isTuningSetting } from "./tuning-settings.js";
 
 type Setting<T> = Readonly<{ initial: T; summary: string; expects: string; parse(text: string): T | undefined }>;
 
+const SET_ON_OPENING = ["max_server_memory_usage", "query_log_max_bytes"];
+
 const SIZE = /^(\d+(?:\.\d+)?(?:e\+?\d+)?)\s*(?:([kmgt])(i?)b?)?$/i;
 
 function count(initial: number, summary: string): Setting<number> {
@@ -238,8 +240,8 @@ export function withSettings(settings: Settings, changes: Readonly<Record<string
       if (isTuningSetting(name)) continue;
       fail("UNKNOWN_SETTING", `Unknown setting ${name}`, { hint: didYouMean(name, Object.keys(settingDefinitions)) });
     }
-    if (name === "max_server_memory_usage" && settings !== defaultSettings) {
-      fail("BAD_ARGUMENTS", `Setting ${name} is for the whole process`, { hint: "give it when opening the database" });
+    if (SET_ON_OPENING.includes(name) && settings !== defaultSettings) {
+      fail("BAD_ARGUMENTS", `Setting ${name} is for all connections`, { hint: "give it when opening the database" });
     }
     const { parse, expects } = settingDefinitions[name as SettingName];
     changed[name] = parse(String(value)) ?? fail("BAD_ARGUMENTS", `Setting ${name} takes ${expects}, not '${value}'`);
