@@ -51,6 +51,7 @@ for (const { name, kind, blames = "", says = "", cuts, beforeFix, ...given } of 
     assert(first.sql_text.includes(blames) && first.message.includes(says), shown);
     if (!cuts) return assert.equal(first.fix, null);
 
+    assert(first.fix, shown);
     const slow = await measure(sql);
     if (beforeFix) await db.exec(beforeFix);
     const statements = first.fix.split(";\n");

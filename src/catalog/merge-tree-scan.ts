@@ -50,14 +50,19 @@ export function planFetch(shape: TableShape, parts: readonly OpenPart[], columns
   return { kind: "mergeTree", parts: parts.map(describe), columnIds };
 }
 
-/** Adds a piece for each stretch of selected granules within a chunk. Gives the rows in them. */
-function addPieces({ part, verdicts, proven }: PartSelection, position: number, pieces: number[]): number {
+/**
+ * Adds a piece for each stretch of selected granules within a chunk, and gives the rows in them. A stretch is cut at
+ * `laneRows`, the rows that earn a lane, so that every lane has a piece to take.
+ */
+function addPieces(selection: PartSelection, position: number, laneRows: number, pieces: number[]): number {
+  const { part, verdicts, proven } = selection;
   const { granularity } = part.footer;
   const granulesToAChunk = chunkRowsFor(granularity) / granularity;
   let rows = 0;
   for (let first = verdicts.indexOf(0), granule = 0; first >= 0; first = verdicts.indexOf(0, granule)) {
     let provenInAll = proven[first];
-    for (granule = first + 1; verdicts[granule] === 0 && granule % granulesToAChunk !== 0; granule++) {
+    const last = first + (laneRows || Infinity) / granularity - 1;
+    for (granule = first + 1; granule <= last && verdicts[granule] === 0 && granule % granulesToAChunk; granule++) {
       provenInAll &= proven[granule];
     }
     const [start, end] = [first * granularity, Math.min(granule * granularity, part.rows)];
@@ -105,6 +110,7 @@ export function planScan(
   chosen = selectGranules(shape, parts, request),
 ): ScanPlan<MergeTreeScan> {
   const { columns } = request;
+  const laneRows = request.settings.merge_tree_min_rows_for_concurrent_read;
   const { selections, indexes, granules, unused } = chosen;
   const columnIds = columnIdsOf(shape, columns);
   const [read, pieces, runs]: [OpenPart[], number[], number[]] = [[], [], []];
@@ -112,7 +118,7 @@ export function planScan(
   for (const [i, selection] of selections.entries()) {
     const { part } = selection;
     const before = pieces.length;
-    const partRows = addPieces(selection, read.length, pieces);
+    const partRows = addPieces(selection, read.length, laneRows, pieces);
     if (partRows === 0) continue;
     read.push(parts[i]);
     runs.push((pieces.length - before) / PIECE_FIELDS);

@@ -93,7 +93,7 @@ export const gallery = [
     "trace = hex(intHash64(toUInt64(777)))",
     "bloom_filter",
   ),
-  unpruned("a narrow range outside the key", "ts", "ts, shuffled", "shuffled < 12"),
+  unpruned("a narrow range outside the key", "ts", "ts, shuffled", "shuffled BETWEEN 150000 AND 150011"),
   unpruned("a rare substring", "ts", "ts, line", "line LIKE '%quota exceeded%'", "ngrambf_v1"),
   unpruned("a rare word", "ts", "ts, line", "hasToken(line, 'quota')", "tokenbf_v1"),
   spilling(
@@ -108,11 +108,11 @@ export const gallery = [
   ),
   spilling("a sort that spills", "SELECT trace, line, ts, n, shuffled FROM source ORDER BY trace", "Sorting"),
   {
-    name: "filters that the optimizer takes to be independent",
-    setup: copy("n", "n, shuffled, shop % 10 AS a, shop % 10 AS b, shop % 10 AS c, shop % 10 AS d"),
-    sql: "SELECT count() FROM t JOIN (SELECT number * 7 AS id FROM numbers(8000)) few ON t.shuffled = few.id WHERE a < 2 AND b < 2 AND c < 2 AND d < 2",
+    name: "a HAVING that keeps far more groups than the optimizer expects",
+    sql: `SELECT count() FROM (SELECT shuffled FROM source GROUP BY shuffled HAVING count() = 1 AND min(n) = max(n)) AS once
+          JOIN (SELECT number * 7 AS id FROM numbers(20000)) AS few ON once.shuffled = few.id`,
     kind: "misestimate",
-    blames: "a < 2",
+    blames: "count() = 1",
     cuts: "hashedRows",
   },
   {
@@ -130,7 +130,7 @@ export const gallery = [
     sql: (file) => `SELECT country, max(amount) FROM file('${file}') GROUP BY country`,
     kind: "bottleneck",
     blames: "file(",
-    cuts: "bytes",
+    cuts: "cost",
   },
   misconfigured(
     "indexes that were switched off",

@@ -37,7 +37,7 @@ export const literal = (value: string): string => ownDialect.string({ value });
 const powerOfTwoFrom = (amount: number): number => 2 ** Math.max(0, Math.ceil(Math.log2(amount)));
 
 export class Trials {
-  readonly #samples = new Map<string, Sample>();
+  readonly #samples = new Map<Redesign["kind"], Sample>();
   readonly #columns: readonly string[];
   readonly #sortKey: readonly string[];
 
@@ -85,16 +85,12 @@ export class Trials {
     await run(redesignSql(change, sample.name));
     const after = await this.#measure(sample);
     if (change.kind === "index") await run(`ALTER TABLE ${sample.name} DROP INDEX ${quoteName(change.name)}`);
-    else await run(`DROP TEMPORARY TABLE ${sample.name}`).then(() => this.#forget(sample));
+    else await run(`DROP TEMPORARY TABLE ${sample.name}`).then(() => this.#samples.delete("order"));
     return after.map(({ granules, map }, i) => {
       // The sample lacks the table's other indexes, so an added one is measured by the share that it leaves.
       const left = before && this.probes[i].granulesNow * Math.min(1, granules / Math.max(1, before[i].granules));
       return { granules: Math.round(left ?? granules * sample.scale), map };
     });
-  }
-
-  #forget(sample: Sample): void {
-    for (const [key, known] of this.#samples) if (known === sample) this.#samples.delete(key);
   }
 
   /** An index needs whole granules, as they are now. A new order mixes all rows, so it needs some from everywhere. */
@@ -105,19 +101,20 @@ export class Trials {
     const excess = powerOfTwoFrom(
       (statistics.rows * widths.reduce((sum, width) => sum + width, 0)) / MOST_SAMPLE_BYTES,
     );
-    const key = excess === 1 ? "whole" : kind;
-    const known = this.#samples.get(key);
+    const known = this.#samples.get(kind);
     if (known) return known;
     const { parts, granuleRows } = await this.#layout();
     const thinning = kind === "order" ? Math.min(excess, powerOfTwoFrom(granuleRows / LEAST_GRANULE_ROWS)) : 1;
     const sample = { name: `_sample_${++samplesMade}`, thinning, scale: excess / thinning };
     const unit = kind === "order" ? "_part_offset" : `intDiv(_part_offset, ${granuleRows})`;
-    this.#samples.set(key, sample);
+    // Sorting anew leaves one part to a partition.
+    const source = kind === "order" ? "_partition_id" : "_part";
+    this.#samples.set(kind, sample);
     await runAside(
       context,
       `CREATE TEMPORARY TABLE ${sample.name} ENGINE = MergeTree ${parts <= MOST_PARTITIONS ? "PARTITION BY _source" : ""}
        ORDER BY (${this.#sortKey.join(", ") || "_place"}) SETTINGS index_granularity = ${Math.ceil(granuleRows / thinning)}
-       AS SELECT ${this.#columns.map((name) => `${quoteName(name)}, `).join("")} _part AS _source, _part_offset AS _place
+       AS SELECT ${this.#columns.map((name) => `${quoteName(name)}, `).join("")} ${source} AS _source, _part_offset AS _place
        FROM ${tableSql(table.name)} WHERE intHash64(${unit}) % ${excess} = 0`,
     );
     await runAside(context, `OPTIMIZE TABLE ${sample.name} FINAL`);

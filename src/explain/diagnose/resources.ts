@@ -13,6 +13,9 @@ const LEAST_STAGE_SHARE = 0.5;
 /** The work that more lanes must have to share: if a setting gives them, and if nothing does. */
 const LEAST_STAGE_MS = { fixable: 20, unfixable: 200 };
 const LEAST_NANOSECONDS_A_ROW = 30;
+const LEAST_ROWS = 1000;
+/** A run that failed shows only that it needs more, not how much. */
+const GROWTH = { spilled: 2, failed: 8 };
 const MEBIBYTE = 2 ** 20;
 
 const workOf = (lanes: readonly LaneDescription[]): number =>
@@ -30,7 +33,7 @@ function stageFinding(lanes: readonly LaneDescription[], subject: Case): Finding
   // The thresholds take rows to be cheap. Where they are, more lanes would gain next to nothing.
   const isByThreshold = /_for_concurrent_read/.test(source.laneReason) && (step.read?.granules?.selected ?? 2) > 1;
   const isFixable = isByThreshold && (workMs * 1e6) / rows >= LEAST_NANOSECONDS_A_ROW;
-  if (workMs < LEAST_STAGE_MS[isFixable ? "fixable" : "unfixable"]) return [];
+  if (workMs < LEAST_STAGE_MS[isFixable ? "fixable" : "unfixable"] || rows < LEAST_ROWS) return [];
   const thresholds = {
     merge_tree_min_rows_for_concurrent_read: Math.max(1, Math.floor(rows / wanted / 2)),
     merge_tree_min_bytes_for_concurrent_read: 0,
@@ -69,7 +72,8 @@ export const fewLanes: Check = (subject) => {
 function moreMemory(subject: Case): string | undefined {
   const { run, description } = subject;
   const limit = Number(description.settings.max_memory_usage ?? 0);
-  const needed = 2 ** Math.ceil(Math.log2(2 * (Math.max(limit, run.peakMemoryBytes) + 2 * run.spilledBytes)));
+  const held = Math.max(limit, run.peakMemoryBytes) + 2 * run.spilledBytes;
+  const needed = 2 ** Math.ceil(Math.log2(GROWTH[run.error ? "failed" : "spilled"] * held));
   if (limit === 0 || limit >= DEFAULT_BUDGET) return undefined;
   return withSettingsClause(subject, {
     max_memory_usage: needed < DEFAULT_BUDGET ? `${Math.ceil(needed / MEBIBYTE)}MiB` : 0,
