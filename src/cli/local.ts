@@ -10,12 +10,9 @@ export async function openLocal({ path, settings, format, readonly }: CommandOpt
   const instance = await openInstance(path, { settings, readOnly: readonly });
   const session = new Session(instance);
   return {
-    get semantics() {
-      return session.settings.semantics;
-    },
     async run(request, printing) {
       for await (const started of session.run(request)) {
-        await formatResult(started, printing.format, printing.sink);
+        await formatResult(started, printing.format, printing.sink, printing.terminal);
         printing.afterEach?.(started.context.stats);
       }
     },

@@ -8,7 +8,7 @@ import { runScript } from "./script.js";
 
 const STDIN = 0;
 
-const printTime = ({ elapsedMs }: Stats): void => void process.stderr.write(`${(elapsedMs / 1000).toFixed(3)}\n`);
+const timeOf = ({ elapsedMs }: Stats): string => `${(elapsedMs / 1000).toFixed(3)}\n`;
 
 async function runScripts(
   backend: Backend,
@@ -19,7 +19,7 @@ async function runScripts(
   const interruption = new AbortController();
   const readInput = (): AsyncIterable<Uint8Array> => process.stdin;
   const request = { params: options.params, signal: interruption.signal, input: isatty(STDIN) ? undefined : readInput };
-  const printing = { format, afterEach: options.time ? printTime : undefined };
+  const printing = { format, afterEach: options.time ? timeOf : undefined };
   process.once("SIGINT", () => interruption.abort());
   for (const sql of scripts) if (!(await runScript(backend, { ...request, sql }, printing))) return false;
   return true;
@@ -38,7 +38,7 @@ export async function runQueries(options: CommandOptions): Promise<boolean> {
       : await (await import("./remote.js")).openRemote(url, options);
   try {
     if (scripts.length > 0) return await runScripts(backend, scripts, format, options);
-    await (await import("./shell.js")).runShell(backend, { params, format });
+    await (await import("./shell/shell.js")).runShell(backend, params, format);
     return true;
   } finally {
     await backend.close();

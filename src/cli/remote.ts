@@ -14,10 +14,18 @@ export async function openRemote(url: string, { path, ca, settings, readonly }: 
   const channel = new Channel(endpoint);
   await channel.run("exec", "");
   return {
-    semantics: settings.semantics === "clickhouse" ? "clickhouse" : "standard",
-    async run({ sql, params, input, ...options }, { format, sink, afterEach }) {
+    async run({ sql, params, input, ...options }, { format, terminal, sink, afterEach }) {
       const data = TAKES_INPUT.test(sql) ? input?.() : undefined;
-      const frames = channel.call({ method: "text", sql, params, options, format, data, hasInput: data !== undefined });
+      const frames = channel.call({
+        method: "text",
+        sql,
+        params,
+        options,
+        format,
+        terminal,
+        data,
+        hasInput: data !== undefined,
+      });
       for await (const frame of frames) {
         if (frame.type === "B") await sink(frame.body);
         else afterEach?.(contentOf(frame));

@@ -19,6 +19,7 @@ export type Outgoing = Readonly<{
   params?: Params;
   options?: CallOptions;
   format?: string;
+  terminal?: Call["terminal"];
   /** The bodies of the D frames. */
   data?: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
   hasInput?: boolean;
@@ -192,7 +193,7 @@ export class Channel {
     this.heartbeat ??= setInterval(() => this.signalServer("exec"), (1000 * SESSION_SECONDS) / 4).unref();
   }
 
-  private callOf({ method, sql, params, options = {}, format, hasInput = false }: Outgoing): Call {
+  private callOf({ method, sql, params, options = {}, format, terminal, hasInput = false }: Outgoing): Call {
     const { settings, rowMode, queryId, int64, decimals, timestamps, onProgress } = options;
     return {
       method,
@@ -200,6 +201,7 @@ export class Channel {
       params: encodeValue(params),
       options: { settings: asText(settings), rowMode, queryId, int64, decimals, timestamps },
       format,
+      terminal,
       wantsProgress: onProgress !== undefined,
       hasInput,
       session: this.session,

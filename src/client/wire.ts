@@ -15,6 +15,7 @@
 import { fail } from "../common/errors.js";
 import { frameOf } from "../common/frames.js";
 import type { CallOptions, SettingValues } from "../engine/api.js";
+import type { Terminal } from "../formats/output/writer.js";
 
 export const CALL_PATH = "/call";
 export const LONGEST_FRAME = 64 * 2 ** 20;
@@ -28,6 +29,7 @@ export type Call = Readonly<{
   params?: unknown;
   options: Omit<CallOptions, "signal" | "onProgress">;
   format?: string;
+  terminal?: Terminal;
   wantsProgress: boolean;
   hasInput: boolean;
   session: string;

@@ -1,4 +1,6 @@
+import { terminalFilter } from "../formats/output/display.js";
 import { outputFormats } from "../formats/output/index.js";
+import type { Terminal } from "../formats/output/writer.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
 import type { StatementContext } from "./context.js";
 import type { Result } from "./result.js";
@@ -17,11 +19,13 @@ export async function* encodeResult(
   result: Result,
   format: string,
   context: StatementContext,
+  terminal?: Terminal,
 ): AsyncGenerator<Buffer, void> {
-  const { settings } = context;
+  const settings = terminal?.hasColours ? { ...context.settings, output_format_pretty_color: true } : context.settings;
   const open = () =>
-    outputFormats.get(format).open({ columns: result.columns, settings, openRegion: () => context.openRegion() });
+    outputFormats.get(format).open({ columns: result.columns, settings, terminal, openRegion: () => context.openRegion() });
   let writer = await open();
+  const filter = terminal && !writer.isSafeOnTerminal ? terminalFilter() : undefined;
   let holdsRows = false;
   async function* chunks(): AsyncGenerator<Buffer, void> {
     for await (const block of result.blocks) {
@@ -43,19 +47,11 @@ export async function* encodeResult(
   }
   context.throwIfClosed();
   for await (const chunk of chunks()) {
-    if (chunk.length > 0) yield chunk;
+    const shown = filter?.(chunk) ?? chunk;
+    if (shown.length > 0) yield shown;
     await breathe();
     context.throwIfCancelled();
   }
-}
-
-export async function writeResult(
-  result: Result,
-  format: string,
-  context: StatementContext,
-  sink: ByteSink,
-): Promise<void> {
-  for await (const chunk of encodeResult(result, format, context)) await sink(chunk);
 }
 
 /** Writes a statement's rows, if it has any, in the format that it names or else in `defaultFormat`. */
@@ -63,7 +59,9 @@ export async function formatResult(
   { statement, result, context }: Started,
   defaultFormat: string,
   sink: ByteSink,
+  terminal?: Terminal,
 ): Promise<void> {
-  if (result)
-    await writeResult(result, statement.output?.format?.text ?? result.format ?? defaultFormat, context, sink);
+  if (!result) return;
+  const format = statement.output?.format?.text ?? result.format ?? defaultFormat;
+  for await (const chunk of encodeResult(result, format, context, terminal)) await sink(chunk);
 }

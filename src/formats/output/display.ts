@@ -22,9 +22,21 @@ export function printable(text: string): string {
     .replace(/[^\P{Cc}\n]/gu, picture);
 }
 
+/** The same for the bytes of any other format, whose tabs and line ends stay. */
+export function terminalFilter(): (chunk: Buffer) => Buffer {
+  const decoder = new TextDecoder();
+  return (chunk) =>
+    Buffer.from(
+      decoder
+        .decode(chunk, { stream: true })
+        .replaceAll("\r\n", "\n")
+        .replace(/[^\P{Cc}\n\t]/gu, printable),
+    );
+}
+
 /** Measures text in terminal cells. The tables for that take a while to load, and ASCII needs none. */
 export async function widthMeasure(texts: Iterable<string>): Promise<(text: string) => number> {
-  const isNarrow = (text: string): boolean => text === NULL_SIGN || !/[^\n -~]/.test(text);
+  const isNarrow = (text: string): boolean => text === NULL_SIGN || !/[^\n -~⋯]/.test(text);
   if ([...texts].every(isNarrow)) return (text) => text.length;
   const { default: stringWidth } = await import("string-width");
   return (text) => (isNarrow(text) ? text.length : stringWidth(text));

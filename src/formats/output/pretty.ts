@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Block } from "../../columns/vector.js";
 import type { Settings } from "../../common/settings.js";
 import type { NamedType } from "../../types/data-type.js";
@@ -13,6 +14,7 @@ import {
   widthMeasure,
   withDigitGroups,
 } from "./display.js";
+import { CELL_MARGIN, cutTo, demandOf, fittedWidths, wrappedTo } from "./fit.js";
 import type { FormatWriter, WriterContext } from "./writer.js";
 
 export type PrettyStyle = "grid" | "compact" | "space" | "vertical";
@@ -21,14 +23,22 @@ export type PrettyStyle = "grid" | "compact" | "space" | "vertical";
 const ROWS_FOR_FOOTER = 50;
 
 type Rows = readonly (readonly string[])[];
-type Page = Readonly<{ columns: readonly NamedType[]; settings: Settings; widthOf(text: string): number }>;
+type Page = Readonly<{
+  columns: readonly NamedType[];
+  settings: Settings;
+  /** In cells. Infinity if it is not a terminal. */
+  width: number;
+  widthOf(text: string): number;
+}>;
+/** Each cell is a list of lines. It may have fewer columns than the result. */
+type Table = Readonly<{ names: string[]; rows: string[][][]; widths: number[]; margin: number; isCut?: boolean }>;
 
 function cutValue(text: string, settings: Settings): string {
   const most = settings.output_format_pretty_max_value_width;
   return most > 0 && text.length > most ? `${text.slice(0, most)}⋯` : text;
 }
 
-function drawTable(texts: Rows, style: PrettyStyle, { columns, settings, widthOf }: Page): string[] {
+function tableOf(texts: Rows, { columns, settings, width, widthOf }: Page): Table {
   const isAlone = texts.length === 1 && columns.length === 1;
   const rows = texts.map((row) => row.map((text) => printable(isAlone ? text : cutValue(text, settings)).split("\n")));
   const widest = (width: number, lines: string[]): number =>
@@ -37,6 +47,24 @@ function drawTable(texts: Rows, style: PrettyStyle, { columns, settings, widthOf
   const names = columns.map(({ name }, i) => shownName(name, rooms[i], settings));
   const widths = names.map((name, i) => Math.max(rooms[i], widthOf(name)));
   const margin = settings.output_format_pretty_row_numbers ? String(rows.length).length + 2 : 0;
+  if (width === Infinity) return { names, rows, widths, margin };
+
+  const demands = columns.map(({ type }, i) => demandOf(widths[i], rooms[i], !alignsRight(type)));
+  const fitted = fittedWidths(demands, width - margin - 1);
+  // A lone column is such as a plan or a definition, which is read whole.
+  const fit = (lines: string[], room: number): string[] =>
+    lines.flatMap((line) => (columns.length === 1 ? wrappedTo : cutTo)(line, room, widthOf));
+  return {
+    names: fitted.map((room, i) => cutTo(names[i], room, widthOf)),
+    rows: rows.map((row) => fitted.map((room, i) => fit(row[i], room))),
+    widths: fitted,
+    margin,
+    isCut: columns.length > 1 && rooms.some((room, i) => !(room <= fitted[i])),
+  };
+}
+
+function drawTable({ names, rows, widths, margin }: Table, style: PrettyStyle, page: Page): string[] {
+  const { columns, settings, widthOf } = page;
   const paint = (text: string, code: number): string =>
     settings.output_format_pretty_color ? painted(text, code) : text;
 
@@ -78,11 +106,13 @@ function drawTable(texts: Rows, style: PrettyStyle, { columns, settings, widthOf
       : style === "space"
         ? [heading("", " ").trimEnd(), ""]
         : [heading("┌┬┐", "─")];
-  const last = columns.length - 1;
+  const last = widths.length - 1;
+  const spare = widths.reduce((rest, width) => rest - width - CELL_MARGIN, page.width - margin - 1);
   rows.forEach((row, index) => {
     if (style === "grid" && index > 0) lines.push(rule("├┼┤", "─"));
     const label = margin ? paint(`${index + 1}. `.padStart(margin), GREY) : "";
-    lines.push(label + line(row, 0) + numberTip(row[last][0], columns[last].type, settings));
+    const tip = numberTip(row[last][0], columns[last].type, settings);
+    lines.push(label + line(row, 0) + (stripVTControlCharacters(tip).length <= spare ? tip : ""));
     for (let depth = 1; row.some((cell) => depth < cell.length); depth++)
       lines.push(" ".repeat(margin) + line(row, depth));
   });
@@ -107,6 +137,7 @@ function drawRecord(title: string, row: readonly string[], { columns, settings, 
 
 /** A table for people. It holds the first rows back until the end, so that all of them share their column widths. */
 export class PrettyWriter implements FormatWriter {
+  readonly isSafeOnTerminal = true;
   private readonly shown: string[][] = [];
   private totalsRows: string[][] = [];
   private rows = 0;
@@ -133,19 +164,24 @@ export class PrettyWriter implements FormatWriter {
 
   async *finish(): AsyncIterable<Buffer> {
     const { shown, totalsRows, style } = this;
-    const { columns, settings } = this.context;
+    const { columns, settings, terminal } = this.context;
     const texts = [columns.map(({ name }) => name), ...shown, ...totalsRows].flat();
-    const page = { columns, settings, widthOf: await widthMeasure(texts) };
-    const isVertical = style === "vertical";
+    const page = { columns, settings, width: terminal?.width ?? Infinity, widthOf: await widthMeasure(texts) };
+    const table = style === "vertical" || shown.length === 0 ? undefined : tableOf(shown, page);
+    const isVertical = style === "vertical" || (table?.isCut && shown.length === 1);
     const records = (): string[] => shown.flatMap((row, i) => ["", ...drawRecord(`Row ${i + 1}:`, row, page)]).slice(1);
-    const lines = isVertical ? records() : shown.length > 0 ? drawTable(shown, style, page) : [];
+    const lines = table && !isVertical ? drawTable(table, style, page) : records();
     if (this.rows > shown.length) lines.push(`Showed ${shown.length} out of ${this.rows} rows.`);
+    if (table && !isVertical && table.widths.length < columns.length) {
+      lines.push(`Showed ${table.widths.length} out of ${columns.length} columns. FORMAT Vertical shows them all.`);
+    }
+    if (terminal && this.rows === 0) lines.push("No rows.");
     if (totalsRows.length > 0) {
       lines.push(
         "",
         ...(isVertical
           ? ["", ...drawRecord("Totals:", totalsRows[0], page)]
-          : ["Totals:", ...drawTable(totalsRows, style, page)]),
+          : ["Totals:", ...drawTable(tableOf(totalsRows, page), style, page)]),
       );
     }
     yield Buffer.from(lines.map((line) => `${line}\n`).join(""));

@@ -4,9 +4,13 @@ import type { Settings } from "../../common/settings.js";
 import type { NamedType } from "../../types/data-type.js";
 import type { TextStyle } from "../../types/format-value.js";
 
+export type Terminal = Readonly<{ width: number; hasColours: boolean }>;
+
 export type WriterContext = Readonly<{
   columns: readonly NamedType[];
   settings: Settings;
+  /** Set if the output goes straight to one. */
+  terminal?: Terminal;
   /** Memory for the writer alone, which resets it as it likes. The caller releases it. */
   openRegion(): Region;
 }>;
@@ -24,6 +28,8 @@ export type ResultSummary = Readonly<{
  * can let others run between them.
  */
 export interface FormatWriter {
+  /** Whether it keeps the control characters of values out of its output. */
+  readonly isSafeOnTerminal?: boolean;
   write(block: Block): Iterable<Buffer>;
   /** The row of WITH TOTALS, after the last `write`. A format that has no place for it lacks this. */
   totals?(block: Block): Iterable<Buffer>;

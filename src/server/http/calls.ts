@@ -11,6 +11,8 @@ import { useDatabase } from "../hub.js";
 import { Body } from "./body.js";
 import type { Exchange } from "./exchange.js";
 
+const WIDEST_TERMINAL = 2000;
+
 function parsed<T>(body: Buffer): T {
   try {
     return JSON.parse(body.toString());
@@ -39,6 +41,10 @@ function openSession({ hub, client, sessions }: Exchange, { opening, forkOf }: C
 
 async function perform(call: Call, session: Session, frames: FrameReader, { reply, signal }: Exchange): Promise<void> {
   const { method, sql, options, opening } = call;
+  const terminal = call.terminal && {
+    ...call.terminal,
+    width: Math.min(Number(call.terminal.width) || 0, WIDEST_TERMINAL),
+  };
   const send = (type: string, value: unknown): Promise<void> | undefined =>
     reply.write(jsonFrame(type, value), { signal });
   const sendProgress = (progress: Stats): void => {
@@ -70,7 +76,8 @@ async function perform(call: Call, session: Session, frames: FrameReader, { repl
       if (result?.isLive) reply.flush();
       return pending;
     };
-    if (method === "text") await formatResult(started, call.format ?? "TSV", (chunk) => write(frameOf("B", chunk)));
+    if (method === "text")
+      await formatResult(started, call.format ?? "TSV", (chunk) => write(frameOf("B", chunk)), terminal);
     else {
       await send("T", describeColumns(result?.columns ?? [], options));
       for await (const rows of rowBatches<unknown[]>(started))
