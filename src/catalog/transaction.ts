@@ -1,5 +1,6 @@
 import type { Catalog, Snapshot } from "./catalog.js";
 import { type Change, Draft } from "./changes.js";
+import { RecentRows } from "./recent-rows.js";
 import type { Staging } from "./staging.js";
 import { type CatalogState, dataOnlyIn } from "./state.js";
 
@@ -32,7 +33,8 @@ export class Transaction {
   /** The state after some more changes, which can be read for as long as the transaction lasts. */
   tryOut(changes: readonly Change[]): Draft {
     const draft = new Draft(this.state, this.catalog.inPrivate, this.draft).apply(changes);
-    this.staging.keep(dataOnlyIn(draft.state, this.state));
+    // Other parts belong to the staging that they were written for, which may outlast this one.
+    this.staging.keep(dataOnlyIn(draft.state, this.state).filter((data) => data instanceof RecentRows));
     return draft;
   }
 

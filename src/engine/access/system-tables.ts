@@ -5,13 +5,20 @@ import type { Scope } from "../../access/grants.js";
  * Any other needs SELECT, as an ordinary table does.
  */
 const OPEN = new Set([
+  "columns",
   "current_roles",
+  "data_skipping_indices",
+  "databases",
+  "detached_parts",
   "enabled_roles",
   "functions",
   "grants",
+  "indexes",
+  "merges",
   "numbers",
   "numbers_mt",
   "one",
+  "parts",
   "privileges",
   "processes",
   "processors_profile_log",
@@ -26,9 +33,12 @@ const OPEN = new Set([
   "settings",
   "settings_profile_elements",
   "settings_profiles",
+  "table_engines",
+  "tables",
   "users",
 ]);
 
 export function isOpenToAll([database, table]: Scope): boolean {
+  if (database === "information_schema") return true;
   return database === "system" && (table === undefined || OPEN.has(table));
 }

@@ -35,6 +35,8 @@ function lazy<Name extends string, Kind extends ast.Statement["kind"]>(
 
 const access = () => import("../access/handlers.js");
 
+const inspection = () => import("./show.js");
+
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   createHypotheticalOrder,
   alter,
@@ -80,6 +82,9 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   showGrants: lazy(access, "showGrants"),
   showPrivileges: lazy(access, "showPrivileges"),
   showQuota: lazy(access, "showQuota"),
+  exists: lazy(inspection, "exists"),
+  show: lazy(inspection, "show"),
+  showCreate: lazy(inspection, "showCreate"),
   watch: lazy(() => import("./watch.js"), "watch"),
 };
 

@@ -1,12 +1,14 @@
 import { BlockTable, pieceOf } from "../../catalog/block-table.js";
 import { NumbersTable } from "../../catalog/numbers-table.js";
-import type { Table } from "../../catalog/table.js";
 import { types } from "../../types/data-type.js";
-import type { StatementContext } from "../context.js";
 import { accessTables } from "./access.js";
+import type { SystemTable } from "./define.js";
 import { functionsTable } from "./functions.js";
+import { informationSchema } from "./information-schema.js";
 import { processorsLogTable, queryLogTable } from "./logs.js";
+import { partTables } from "./parts.js";
 import { processesTable } from "./processes.js";
+import { schemaTables } from "./schema.js";
 import { settingsTable } from "./settings.js";
 
 export const SYSTEM_DATABASE = "system";
@@ -18,7 +20,7 @@ const numbers = new NumbersTable("system.numbers", ENDLESS, false);
 const parallelNumbers = new NumbersTable("system.numbers_mt", ENDLESS, true);
 
 /** Each is opened anew for each statement that reads it. Make one with `defineSystemTable`. */
-export const systemTables = new Map<string, (context: StatementContext) => Table>([
+export const systemTables = new Map<string, SystemTable>([
   ["numbers", () => numbers],
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
@@ -28,7 +30,12 @@ export const systemTables = new Map<string, (context: StatementContext) => Table
   processorsLogTable,
   queryLogTable,
   settingsTable,
+  ...schemaTables,
+  ...partTables,
 ]);
 
 /** The databases that are always there, and that cannot be changed. */
-export const builtInDatabases = new Map([[SYSTEM_DATABASE, systemTables]]);
+export const builtInDatabases = new Map([
+  [SYSTEM_DATABASE, systemTables],
+  ["information_schema", informationSchema],
+]);

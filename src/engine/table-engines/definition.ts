@@ -19,6 +19,8 @@ export type TableEngine = Readonly<{
     args: readonly ast.Expression[],
     context: StatementContext,
   ): TableDefinition | Promise<TableDefinition>;
+  /** What SHOW CREATE gives, if not a CREATE TABLE or VIEW. */
+  createStatement?(table: TableDefinition): string;
   /** What reading the table gives, if not its parts. Give the same object each time if plans may be kept. */
   open?(table: StoredTable, context: StatementContext): Relation;
 }>;
