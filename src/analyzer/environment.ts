@@ -32,6 +32,8 @@ export type ViewRelation = Readonly<{
   /** Where the view's unqualified table names are looked up. */
   database?: string;
   columnNames?: readonly string[];
+  /** Columns of the query that can be named, but that `*` leaves out. */
+  hiddenColumns?: readonly string[];
   /** The `semantics` and zone under which the view was made. */
   settings?: Partial<Settings>;
 }>;

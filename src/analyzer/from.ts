@@ -37,7 +37,12 @@ export function renamed<T extends Readonly<{ name: string }>>(
 
 export const texts = (names: readonly ast.Name[] | undefined): string[] | undefined => names?.map(({ text }) => text);
 
-type Naming = Readonly<{ name?: string; database?: string; columnNames?: readonly string[] }>;
+type Naming = Readonly<{
+  name?: string;
+  database?: string;
+  columnNames?: readonly string[];
+  hiddenColumns?: readonly string[];
+}>;
 
 export function queryInput(
   query: QueryNode,
@@ -46,10 +51,12 @@ export function queryInput(
   origin?: Pick<QuerySource, "commonTable" | "view">,
 ): Input {
   const { span } = item;
-  const { name, database, columnNames } = naming;
+  const { name, database, columnNames, hiddenColumns } = naming;
   const alias = item.alias?.text;
   const own = query.columns.map((column) => ({ name: column.name, table: alias ?? name, column }));
-  const fields = listedFields(renamed(renamed(own, columnNames, span), texts(item.columnNames), span));
+  const all = renamed(renamed(own, columnNames, span), texts(item.columnNames), span);
+  const shown = hiddenColumns ? all.filter((field) => !hiddenColumns.includes(field.name)) : all;
+  const fields = { ...listedFields(all), all: () => shown };
   return {
     source: { kind: "query", query, alias, span, ...origin },
     namespace: tableNamespace({ alias, name, database, fields }),

@@ -5,6 +5,7 @@ import { FileReader, type FileScan } from "../catalog/file-reader.js";
 import { KeyedReader, type KeyedScan } from "../catalog/keyed-reader.js";
 import { MergeTreeReader, type MergeTreeScan } from "../catalog/merge-tree-reader.js";
 import { numbersReader } from "../catalog/numbers-table.js";
+import { randomReader } from "../catalog/random-table.js";
 import type { ReaderContext, TableReader } from "../catalog/reader.js";
 import type { ReaderDescriptor } from "../catalog/table.js";
 import { present } from "../common/errors.js";
@@ -16,6 +17,7 @@ const readers: Readonly<Record<string, (descriptor: never, context: ReaderContex
   keyed: (scan: KeyedScan, context) => new KeyedReader(scan, context),
   mergeTree: (scan: MergeTreeScan, context) => new MergeTreeReader(scan, context),
   numbers: numbersReader,
+  random: randomReader,
   policed: (scan: PolicedScan, context) => policedReader(scan, context, openReader),
 };
 

@@ -5,9 +5,13 @@ import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import type { TableFunction } from "./definition.js";
 import { file, format } from "./file.js";
+import { merge, view } from "./merge.js";
 import { numbers, parallelNumbers } from "./numbers.js";
 import { parameterizedView } from "./parameterized-view.js";
+import { generateRandom } from "./random.js";
 import { advise, diagnoseRun, explainRun, planDiff } from "./runs.js";
+import { parallelZeros, seriesFunctions, zeros } from "./series.js";
+import { values } from "./values.js";
 
 export const tableFunctions: readonly TableFunction[] = [
   advise,
@@ -16,6 +20,13 @@ export const tableFunctions: readonly TableFunction[] = [
   planDiff,
   file,
   format,
+  generateRandom,
+  merge,
+  ...seriesFunctions,
+  values,
+  view,
+  zeros,
+  parallelZeros,
   numbers,
   parallelNumbers,
 ];
@@ -52,6 +63,6 @@ export function findTableFunction(syntax: ast.Call, context: StatementContext): 
 }
 
 export function callTableFunction(call: TableFunctionCall, context: StatementContext): Relation | Promise<Relation> {
-  const view = definitionOf(call.syntax) ? undefined : parameterizedView(call, context);
-  return view ?? findTableFunction(call.syntax, context).open(call, context);
+  const stored = definitionOf(call.syntax) ? undefined : parameterizedView(call, context);
+  return stored ?? findTableFunction(call.syntax, context).open(call, context);
 }

@@ -3,10 +3,11 @@ import { fail, GlasshouseError } from "../../../common/errors.js";
 import { expect } from "../../binary/damage.js";
 import { loadZstd } from "../../compression/zstd-module.js";
 import { distinctNames } from "../../javascript/rows.js";
-import { type InputFormat, isAbsence } from "../format.js";
+import { type InputFile, type InputFormat, type InputOptions, type InputSet, isAbsence } from "../format.js";
 import { matchColumns, typedFormat } from "../matching.js";
 import { readSource, type Source } from "../source.js";
 import type { Spool } from "../spool.js";
+import { FarTimes } from "./far-times.js";
 import { type Chunk, leavesOf, type ParquetPlan, type RowGroup, type SchemaNode } from "./plan.js";
 import { readSchema } from "./schema.js";
 import { boundsOf, STORED_FORMS } from "./statistics.js";
@@ -15,7 +16,7 @@ const TRAILER_BYTES = 8;
 
 type Footer = Readonly<{ metadata: FileMetaData; fields: ReadonlyMap<string, SchemaNode> }>;
 
-async function readFooter(source: Source, spool: Spool): Promise<Footer> {
+async function readFooter(source: Source, spool: Spool, times: FarTimes): Promise<Footer> {
   const { parquetMetadata, parquetSchema } = await import("hyparquet/src/metadata.js");
   try {
     await spool.fetch(source, source.size - TRAILER_BYTES, TRAILER_BYTES);
@@ -32,7 +33,7 @@ async function readFooter(source: Source, spool: Spool): Promise<Footer> {
       geoparquet: false,
       parsers: STORED_FORMS as ParquetParsers,
     });
-    const fields = readSchema(parquetSchema(metadata));
+    const fields = readSchema(parquetSchema(metadata), (leaf) => times.fit(leaf, metadata));
     const names = distinctNames(fields.map(({ name }) => name));
     const leaves = fields.flatMap(({ node }) => leavesOf(node));
     const isWhole = ({ columns, num_rows: rows }: FileMetaData["row_groups"][number]): boolean =>
@@ -64,8 +65,12 @@ function planGroups({ row_groups: groups }: FileMetaData, nodes: readonly Schema
   });
 }
 
-export const parquetFormat: InputFormat = typedFormat(async (source, { columns: declared, spool }) => {
-  const { metadata, fields } = await readFooter(source, spool);
+async function openFile(
+  source: Source,
+  { columns: declared, spool }: InputOptions,
+  times: FarTimes,
+): Promise<InputFile> {
+  const { metadata, fields } = await readFooter(source, spool, times);
   const own = [...fields].map(([name, node]) => ({ name, node }));
   const nodes = new Map(matchColumns(own, declared, source).map(({ name, node }) => [name, node]));
   const hasZstd = metadata.row_groups.some(({ columns }) => columns.some((chunk) => chunk.meta_data?.codec === "ZSTD"));
@@ -98,4 +103,13 @@ export const parquetFormat: InputFormat = typedFormat(async (source, { columns: 
       return { decoder: "parquet", source, pieces: groups.length, zstd, columns, groups };
     },
   };
-});
+}
+
+export const parquetFormat: InputFormat = (sources, options) => {
+  const times = new FarTimes(!options.columns);
+  const openSet = async (): Promise<InputSet> => {
+    const set = await typedFormat((source) => openFile(source, options, times))(sources, options);
+    return times.mayWiden ? { ...set, widen: async () => (times.widen() ? openSet() : undefined) } : set;
+  };
+  return openSet();
+};

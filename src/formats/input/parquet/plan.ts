@@ -13,7 +13,15 @@ type Levels = Readonly<{
 }>;
 
 /** A column of the file. */
-export type Leaf = Levels & Readonly<{ index: number; physical: ParquetType; byteLength: number; path: string }>;
+export type Leaf = Levels &
+  Readonly<{
+    index: number;
+    physical: ParquetType;
+    byteLength: number;
+    path: string;
+    /** Set to 1 when a value does not fit `type`. */
+    misfit?: Int32Array;
+  }>;
 export type Branch = Levels & Readonly<{ children: readonly SchemaNode[] }>;
 export type SchemaNode = Leaf | Branch;
 

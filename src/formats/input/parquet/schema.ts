@@ -66,7 +66,7 @@ const insideList = ({ defined, repeated }: Place): Place => ({
 });
 
 /** The top-level fields of a schema, as SQL types over Parquet's columns. */
-export function readSchema(root: SchemaTree): { name: string; node: SchemaNode }[] {
+export function readSchema(root: SchemaTree, fit: (leaf: Leaf) => Leaf): { name: string; node: SchemaNode }[] {
   let leaves = 0;
 
   const listOf = (item: SchemaNode, place: Place): SchemaNode => ({
@@ -80,14 +80,14 @@ export function readSchema(root: SchemaTree): { name: string; node: SchemaNode }
     const { element, children, path } = tree;
     if (element.type && children.length === 0) {
       const type = annotatedType(element) ?? PHYSICAL_TYPES[element.type];
-      return {
+      return fit({
         ...place,
         type,
         index: leaves++,
         physical: element.type,
         byteLength: element.type_length ?? 0,
         path: path.join("."),
-      };
+      });
     }
     const annotation = element.logical_type?.type ?? element.converted_type;
     const [entry] = children;

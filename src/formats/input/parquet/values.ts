@@ -96,10 +96,11 @@ function emitConversion(at: I32, physical: ParquetType, type: DataType): { value
   if (physical === "INT64") return checked(Integer.of(at.load("i64"), rangeOfBits(64, signed)));
   if (physical === "INT96") {
     const days = Integer.of(at.load("i32", 8), rangeOfBits(32, true)).sub(JULIAN_DAY_OF_1970);
+    const scale = type.kind === "Int" ? 9 : scaleOf(type);
     const { quotient, remainder } = Integer.of(at.load("i64"), rangeOfBits(64, true)).floorDivide(
-      powerOfTen(9 - scaleOf(type)),
+      powerOfTen(9 - scale),
     );
-    return checked(days.mul(BigInt(SECONDS_PER_DAY) * powerOfTen(scaleOf(type))).add(quotient), remainder.eq(0));
+    return checked(days.mul(BigInt(SECONDS_PER_DAY) * powerOfTen(scale)).add(quotient), remainder.eq(0));
   }
   const { value, ok } = bigEndianInteger(Text.load(at));
   return checked(value, ok);
@@ -110,7 +111,7 @@ function isStoredAsItIs({ physical, type }: Leaf): boolean {
   return type.kind === "String" || physical === "BOOLEAN" || physical === "FLOAT" || physical === "DOUBLE";
 }
 
-function convert(from: Address, count: number, { physical, type }: Leaf, region: Region): Address {
+function convert(from: Address, count: number, { physical, type, misfit }: Leaf, region: Region): Address {
   const { width } = layoutOf(type);
   const out = allocateValues(region, count, width);
   const converted = runKernel({
@@ -126,6 +127,7 @@ function convert(from: Address, count: number, { physical, type }: Leaf, region:
     },
   });
   if (converted === count) return out;
+  if (misfit) Atomics.store(misfit, 0, 1);
   const stored = bytesAt(from + converted * WIDTHS[physical], 8);
   const shown = physical === "INT32" ? stored.readInt32LE() : physical === "INT64" ? stored.readBigInt64LE() : "number";
   throw new Damage(`a stored ${physical} ${shown} is outside the range of ${typeName(bare(type))}`);

@@ -4,7 +4,7 @@ import type { Settings } from "../../../common/settings.js";
 import { readSource, type Source } from "../source.js";
 import { isBlank, sampleRows, usualWidth } from "./delimited-sample.js";
 import { markLength, SAMPLE_BYTES } from "./sampling.js";
-import { CARRIAGE_RETURN, type Dialect, LINE_FEED } from "./separators.js";
+import { CARRIAGE_RETURN, type Dialect, LINE_FEED, QUOTE } from "./separators.js";
 
 export type DelimitedFamily = "csv" | "tsv" | "raw";
 
@@ -57,6 +57,22 @@ function sniffCsv({ source, dialect, start }: Opened, head: Buffer, expectedWidt
   return candidates[scores.indexOf(Math.max(...scores))];
 }
 
+/** Files with tabs often have no quoting at all. It shows in a few fields that start with a quote and make no sense. */
+function hasStrayQuotes({ source, start }: Opened, dialect: Dialect, head: Buffer): boolean {
+  if (dialect.delimiter !== TAB || !head.includes(QUOTE)) return false;
+  const rowsWith = (quotes: boolean) =>
+    sampleRows(source, { ...dialect, quotes, backslashes: quotes && dialect.backslashes }, start, head.length).filter(
+      (row) => !isBlank(row),
+    );
+  const plain = rowsWith(false);
+  const opening = plain.filter(({ cells }) => cells.some((cell) => cell?.startsWith('"')));
+  return (
+    opening.length < plain.length / 2 &&
+    plain.every(({ cells }) => cells.length === plain[0].cells.length) &&
+    rowsWith(true).filter((row) => row.isBroken).length > 1
+  );
+}
+
 export function openDelimited(
   source: Source,
   family: DelimitedFamily,
@@ -97,5 +113,7 @@ export function openDelimited(
     settings,
     dialect: { ...plain, delimiter, quotes: true, skipsEmptyRows },
   };
-  return { ...opened, dialect: sniffCsv(opened, head, expectedWidth) };
+  const dialect = sniffCsv(opened, head, expectedWidth);
+  const isUnquoted = hasStrayQuotes(opened, dialect, head);
+  return { ...opened, dialect: isUnquoted ? { ...dialect, quotes: false, backslashes: false } : dialect };
 }
