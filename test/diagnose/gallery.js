@@ -109,8 +109,8 @@ export const gallery = [
   spilling("a sort that spills", "SELECT trace, line, ts, n, shuffled FROM source ORDER BY trace", "Sorting"),
   {
     name: "a HAVING that keeps far more groups than the optimizer expects",
-    sql: `SELECT count() FROM (SELECT shuffled FROM source GROUP BY shuffled HAVING count() = 1 AND min(n) = max(n)) AS once
-          JOIN (SELECT number * 7 AS id FROM numbers(20000)) AS few ON once.shuffled = few.id`,
+    sql: `SELECT count() FROM (SELECT max(n) AS last FROM source GROUP BY trace HAVING count() = 1 AND min(n) = max(n)) AS once
+          JOIN (SELECT number * 7 AS id FROM numbers(20000)) AS few ON once.last = few.id`,
     kind: "misestimate",
     blames: "count() = 1",
     cuts: "hashedRows",

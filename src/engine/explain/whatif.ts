@@ -1,7 +1,7 @@
 import { stepsOf } from "../../explain/description.js";
 import { type GivenOptions, readFlags } from "../../explain/options.js";
 import { probeOf, redesignSql, tableSql } from "../../explain/redesign.js";
-import { formatShare } from "../../explain/words.js";
+import { formatCount, formatShare } from "../../explain/words.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import { hypotheticalsOf } from "./hypotheticals.js";
@@ -43,19 +43,20 @@ async function compare(statement: ast.Statement, context: StatementContext): Pro
   return comparisons;
 }
 
+function effectOf(before: number, after: number): string {
+  if (after === before) return "no change";
+  if (before === 0) return "more";
+  if (after >= 2 * before) return `${formatCount(after / before)} times as many`;
+  return `${formatShare(Math.abs(after - before), before)} ${after < before ? "fewer" : "more"}`;
+}
+
 function linesOf({ table, filter, total, now, alternatives }: Comparison): string[] {
-  const effect = (granules: number): string => {
-    const difference = formatShare(Math.abs(granules - now.granules), now.granules);
-    return granules === now.granules
-      ? "no change"
-      : now.granules === 0
-        ? "more"
-        : `${difference} ${granules < now.granules ? "fewer" : "more"}`;
-  };
   return [
     filter ? `${table} WHERE ${filter}` : table,
     `  Now: ${now.granules} of ${total} granules`,
-    ...alternatives.map(({ name, granules }) => `  With ${name}: ${granules} granules (${effect(granules)})`),
+    ...alternatives.map(
+      ({ name, granules }) => `  With ${name}: ${granules} granules (${effectOf(now.granules, granules)})`,
+    ),
     ...(alternatives.length > 0 ? [] : ["  It has no hypothetical index or sort key: see CREATE HYPOTHETICAL"]),
   ];
 }
