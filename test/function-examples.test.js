@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { open } from "../dist/index.js";
 
 test("every function's example gives the result that it documents", async () => {
   const db = await open();
+  const page = readFileSync(new URL("../docs/dictionaries.md", import.meta.url), "utf8");
+  await db.exec(page.match(/```sql\n([^`]*)```/)[1]);
   const { rows } = await db.query("SELECT * FROM system.functions WHERE alias_to = ''");
   assert.ok(rows.length > 200);
   const wrong = [];

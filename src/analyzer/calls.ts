@@ -14,6 +14,7 @@ import { typeFromSyntax, typeFromText } from "../types/from-syntax.js";
 import { resolveAggregateCall, withoutWithinGroup } from "./aggregates.js";
 import { resolveUnnestCall } from "./array-joins.js";
 import { connectionFunctions } from "./connection-functions.js";
+import { isDictionaryFunction, resolveDictionaryCall } from "./dictionaries.js";
 import {
   hasKnowableValues,
   knownValue,
@@ -204,6 +205,8 @@ export function resolveCall(written: ast.Call, place: Place): Expression {
   if (syntax.syntax) return compareRows(syntax, place) ?? resolveOrdinary(syntax, place);
   const defined = resolveDefined(syntax, place);
   if (defined) return defined;
+  if (isDictionaryFunction(name) && args.length > 0 && scalarFunctions.find(name))
+    return resolveDictionaryCall(syntax, place);
   for (const [position, argument] of args.entries()) {
     const lambda = lambdaIn(argument, place);
     if (lambda) return resolveHigherOrder(syntax, position, lambda, place);

@@ -2,6 +2,7 @@ import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
 import type { Constant } from "../expressions/expression.js";
+import type { KeyedRows } from "../kernels/join/keyed-rows.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
@@ -53,6 +54,9 @@ export type TableFunctionCall = Readonly<{
 
 export type ParameterValue = Readonly<{ type: DataType; value: Value }>;
 
+/** Unless `canWait`, the answer must be no promise. */
+export type DictionaryQuestion = Readonly<{ name: string; span: Span; viewDatabase?: string; canWait: boolean }>;
+
 /** What the analyzer needs from the engine. Each method fails with the fitting error if there is no such thing. */
 export interface Environment {
   readonly settings: Settings;
@@ -68,6 +72,8 @@ export interface Environment {
   /** Sees each tree before it can run, and fails if the user may not run it. */
   admit(root: QueryNode): void;
   connection(): Readonly<{ database: string; user: string }>;
+  /** Once a promise has settled, the same question gets its answer at once. */
+  dictionary(question: DictionaryQuestion): KeyedRows | Promise<KeyedRows>;
   /** The lambda that CREATE FUNCTION gave this name, if there is one. */
   userFunction(name: string): StoredExpression | undefined;
   /** The rows of a subquery whose value the analysis needs. */

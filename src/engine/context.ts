@@ -4,6 +4,7 @@ import type { Rights } from "../access/rights.js";
 import { withoutSecrets } from "../access/secrets.js";
 import { settingChanges } from "../analyzer/analyze.js";
 import type {
+  DictionaryQuestion,
   Environment,
   ParameterValue,
   Relation,
@@ -19,12 +20,14 @@ import { Region } from "../columns/region.js";
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { type Conventions, conventionsOf, type Settings, withSettings } from "../common/settings.js";
 import { bindParameter } from "../formats/javascript/incoming.js";
+import type { KeyedRows } from "../kernels/join/keyed-rows.js";
 import { Execution } from "../pipeline/execution.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import { checkColumns, findReadable } from "./access/reads.js";
 import type { CallOptions, Params, Progress, Stats } from "./api.js";
+import { dictionaryRows } from "./dictionaries/use.js";
 import { evaluateQuery, explanationTable } from "./early-queries.js";
 import { FileTables } from "./files/tables.js";
 import { Interruption, untilAborted } from "./interruption.js";
@@ -242,6 +245,10 @@ export class StatementContext implements Environment {
     return { database: this.session.database, user: this.access.user.name };
   }
 
+  dictionary(question: DictionaryQuestion): KeyedRows | Promise<KeyedRows> {
+    return dictionaryRows(question, this);
+  }
+
   userFunction(name: string): StoredExpression | undefined {
     return findUserFunction(name, this);
   }
@@ -273,6 +280,7 @@ export class StatementContext implements Environment {
       parameter: (...question) => this.parameter(...question),
       admit: (root) => this.admit(root),
       connection: () => this.connection(),
+      dictionary: (question) => this.dictionary(question),
       userFunction: (name) => this.userFunction(name),
       evaluate: (...question) => this.evaluate(...question),
       explanation: (explain) => this.explanation(explain),
@@ -358,6 +366,7 @@ export class StatementContext implements Environment {
     this.startedWrites?.release();
     for (const snapshot of this.snapshots) snapshot.release();
     this.session.instance.running.delete(this);
+    this.session.instance.startedDictionaries?.sweep();
     for (const listener of this.closeListeners) listener();
     this.request.onProgress?.(this.progress);
   }

@@ -15,6 +15,7 @@ import type { Plan } from "../planner/plan.js";
 import type * as ast from "../sql/ast.js";
 import { types } from "../types/data-type.js";
 import type { StatementContext } from "./context.js";
+import { loadNamedIn, lookupsOf } from "./dictionaries/use.js";
 import { fitToTable, insertableColumns, type Supply, withColumnNamed } from "./insert-columns.js";
 import { feedViews } from "./writes/materialized-views.js";
 import { resolveConflicts, unsortedTwinOf } from "./writes/on-conflict.js";
@@ -59,6 +60,7 @@ export class Insertion {
     fedBy: readonly number[] = [],
   ): Promise<Readonly<{ changes: Change[]; rows: number }>> {
     await context.session.instance.merges.slowDown(table);
+    await loadNamedIn(lookupsOf(table.definition), context);
     const insertion = new Insertion(table, onConflict ? unsortedTwinOf(table, context) : table, context);
     try {
       await fill(insertion);

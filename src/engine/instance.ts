@@ -2,6 +2,7 @@ import type { Catalog } from "../catalog/catalog.js";
 import type { Settings } from "../common/settings.js";
 import { AccessControl } from "./access/control.js";
 import type { StatementContext } from "./context.js";
+import type { DictionaryStore } from "./dictionaries/store.js";
 import type { QueryLog } from "./log/query-log.js";
 import { Merges } from "./merges/background.js";
 
@@ -12,6 +13,7 @@ export class Instance {
   /** For a server's metrics. */
   onStatementEnd: ((context: StatementContext) => void) | undefined;
   readonly merges: Merges;
+  startedDictionaries: DictionaryStore | undefined;
   private closing: Promise<void> | undefined;
 
   constructor(
@@ -25,12 +27,19 @@ export class Instance {
     this.access = new AccessControl(catalog);
   }
 
+  async dictionaries(): Promise<DictionaryStore> {
+    const { DictionaryStore } = await import("./dictionaries/store.js");
+    this.startedDictionaries ??= new DictionaryStore(this.catalog);
+    return this.startedDictionaries;
+  }
+
   get isClosed(): boolean {
     return this.closing !== undefined;
   }
 
   close(): Promise<void> {
     this.closing ??= Promise.all([this.merges.close(), ...[...this.running].map((context) => context.windDown())])
+      .then(() => this.startedDictionaries?.sweep(true))
       .then(() => this.log.close())
       .then(() => this.catalog.close());
     return this.closing;

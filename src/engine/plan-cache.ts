@@ -81,6 +81,10 @@ export class Assumptions {
       },
       admit: (root) => context.admit(root),
       connection: () => context.connection(),
+      dictionary: (question) => {
+        this.checkable = false;
+        return context.dictionary(question);
+      },
       userFunction: (name) => {
         this.checkable = false;
         return context.userFunction(name);

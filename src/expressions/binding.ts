@@ -17,6 +17,7 @@ export function argumentOf(expression: Expression): Handle {
   return {
     type,
     constant: kind === "constant" ? expression.value : undefined,
+    dictionary: kind === "constant" ? expression.dictionary : undefined,
     isLambda: kind === "lambda",
     expression,
   };

@@ -1,6 +1,7 @@
 import type { Span } from "../common/errors.js";
 import { weakMemo } from "../common/memo.js";
 import type { Conventions } from "../common/settings.js";
+import type { KeyedRows } from "../kernels/join/keyed-rows.js";
 import { type DataType, typeName } from "../types/data-type.js";
 import { type Value, valueKey } from "../types/value.js";
 
@@ -12,7 +13,8 @@ export type Column = Readonly<{ id: ColumnId; name: string; type: DataType }>;
 type Node<Kind extends string, Fields> = Readonly<{ kind: Kind; type: DataType; span: Span | undefined } & Fields>;
 
 export type ColumnReference = Node<"column", { id: ColumnId; name: string }>;
-export type Constant = Node<"constant", { value: Value }>;
+/** The name of a dictionary, as the first argument of `dictGet`, comes with its rows. */
+export type Constant = Node<"constant", { value: Value; dictionary?: KeyedRows }>;
 /** Stands for a value that is supplied on each run, and becomes a constant before the pipeline is built. */
 export type Parameter = Node<"parameter", { key: number | string }>;
 /** Make these with `call` and `cast` of `build.ts`. A cast is the function `CAST` with the target as its type. */
@@ -61,7 +63,7 @@ function makeKey(expression: Expression): string {
     case "column":
       return `#${expression.id}`;
     case "constant":
-      return `${valueKey(expression.value)}:${typeName(expression.type)}`;
+      return `${valueKey(expression.value)}${expression.dictionary?.id ?? ""}:${typeName(expression.type)}`;
     case "parameter":
       return `?${expression.key}`;
     case "lambda":

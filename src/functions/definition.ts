@@ -4,6 +4,7 @@ import type { Vector } from "../columns/vector.js";
 import type { ErrorCodeName } from "../common/error-codes.js";
 import type { Conventions } from "../common/settings.js";
 import type { KernelBuilder } from "../kernels/builder.js";
+import type { KeyedRows } from "../kernels/join/keyed-rows.js";
 import type { I32 } from "../kernels/numbers.js";
 import type { Scalar, SqlValue } from "../kernels/sql-value.js";
 import type { Text } from "../kernels/text.js";
@@ -27,6 +28,7 @@ export type Argument = Readonly<{
   type: DataType;
   constant?: Value /** Then `type` is its body's. */;
   isLambda?: boolean;
+  dictionary?: KeyedRows;
 }>;
 
 /** Builds expressions over a call's arguments, for a function that is defined in terms of others. */

@@ -25,7 +25,11 @@ export function analyzeCondition(
     semantics,
     session_timezone: timeZone,
   });
-  const environment = { ...settings, connection: () => ({ database: "", user }) };
+  const environment = {
+    ...settings,
+    connection: () => ({ database: "", user }),
+    dictionary: () => fail("NOT_IMPLEMENTED", "A row policy cannot look into a dictionary"),
+  };
   const condition = analyzeExpression(syntax, columns, environment);
   if (condition.type.kind === "Bool") return condition;
   const truth = operator("and", [syntax, { kind: "boolean", value: true, span: syntax.span }], syntax.span);

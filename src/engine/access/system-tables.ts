@@ -10,6 +10,7 @@ const OPEN = new Set([
   "data_skipping_indices",
   "databases",
   "detached_parts",
+  "dictionaries",
   "enabled_roles",
   "functions",
   "grants",

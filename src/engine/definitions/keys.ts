@@ -3,7 +3,7 @@ import { analyzeConstant, analyzeExpression } from "../../analyzer/analyze.js";
 import type { IndexDefinition, KeyDefinition, TableDefinition } from "../../catalog/definitions.js";
 import { fail, type Span } from "../../common/errors.js";
 import { isDeterministic } from "../../expressions/binding.js";
-import { type Column, columnsOf } from "../../expressions/expression.js";
+import { type Column, columnsOf, someNode } from "../../expressions/expression.js";
 import type * as ast from "../../sql/ast.js";
 import { elementsOf, identifier } from "../../sql/build.js";
 import { checkSkipIndex, skipIndexType } from "../../storage/indexes/skip/index.js";
@@ -25,7 +25,8 @@ export function defineKey(
   return items.map(({ expression: syntax, descending, nulls, collation, span }) => {
     if (nulls === "first" || collation) unsupported(`NULLS FIRST or COLLATE in ${what}`, span);
     const expression = analyzeExpression(syntax, columns, environmentOf(context, context));
-    if (!isDeterministic(expression))
+    const looksUp = someNode(expression, (node) => node.kind === "constant" && node.dictionary !== undefined);
+    if (looksUp || !isDeterministic(expression))
       fail("BAD_ARGUMENTS", `Only deterministic functions can stand in ${what}`, { span });
     if (columnsOf(expression).size === 0) fail("ILLEGAL_COLUMN", `A constant cannot stand in ${what}`, { span });
     if (expression.type.kind === "AggregateFunction") {

@@ -2,6 +2,7 @@ import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import { authorize } from "../access/requirements.js";
 import type { StatementContext } from "../context.js";
+import { loadNamedIn, MAY_NAME_DICTIONARY } from "../dictionaries/use.js";
 import { createHypotheticalOrder, dropHypothetical } from "../explain/hypotheticals.js";
 import { heldBack } from "../files/held-back.js";
 import { writeFile } from "../files/outfile.js";
@@ -69,6 +70,7 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   use,
   alterEntity: lazy(access, "alterEntity"),
   copy: lazy(() => import("./copy.js"), "copy"),
+  createDictionary: lazy(() => import("../dictionaries/definition.js"), "createDictionary"),
   createEntity: lazy(access, "createEntity"),
   dropEntity: lazy(access, "dropEntity"),
   externalDdl: lazy(() => import("./external-ddl.js"), "externalDdl"),
@@ -97,6 +99,7 @@ export async function runStatement(statement: ast.Statement, context: StatementC
     fail("NOT_IMPLEMENTED", `${words} is not supported`, { span });
   }
   context.applySettings(output?.settings);
+  if (kind !== "query" && MAY_NAME_DICTIONARY.test(context.request.sql)) await loadNamedIn(statement, context);
   for (;;) {
     try {
       const result = (await handler(statement, context)) ?? undefined;

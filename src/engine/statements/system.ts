@@ -2,6 +2,7 @@ import type * as ast from "../../sql/ast.js";
 import { emptyCache } from "../../storage/column-cache.js";
 import type { StatementContext } from "../context.js";
 import { unsupported } from "../definitions/stored-sql.js";
+import { reloadDictionaries } from "../dictionaries/use.js";
 import { findStoredTable } from "../names.js";
 import type { Handler } from "../result.js";
 
@@ -18,6 +19,7 @@ const actions: readonly (readonly [RegExp, Action])[] = [
   [/^START (TTL )?MERGES$/, setMerges(false)],
   [/^WAIT MERGES$/, (_, context) => context.session.instance.merges.settle(context)],
   [/^(DROP|CLEAR) .*CACHE$/, () => emptyCache()],
+  [/^RELOAD DICTIONAR(Y|IES)$/, reloadDictionaries],
   [/^FLUSH LOGS$/, (_, context) => context.session.instance.log.flush()],
 ];
 

@@ -3,6 +3,7 @@ import { NumbersTable } from "../../catalog/numbers-table.js";
 import { types } from "../../types/data-type.js";
 import { accessTables } from "./access.js";
 import type { SystemTable } from "./define.js";
+import { dictionariesTable } from "./dictionaries.js";
 import { functionsTable } from "./functions.js";
 import { informationSchema } from "./information-schema.js";
 import { processorsLogTable, queryLogTable } from "./logs.js";
@@ -24,6 +25,7 @@ export const systemTables = new Map<string, SystemTable>([
   ["numbers", () => numbers],
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
+  dictionariesTable,
   functionsTable,
   processesTable,
   ...accessTables,

@@ -1,6 +1,7 @@
 import type { TableDefinition } from "../../catalog/definitions.js";
 import { fail, type Span } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
+import { dictionaryEngine } from "../dictionaries/engine.js";
 import type { TableEngine } from "./definition.js";
 import { mergeTreeEngines } from "./merge-trees.js";
 import { liveViewEngine, materializedViewEngine, viewEngine } from "./views.js";
@@ -14,6 +15,7 @@ export const tableEngines = (): readonly TableEngine[] => [
   ...logEngines,
   { name: "Memory", summary: "Keeps its rows in memory, until the database is closed.", storage: "memory" },
   { name: "Null", summary: "Keeps no rows, but feeds its materialized views.", storage: "none" },
+  dictionaryEngine,
   viewEngine,
   liveViewEngine,
   materializedViewEngine,

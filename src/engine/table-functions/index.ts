@@ -4,6 +4,7 @@ import { didYouMean } from "../../common/suggest.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import type { TableFunction } from "./definition.js";
+import { dictionary } from "./dictionary.js";
 import { file, format } from "./file.js";
 import { merge, view } from "./merge.js";
 import { numbers, parallelNumbers } from "./numbers.js";
@@ -16,6 +17,7 @@ import { values } from "./values.js";
 export const tableFunctions: readonly TableFunction[] = [
   advise,
   diagnoseRun,
+  dictionary,
   explainRun,
   planDiff,
   file,

@@ -8,6 +8,7 @@ import type * as ast from "../../sql/ast.js";
 import { asReadBy, checkColumns } from "../access/reads.js";
 import type { StatementContext } from "../context.js";
 import { environmentOf } from "../definitions/stored-sql.js";
+import { dictionaryRows } from "../dictionaries/use.js";
 import { insertableColumns } from "../insert-columns.js";
 import { Insertion } from "../insertion.js";
 import { findRelation, insertTargetOf } from "../names.js";
@@ -45,6 +46,8 @@ export async function changesOfView(
   const environment: Environment = {
     ...environmentOf(definition, context),
     admit: (root) => checkColumns(root, definer),
+    dictionary: (asked) =>
+      dictionaryRows({ ...asked, viewDatabase: asked.viewDatabase ?? definition.database }, context, definer),
     table(name, database) {
       const relation = findRelation(name, database ?? definition.database, context);
       const isSource = driving.has(name) && relation.name === rows.definition.name;

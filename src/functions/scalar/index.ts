@@ -20,6 +20,7 @@ import { dateArithmeticFunctions } from "./date-arithmetic.js";
 import { datePartFunctions } from "./date-parts.js";
 import { dateRoundingFunctions } from "./date-rounding.js";
 import { ofText } from "./define.js";
+import { dictionaryFunctions } from "./dictionaries.js";
 import { jsonExtractionFunctions } from "./json/extraction.js";
 import { jsonPathFunctions } from "./json/paths.js";
 import { logicFunctions } from "./logic.js";
@@ -70,6 +71,7 @@ export const scalarFunctions = new FunctionRegistry<ScalarFunction>(
   ...category("Strings", ofText(splittingFunctions), ofText(searchingFunctions), editingFunctions, formattingFunctions),
   ...category("Dates and times", datePrintingFunctions, bestEffortFunctions, dateParsingFunctions, dateMakingFunctions),
   ...category("JSON", jsonExtractionFunctions, jsonPathFunctions),
+  ...category("Dictionaries", dictionaryFunctions),
   ...category("Encodings", encodingFunctions, rawFunctions),
   ...category("Hashes and ciphers", hashingFunctions, cryptographyFunctions),
   ...category("URLs", urlFunctions, escapingFunctions),

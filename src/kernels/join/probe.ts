@@ -142,6 +142,19 @@ function searchSlots(index: JoinIndex, keys: readonly Vector[], rows: number, fo
   });
 }
 
+export function lookUpValues(
+  index: JoinIndex,
+  keys: readonly Vector[],
+  rows: number,
+  out: Matches,
+  scratch: Region,
+): number {
+  if (index.kind !== "hash") return lookUpDirectly(index, keys, rows, out);
+  const found = out.buildRows || scratch.allocateRows(rows, 4);
+  const count = searchSlots(index, keys, rows, found, scratch);
+  return out.probeRows && count > 0 ? listMatches(found, rows, out) : count;
+}
+
 const UNKNOWN = -1;
 /** A dictionary with more entries than this for each row of a block is not worth a table of answers. */
 const MOST_ENTRIES_TO_A_ROW = 64;
@@ -174,11 +187,7 @@ export class Prober implements Lookup {
   }
 
   private lookUpValues(keys: readonly Vector[], rows: number, out: Matches): number {
-    const { index, scratch } = this;
-    if (index.kind !== "hash") return lookUpDirectly(index, keys, rows, out);
-    const found = out.buildRows || scratch.allocateRows(rows, 4);
-    const count = searchSlots(index, keys, rows, found, scratch);
-    return out.probeRows && count > 0 ? listMatches(found, rows, out) : count;
+    return lookUpValues(this.index, keys, rows, out, this.scratch);
   }
 
   private lookUpCodes(key: Vector, dictionary: Dictionary, rows: number, out: Matches): number {

@@ -112,10 +112,11 @@ export function defaultsRow(columnTypes: readonly DataType[], region: Region): B
 }
 
 /** Chooses the index and allocates everything. It reads no row. */
-export function planBuild(shape: BuildShape, chunks: readonly Block[], region: Region): BuildPlan {
+export function planBuild(shape: BuildShape, chunks: readonly Block[], region: Region, rowZero?: Block): BuildPlan {
   const { payload, keys, purpose, types, bounds } = shape;
   const rows = chunks.reduce((sum, chunk) => sum + chunk.rows, 0);
-  const first = rows === 0 || shape.filler === "defaults" ? defaultsRow(types, region) : sliceBlock(chunks[0], 0, 1);
+  const first =
+    rowZero ?? (rows === 0 || shape.filler === "defaults" ? defaultsRow(types, region) : sliceBlock(chunks[0], 0, 1));
   const coding = chooseCoding(
     keys.map((key) => rangeOfChunks(rows > 0 ? chunks : [first], key)),
     shape.nullSafe,
