@@ -124,7 +124,10 @@ function ownerOf(syntax: ast.Call, scope: Scope): Scope {
 }
 
 /** Makes an aggregate a derived column of its SELECT, and gives the reference to it. */
-export function resolveAggregateCall(syntax: ast.Call, place: Place): Expression {
+export function resolveAggregateCall(written: ast.Call, place: Place): Expression {
+  const counter = place.scope.settings.count_distinct_implementation;
+  const isEstimated = counter !== "uniqExact" && written.distinct && written.name.toLowerCase() === "count";
+  const syntax = isEstimated ? { ...written, name: counter, distinct: false } : written;
   const { span } = syntax;
   const scope = place.frame ? place.scope : ownerOf(syntax, place.scope);
   const home = scope === place.scope ? place : (scope.subqueryPlace ?? place);
@@ -137,7 +140,7 @@ export function resolveAggregateCall(syntax: ast.Call, place: Place): Expression
   const inside = home.frame ? placeWithin({ ...rows, frame: home.frame }, {}) : rows;
   const { fields, type, key } = resolveCallFields(syntax, inside, (site) => aggregateSignature(site, syntax, scope));
   const column = scope.columnFor(key, () => {
-    const column = scope.analysis.column(columnName(syntax), type);
+    const column = scope.analysis.column(columnName(written), type);
     scope.derived.set(column.id, { kind: "aggregate", column, span, ...fields });
     return column;
   });

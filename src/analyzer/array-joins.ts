@@ -4,6 +4,7 @@ import { cast, reference } from "../expressions/build.js";
 import { type Expression, expressionKey } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { columnName } from "../sql/column-name.js";
+import { someSyntax } from "../sql/rewrite.js";
 import { type DataType, nullable, typeName, types, withNullable } from "../types/data-type.js";
 import { declareAliases, syntaxChildren } from "./aliases.js";
 import { applyFunction, checkArgumentCount } from "./calls.js";
@@ -119,6 +120,15 @@ export function resolveArrayJoin({ left: from, outer, arrays: written, span }: a
     source: { kind: "arrayJoin", left: left.source, outer, unaligned, arrays, span },
     namespace: { fields, tables: rest.tables },
   };
+}
+
+/** A series whose bounds read columns, as in `t, generate_series(1, t.n)`, is the elements of an array for each row. */
+export function withSeriesUnnested(item: ast.FromItem): ast.FromItem {
+  if (item.kind !== "tableFunction" || item.call.name.toLowerCase() !== "generate_series") return item;
+  const { call: series, alias, span } = item;
+  if (!someSyntax(series.args, ({ kind }) => kind === "identifier")) return item;
+  const name = alias ?? { text: "generate_series", quoted: true, span };
+  return { ...item, call: { ...series, name: "unnest", args: [series] }, alias: name };
 }
 
 export const isUnnest = (item: ast.FromItem): item is ast.TableFunction & { call: { name: "unnest" } } =>

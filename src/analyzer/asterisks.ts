@@ -106,6 +106,15 @@ function transform(columns: readonly Matched[], transformer: ast.ColumnTransform
       syntax: applied(transformer.function, syntax.alias ? { ...syntax, alias: undefined } : syntax, span),
     }));
   }
+  if (transformer.kind === "rename") {
+    const names = new Map(
+      transformer.renamings.flatMap(({ from, to }) => picked(from, columns, true).map((column) => [column, to])),
+    );
+    return columns.map((column) => {
+      const name = names.get(column);
+      return name ? { name: name.text, syntax: withAlias(column.syntax, name) } : column;
+    });
+  }
   const strict = transformer.strict || scope.isStandard;
   if (transformer.kind === "except") {
     const { match } = transformer;

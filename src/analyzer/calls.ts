@@ -29,8 +29,9 @@ import {
 import { resolveGroupingCall } from "./grouping.js";
 import { lambdaIn, namedLambda, resolveHigherOrder, resolveNamedCall } from "./lambdas.js";
 import { resolveMembership } from "./membership.js";
-import { compareRows } from "./rows.js";
+import { compareRows, withElementNames } from "./rows.js";
 import type { Place, Scope } from "./scope.js";
+import { resolveStandardOperator } from "./standard-operators.js";
 import { subcolumn } from "./subcolumns.js";
 import { resolveExists } from "./subqueries.js";
 import { resolveWindowCall } from "./windows.js";
@@ -188,7 +189,9 @@ function resolveOrdinary(syntax: ast.Call, place: Place): Expression {
   const { name, args, span } = syntax;
   if (name === "if" && !place.scope.isStandard) return resolveLenientIf(syntax, place);
   const resolveArguments = syntax.syntax || TAKE_ALIKE.test(name) ? resolveAlike : resolveList;
-  return applyFunction(name, resolveArguments(args, place), place.scope, span);
+  const value = applyFunction(name, resolveArguments(args, place), place.scope, span);
+  const isNamed = name === "tuple" && place.scope.settings.enable_named_columns_in_function_tuple;
+  return isNamed ? withElementNames(value, args, place.scope) : value;
 }
 
 export function resolveCall(written: ast.Call, place: Place): Expression {
@@ -202,6 +205,8 @@ export function resolveCall(written: ast.Call, place: Place): Expression {
   checkIsPlain(syntax);
   const special = specialForms.get(name.toLowerCase()) ?? connectionFunctions.get(name.toLowerCase());
   if (special) return special(syntax, place);
+  const composed = resolveStandardOperator(syntax, place);
+  if (composed) return composed;
   if (syntax.syntax) return compareRows(syntax, place) ?? resolveOrdinary(syntax, place);
   const defined = resolveDefined(syntax, place);
   if (defined) return defined;

@@ -7,7 +7,7 @@ import type * as ast from "../sql/ast.js";
 import { call, selectAllFrom } from "../sql/build.js";
 import { withSpan } from "../sql/rewrite.js";
 import { types } from "../types/data-type.js";
-import { isUnnest, resolveArrayJoin, resolveUnnest } from "./array-joins.js";
+import { isUnnest, resolveArrayJoin, resolveUnnest, withSeriesUnnested } from "./array-joins.js";
 import { commonTableInput } from "./common-tables.js";
 import type { Relation } from "./environment.js";
 import { knownValue, resolveConstant } from "./expressions.js";
@@ -113,7 +113,8 @@ function numbered({ call: source, ordinality, kind, span, ...modifiers }: ast.Ta
   return { kind: "derivedTable", query: { ...all, columns: [...all.columns, number] }, span, ...modifiers };
 }
 
-export function resolveInput(item: ast.FromItem, scope: Scope): Input {
+export function resolveInput(written: ast.FromItem, scope: Scope): Input {
+  const item = withSeriesUnnested(written);
   const { analysis } = scope;
   const { span } = item;
   if (item.kind === "join") return analysis.nested(span, 1, () => resolveJoin(item, scope));

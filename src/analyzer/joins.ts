@@ -6,7 +6,7 @@ import { commonType } from "../types/common-type.js";
 import { withNullable } from "../types/data-type.js";
 import { defaultValue } from "../types/value.js";
 import { declareAliases } from "./aliases.js";
-import { isUnnest, resolveUnnest } from "./array-joins.js";
+import { isUnnest, resolveUnnest, withSeriesUnnested } from "./array-joins.js";
 import { applyFunction } from "./calls.js";
 import { resolveCondition, resolveExpression } from "./expressions.js";
 import { type Input, resolveInput, seeing } from "./from.js";
@@ -153,7 +153,8 @@ function joinsEveryElement({ type, on, strictness }: ast.Join): boolean {
   return type === "cross" || (isAlways && (type === "inner" || type === "left"));
 }
 
-export function resolveJoin(join: ast.Join, scope: Scope): Input {
+export function resolveJoin(written: ast.Join, scope: Scope): Input {
+  const join = { ...written, right: withSeriesUnnested(written.right) };
   const { span } = join;
   const isOldAny = join.strictness === "any" && scope.settings.any_join_distinct_right_table_keys;
   const strictness = isOldAny && join.type === "inner" ? "semi" : strictnessOf(join, scope);

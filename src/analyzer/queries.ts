@@ -5,7 +5,7 @@ import { withSettings } from "../common/settings.js";
 import { reference } from "../expressions/build.js";
 import type * as ast from "../sql/ast.js";
 import { declareAliases } from "./aliases.js";
-import type { Computed, QueryNode, SelectNode } from "./query-tree.js";
+import type { Computed, QueryNode, QueryTree, SelectNode } from "./query-tree.js";
 import type { Scope } from "./scope.js";
 import { resolveSelect } from "./select.js";
 import { resolveSetOperation, withClosingClauses } from "./set-operations.js";
@@ -55,13 +55,17 @@ export function enterQuery(query: ast.Query, outer: Scope): Entered {
 }
 
 /** A SELECT of `items`, or of all its columns, over a query. */
-export function selectOver(query: QueryNode, items: readonly Computed[] | undefined, scope: Scope): SelectNode {
+export function selectOver(
+  query: QueryNode,
+  items: readonly Computed[] | undefined,
+  { conventions }: Pick<Scope, "conventions">,
+): SelectNode {
   const { span } = query;
   return {
     kind: "select",
     span,
     columns: items?.map(({ column }) => column) ?? query.columns,
-    conventions: scope.conventions,
+    conventions,
     projection: items?.map(({ expression }) => expression) ?? query.columns.map((column) => reference(column, span)),
     from: { kind: "query", query, alias: undefined, span },
     where: undefined,
@@ -76,6 +80,15 @@ export function selectOver(query: QueryNode, items: readonly Computed[] | undefi
     derived: new Map(),
     settings: {},
   };
+}
+
+/** The settings `limit` and `offset` cut what a caller is given, and no query that a statement runs for itself. */
+export function withResultLimit(tree: QueryTree): QueryTree {
+  const { root, settings } = tree;
+  if (!settings.limit && !settings.offset) return tree;
+  const limit = { count: settings.limit || undefined, offset: settings.offset, withTies: false };
+  const select = root.kind === "select" && !root.limit ? root : selectOver(root, undefined, root);
+  return { ...tree, root: { ...select, limit } };
 }
 
 export function resolveQuery(query: ast.Query, outer: Scope): QueryNode {

@@ -1,6 +1,6 @@
 /** Rows such as `(a, b)`, and comparisons of them, which go value by value so that a NULL counts as unknown. */
 import { fail, type Span } from "../common/errors.js";
-import { constant } from "../expressions/build.js";
+import { cast, constant } from "../expressions/build.js";
 import { type Expression, isCall } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { type DataType, types } from "../types/data-type.js";
@@ -77,14 +77,29 @@ export function compared(
   return result;
 }
 
-/** The standard's `(a, b) < (c, d)` and `(a, b) = (SELECT ...)`, or undefined for any other operator. */
+/** A tuple named after its arguments, if each has a name of its own. */
+export function withElementNames(tuple: Expression, args: readonly ast.Expression[], scope: Scope): Expression {
+  const names = args.flatMap(
+    (arg) => (arg.alias ?? (arg.kind === "identifier" ? arg.parts.at(-1) : undefined))?.text ?? [],
+  );
+  const { type } = tuple;
+  const isNamed = type.kind === "Tuple" && names.length > 0 && new Set(names).size === type.elements.length;
+  return isNamed ? cast(tuple, types.Tuple(type.elements, names), scope.conventions) : tuple;
+}
+
+/** The standard's `(a, b) < (c, d)`, `(a, b) = (SELECT ...)` and `(a, b) IS NULL`, or undefined for any other operator. */
 export function compareRows({ name, args, span }: ast.Call, place: Place): Expression | undefined {
+  const { scope } = place;
+  if ((name === "isNull" || name === "isNotNull") && scope.isStandard && isRow(args[0])) {
+    const tests = resolveRow(args[0], place).map((value) => applyFunction(name, [value], scope, span));
+    return combine("and", tests, scope, span);
+  }
   const isComparison = name === "equals" || name === "notEquals" || ORDERS.has(name);
-  if (!isComparison || !place.scope.isStandard || !args.some((arg) => isRow(arg) && arg.args.length > 1)) {
+  if (!isComparison || !scope.isStandard || !args.some((arg) => isRow(arg) && arg.args.length > 1)) {
     return undefined;
   }
   const [left, right] = args.map((arg) =>
     arg.kind === "subquery" ? [resolveScalarSubquery(arg, place, true)] : resolveRow(arg, place),
   );
-  return compared(name, left, right, place.scope, span);
+  return compared(name, left, right, scope, span);
 }

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { fail } from "./errors.js";
+import { fixedValueOf } from "./fixed-settings.js";
 import { didYouMean } from "./suggest.js";
 import { isTuningSetting } from "./tuning-settings.js";
 
@@ -106,6 +107,18 @@ export const settingDefinitions = {
   asterisk_include_alias_columns: flag(false, "`*` also stands for ALIAS columns."),
   asterisk_include_materialized_columns: flag(false, "`*` also stands for MATERIALIZED columns."),
   final: flag(false, "Every table is read as with FINAL."),
+  enable_named_columns_in_function_tuple: flag(false, "`tuple(a, b)` names its elements after its arguments."),
+  count_distinct_implementation: choice(
+    ["uniqExact", "uniq", "uniqCombined", "uniqCombined64", "uniqHLL12"],
+    "The function that `count(DISTINCT x)` stands for.",
+  ),
+  totals_mode: choice(
+    ["after_having_exclusive", "after_having_inclusive", "after_having_auto", "before_having"],
+    "WITH TOTALS covers the groups that pass HAVING, or with 'before_having' all of them.",
+  ),
+  limit: count(0, "The most rows of a query's result, after its own LIMIT. 0 means all."),
+  offset: count(0, "The rows to leave out at the start of a query's result, after its own OFFSET."),
+  extremes: flag(false, "TSV, CSV, JSON and Pretty output ends with the least and greatest value of each column."),
 
   // Planning
   disabled_rules: text("", "Optimizer rules to switch off, separated by commas, or 'all'."),
@@ -238,6 +251,9 @@ export function withSettings(settings: Settings, changes: Readonly<Record<string
   for (const [name, value] of Object.entries(changes)) {
     if (!Object.hasOwn(settingDefinitions, name)) {
       if (isTuningSetting(name)) continue;
+      const fixed = fixedValueOf(name);
+      if (fixed === String(value) || fixed === String(Number(FLAGS.get(String(value))))) continue;
+      if (fixed) fail("NOT_IMPLEMENTED", `Setting ${name} can only be ${fixed} in Glasshouse, not '${value}'`);
       fail("UNKNOWN_SETTING", `Unknown setting ${name}`, { hint: didYouMean(name, Object.keys(settingDefinitions)) });
     }
     if (SET_ON_OPENING.includes(name) && settings !== defaultSettings) {

@@ -3,6 +3,7 @@ import { outputFormats } from "../formats/output/index.js";
 import type { Terminal } from "../formats/output/writer.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
 import type { StatementContext } from "./context.js";
+import { Extremes } from "./extremes.js";
 import type { Result } from "./result.js";
 import type { Started } from "./session.js";
 
@@ -23,13 +24,17 @@ export async function* encodeResult(
 ): AsyncGenerator<Buffer, void> {
   const settings = terminal?.hasColours ? { ...context.settings, output_format_pretty_color: true } : context.settings;
   const open = () =>
-    outputFormats.get(format).open({ columns: result.columns, settings, terminal, openRegion: () => context.openRegion() });
+    outputFormats
+      .get(format)
+      .open({ columns: result.columns, settings, terminal, openRegion: () => context.openRegion() });
   let writer = await open();
   const filter = terminal && !writer.isSafeOnTerminal ? terminalFilter() : undefined;
   let holdsRows = false;
+  const extremes = settings.extremes && writer.extremes ? new Extremes(result.columns) : undefined;
   async function* chunks(): AsyncGenerator<Buffer, void> {
     for await (const block of result.blocks) {
       context.throwIfCancelled();
+      extremes?.add(block);
       holdsRows ||= block.rows > 0;
       for (const chunk of block.rows > 0 || result.isLive ? writer.write(block) : []) {
         holdsRows &&= chunk.length === 0;
@@ -42,6 +47,8 @@ export async function* encodeResult(
       }
     }
     if (writer.totals && result.totals) for await (const block of result.totals()) yield* writer.totals(block);
+    const bounds = extremes?.block(context.openRegion());
+    if (bounds) writer.extremes?.(bounds);
     context.throwIfClosed();
     yield* writer.finish(context.stats);
   }

@@ -1,4 +1,5 @@
 import { analyzeQuery } from "../analyzer/analyze.js";
+import { withResultLimit } from "../analyzer/queries.js";
 import type { QueryTree } from "../analyzer/query-tree.js";
 import { buildQueryPipeline } from "../pipeline/build.js";
 import type { QueryPipeline } from "../pipeline/execution.js";
@@ -40,10 +41,10 @@ function totalsPipeline(tree: QueryTree, assumptions: Assumptions, context: Stat
 }
 
 async function compile(query: ast.Query, assumptions: Assumptions, context: StatementContext): Promise<CompiledQuery> {
-  const tree = await analyzeQuery(query, assumptions.recording(context));
+  const tree = withResultLimit(await analyzeQuery(query, assumptions.recording(context)));
   const { settings } = tree;
   const { planSlot } = context;
-  const totals = totalsQuery(tree.root);
+  const totals = totalsQuery(tree.root, settings);
   const isKept = planSlot !== undefined && tree.reusable && assumptions.checkable && !totals;
   const lowered = lowerQuery(tree);
   // A plan for one run is better for knowing its parameters.

@@ -29,8 +29,8 @@ export function syntaxError(sql: string, span: Span, problem: string, hint?: str
   return fail("SYNTAX_ERROR", `Syntax error at line ${line}, column ${column}: ${problem}`, { span, hint });
 }
 
-const LONG_SYMBOLS = /<=>|->>|!?~~\*?|!?~\*|!~|<=|>=|<>|!=|==|\|\||::|->|=>|:=|<<|>>|\*\*|\/\//y;
-const STARTS_LONG_SYMBOL = "<>-!~=|:*/";
+const LONG_SYMBOLS = /<=>|->>|@>|<@|&&|!?~~\*?|!?~\*|!~|<=|>=|<>|!=|==|\|\||::|->|=>|:=|<<|>>|\*\*|\/\//y;
+const STARTS_LONG_SYMBOL = "<>-!~=|:*/@&";
 const SHORT_SYMBOLS = "()[]{},;.+-*/%=<>?:^&|~@";
 const NUMBER =
   /0x[\da-f]+(?:\.[\da-f]*)?p[-+]?\d+|0x[\da-f]+(?:_[\da-f]+)*|0b[01]+(?:_[01]+)*|(?:\d+(?:_\d+)*(?:\.(?:\d+(?:_\d+)*)?)?|\.\d+(?:_\d+)*)(?:e[-+]?\d+)?/iy;

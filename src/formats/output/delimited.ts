@@ -19,7 +19,7 @@ function nestedText({ type }: NamedType, { settings }: WriterContext): CellLayou
   return isNested(type) ? (value: Value) => formatValue(value, type, style) : undefined;
 }
 
-const afterBlankLine = (row: string): string => `\n${row}`;
+const afterBlankLine = (...rows: string[]): string => `\n${rows.join("")}`;
 
 function tsvCell(
   column: NamedType,
@@ -48,6 +48,7 @@ export const tsvWriter =
       nullText: settings.format_tsv_null_representation,
       afterRow,
       totals: afterBlankLine,
+      extremes: afterBlankLine,
     });
   };
 
@@ -60,6 +61,7 @@ export const tskvWriter: WriterFactory = (context) => {
     nullText: context.settings.format_tsv_null_representation,
     afterRow: "\n",
     totals: afterBlankLine,
+    extremes: afterBlankLine,
   });
 };
 
@@ -90,6 +92,7 @@ export const csvWriter =
       nullText: settings.format_csv_null_representation,
       afterRow,
       totals: afterBlankLine,
+      extremes: afterBlankLine,
     });
   };
 

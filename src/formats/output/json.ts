@@ -121,6 +121,10 @@ export const jsonDocumentWriter =
       betweenRows: ",\n",
       afterRows: "\n\t]",
       totals: (row) => `,\n\n\t"totals":${compact ? ` ${row.trimStart()}` : `\n${row.replace(/^\t/gm, "")}`}`,
+      extremes: (least, greatest) => {
+        const member = (name: string, row: string) => `\t\t"${name}":${compact ? ` ${row.trimStart()}` : `\n${row}`}`;
+        return `,\n\n\t"extremes":\n\t{\n${member("min", least)},\n${member("max", greatest)}\n\t}`;
+      },
       footer: (rows, summary) => documentFooter(rows, summary, context.settings),
     });
   };

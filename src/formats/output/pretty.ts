@@ -140,6 +140,7 @@ export class PrettyWriter implements FormatWriter {
   readonly isSafeOnTerminal = true;
   private readonly shown: string[][] = [];
   private totalsRows: string[][] = [];
+  private extremeRows: string[][] = [];
   private rows = 0;
 
   constructor(
@@ -162,10 +163,14 @@ export class PrettyWriter implements FormatWriter {
     return [];
   }
 
+  extremes(block: Block): void {
+    [this.extremeRows] = shownRows(block, 2, this.context.settings);
+  }
+
   async *finish(): AsyncIterable<Buffer> {
-    const { shown, totalsRows, style } = this;
+    const { shown, totalsRows, extremeRows, style } = this;
     const { columns, settings, terminal } = this.context;
-    const texts = [columns.map(({ name }) => name), ...shown, ...totalsRows].flat();
+    const texts = [columns.map(({ name }) => name), ...shown, ...totalsRows, ...extremeRows].flat();
     const page = { columns, settings, width: terminal?.width ?? Infinity, widthOf: await widthMeasure(texts) };
     const table = style === "vertical" || shown.length === 0 ? undefined : tableOf(shown, page);
     const isVertical = style === "vertical" || (table?.isCut && shown.length === 1);
@@ -182,6 +187,15 @@ export class PrettyWriter implements FormatWriter {
         ...(isVertical
           ? ["", ...drawRecord("Totals:", totalsRows[0], page)]
           : ["Totals:", ...drawTable(tableOf(totalsRows, page), style, page)]),
+      );
+    }
+    if (extremeRows.length > 0) {
+      const record = (row: string[], i: number): string[] => ["", ...drawRecord(i ? "Max:" : "Min:", row, page)];
+      lines.push(
+        "",
+        ...(isVertical
+          ? extremeRows.flatMap(record)
+          : ["Extremes:", ...drawTable(tableOf(extremeRows, page), style, page)]),
       );
     }
     yield Buffer.from(lines.map((line) => `${line}\n`).join(""));

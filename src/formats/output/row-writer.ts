@@ -40,6 +40,8 @@ export type RowLayout = Readonly<{
   afterRows?: string;
   /** Spells the row of WITH TOTALS, given its text as an ordinary row. */
   totals?(row: string): string;
+  /** The same for the rows of least and greatest values. */
+  extremes?(least: string, greatest: string): string;
   footer?(rows: number, summary: ResultSummary): string;
   /** The last change to each chunk. */
   repair?(chunk: Buffer): Buffer;
@@ -52,6 +54,7 @@ const TEXT_BYTES = 8;
 export class RowWriter implements FormatWriter {
   private rows = 0;
   private totalsText = "";
+  private extremesText = "";
   private readonly scratch: Region;
   private readonly style: TextStyle;
   private readonly styleKey: string;
@@ -81,9 +84,14 @@ export class RowWriter implements FormatWriter {
     return [];
   }
 
+  extremes(block: Block): void {
+    const [least, greatest] = [0, 1].map((row) => decodeText(this.print(sliceBlock(block, row, 1))));
+    this.extremesText = this.layout.extremes?.(least, greatest) ?? "";
+  }
+
   finish(summary: ResultSummary): Iterable<Buffer> {
     const { header, afterRows = "", footer } = this.layout;
-    const ending = afterRows + this.totalsText + (footer?.(this.rows, summary) ?? "");
+    const ending = afterRows + this.totalsText + this.extremesText + (footer?.(this.rows, summary) ?? "");
     return [this.repaired(encodeText(this.rows === 0 ? header + ending : ending))];
   }
 

@@ -33,6 +33,8 @@ export interface FormatWriter {
   write(block: Block): Iterable<Buffer>;
   /** The row of WITH TOTALS, after the last `write`. A format that has no place for it lacks this. */
   totals?(block: Block): Iterable<Buffer>;
+  /** The rows of least and greatest values, after the totals. `finish` writes them. */
+  extremes?(block: Block): void;
   /** It gives the header too, if there were no rows. */
   finish(summary: ResultSummary): Iterable<Buffer> | AsyncIterable<Buffer>;
 }

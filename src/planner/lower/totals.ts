@@ -1,5 +1,6 @@
 /** WITH TOTALS: one more row, outside the result, for all the groups together. It is a query of its own. */
 import type { Grouping, QueryNode, SelectNode } from "../../analyzer/query-tree.js";
+import type { Settings } from "../../common/settings.js";
 import { argumentOf } from "../../expressions/binding.js";
 import { constant, reference } from "../../expressions/build.js";
 import { resolveAggregate } from "../../functions/aggregate/index.js";
@@ -8,10 +9,11 @@ import type { IdAllocator } from "../columns.js";
 import type { AggregateCall, AggregateStep, Plan } from "../plan.js";
 
 /** The row passes through the select lists of the queries around it, and through none of their other clauses. */
-export function totalsQuery(node: QueryNode): SelectNode | undefined {
+export function totalsQuery(node: QueryNode, settings: Settings): SelectNode | undefined {
   if (node.kind !== "select") return undefined;
   const { grouping, from } = node;
-  const inner = !grouping && from?.kind === "query" && !from.commonTable ? totalsQuery(from.query) : undefined;
+  const inner =
+    !grouping && from?.kind === "query" && !from.commonTable ? totalsQuery(from.query, settings) : undefined;
   if (!inner && !grouping?.withTotals) return undefined;
   const rest = {
     qualify: undefined,
@@ -21,7 +23,8 @@ export function totalsQuery(node: QueryNode): SelectNode | undefined {
     limitBy: undefined,
     limit: undefined,
   };
-  if (grouping) return { ...node, ...rest, grouping: { ...grouping, onlyTotals: true } };
+  const having = settings.totals_mode === "before_having" ? undefined : node.having;
+  if (grouping) return { ...node, ...rest, having, grouping: { ...grouping, onlyTotals: true } };
   return {
     ...node,
     ...rest,

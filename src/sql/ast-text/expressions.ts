@@ -115,6 +115,12 @@ const typeText = (type: TypeName): string => printExpression(type, { dialect: cl
 
 function transformerNode(transformer: ColumnTransformer, sql: string): TextNode {
   if (transformer.kind === "apply") return node("ColumnsApplyTransformer");
+  if (transformer.kind === "rename") {
+    return node(
+      "ColumnsRenameTransformer",
+      transformer.renamings.flatMap(({ from, to }) => [from, to].map(nameNode)),
+    );
+  }
   if (transformer.kind === "except") {
     return node(
       "ColumnsExceptTransformer",

@@ -100,6 +100,7 @@ export type ColumnsMatcher = ExpressionNode<
 export type ColumnTransformer =
   | Node<"except", { strict: boolean; match: string | readonly Name[] }>
   | Node<"replace", { strict: boolean; replacements: readonly Readonly<{ name: Name; value: Expression }>[] }>
+  | Node<"rename", { renamings: readonly Readonly<{ from: Name; to: Name }>[] }>
   /** `function` is a lambda, an identifier, or a call whose arguments are the parameters: `APPLY quantile(0.5)`. */
   | Node<"apply", { function: Expression }>;
 

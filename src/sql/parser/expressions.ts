@@ -36,6 +36,16 @@ const JSON_ARROW: Infix = {
   parse: (c, left, start) => operator("json_extract", [left, parseAbove(c, Precedence.postfix)], c.spanFrom(start)),
 };
 
+/** Strings compare by their bytes already. Any other collation belongs to the ORDER BY that may follow. */
+const BYTE_COLLATION: Infix = {
+  keys: ["COLLATE"],
+  precedence: Precedence.postfix,
+  parse: (c, left) => {
+    c.take();
+    return left;
+  },
+};
+
 function atJsonArrow(c: Cursor, left: Expression, start: number): boolean {
   if (!elementsOf(left).every((item) => item.kind === "identifier" && item.parts.length === 1)) return true;
   const { type, key } = c.peek();
@@ -45,6 +55,7 @@ function atJsonArrow(c: Cursor, left: Expression, start: number): boolean {
 
 function findInfix(c: Cursor, left: Expression, start: number): Infix | undefined {
   if (c.at("IN", "PARTITION")) return undefined;
+  if (c.at("COLLATE") && c.peek().type === "quoted" && /^(C|POSIX)$/.test(c.peek().text)) return BYTE_COLLATION;
   if (c.at("->") && atJsonArrow(c, left, start)) return JSON_ARROW;
   return infixes.get(c.token.key)?.find(({ keys }) => keys.every((key, i) => c.peek(i).key === key));
 }
@@ -91,6 +102,7 @@ export function parseAlias(c: Cursor): Name | undefined {
     return { text, quoted: true, span: { start, end } };
   }
   if (!c.atName() || NOT_BARE_ALIASES.has(c.token.key)) return undefined;
+  if (c.at("MINUS", "SELECT") || (c.at("MINUS") && atQueryInParentheses(c, 1))) return undefined;
   return c.at("COMMENT") && c.peek().type === "string" ? undefined : c.name();
 }
 
@@ -119,7 +131,7 @@ function binary({ name, precedence, variadic }: BinaryOperator, spelling: string
   const isComparison = COMPARISONS.has(name);
   const takesEscape = PATTERN_MATCHES.has(name);
   return (c, left, start) => {
-    const quantified = isComparison ? parseQuantified(c, name, left, start) : undefined;
+    const quantified = isComparison || takesEscape ? parseQuantified(c, name, left, start) : undefined;
     if (quantified) return quantified;
     const args = [left, parseAbove(c, precedence)];
     while (variadic && c.accept(spelling)) args.push(parseAbove(c, precedence));
@@ -146,7 +158,9 @@ function parseQuantified(c: Cursor, comparison: string, left: Expression, start:
     const membership = operator(quantifier === "any" ? "in" : "notIn", [left, right], span);
     return isQuery ? membership : { ...membership, overArray: true };
   }
-  const elements: Query = { kind: "select", columns: [call("unnest", [right], span)], span };
+  const list = PATTERN_MATCHES.has(comparison) && (right.kind === "string" || elementsOf(right)[0] !== right);
+  const array = list ? operator("array", elementsOf(right), right.span) : right;
+  const elements: Query = { kind: "select", columns: [call("unnest", [array], span)], span };
   const rows = right.kind === "subquery" ? right : ({ kind: "subquery", query: elements, span } as const);
   return { kind: "quantified", comparison, quantifier, left, right: rows, span };
 }
@@ -263,6 +277,9 @@ defineInfix("~*", Precedence.comparison, matching(false, caseBlind));
 defineInfix("!~*", Precedence.comparison, matching(true, caseBlind));
 defineInfix("SIMILAR TO", Precedence.comparison, matching(false, similar));
 defineInfix("NOT SIMILAR TO", Precedence.comparison, matching(true, similar));
+defineInfix("<@", Precedence.bitwise, (c, left, start) =>
+  call("hasAll", [parseAbove(c, Precedence.bitwise), left], c.spanFrom(start)),
+);
 defineInfix("[", Precedence.postfix, parseSubscript);
 defineInfix(".", Precedence.postfix, parseMember);
 defineInfix("::", Precedence.postfix, (c, left, start) => ({

@@ -29,7 +29,7 @@ export function parseOperand(c: Cursor): Expression {
       return parseNamed(c);
   }
   if (key === "(") return parseParenthesized(c);
-  if (c.accept("[")) return operator("array", c.listUntil("]", parseAliased), c.spanFrom(start));
+  if (c.accept("[")) return parseBracketed(c, start);
   if (c.accept("?")) return positionalParameter(c, c.placeholders++, start);
   if (c.accept("{")) return parseBraced(c, start);
   if (c.accept("*")) return parseAsterisk(c, [], start);
@@ -87,6 +87,24 @@ function parseParenthesized(c: Cursor): Expression {
   return first;
 }
 
+/** `[a, b]`, or the comprehension `[x * 2 FOR x IN list IF x > 0]`. */
+function parseBracketed(c: Cursor, start: number): Expression {
+  const items = c.at("]") ? [] : [parseAliased(c)];
+  if (!c.accept("FOR")) {
+    if (!c.accept(",") && !c.at("]")) c.expected("`,` or `]`");
+    return operator("array", items.concat(c.listUntil("]", parseAliased)), c.spanFrom(start));
+  }
+  const parameters = [c.name()];
+  c.expect("IN");
+  const list = parseExpression(c);
+  const condition = c.accept("IF") ? parseExpression(c) : undefined;
+  c.expect("]");
+  const span = c.spanFrom(start);
+  const over = (name: string, body: Expression, array: Expression): Expression =>
+    call(name, [{ kind: "lambda", parameters, body, span }, array], span);
+  return over("arrayMap", items[0], condition ? over("arrayFilter", condition, list) : list);
+}
+
 /** `{name:Type}`, or a map such as `{'a': 1}`. */
 function parseBraced(c: Cursor, start: number): Expression {
   if (c.token.type === "word") {
@@ -106,6 +124,7 @@ function parseBraced(c: Cursor, start: number): Expression {
 
 function parseNamed(c: Cursor): Expression {
   const { key, start } = c.token;
+  if (c.accept("MAP", "{")) return parseBraced(c, start);
   const following = c.peek().key;
   if (following === "(" && key !== "SELECT" && key !== "FROM" && key !== "WHERE") {
     return key === "COLUMNS" ? parseColumnsMatcher(c, [], start) : parseCall(c);
@@ -147,6 +166,15 @@ function parseTransformer(c: Cursor): ColumnTransformer | undefined {
     const applied =
       c.at("(") || c.peek().key === "->" || c.peek().key === "(" ? parseExpression(c) : identifier(c.name());
     return { kind: "apply", function: applied, span: c.spanFrom(start) };
+  }
+  if (c.at("RENAME", "(") || (c.at("RENAME") && c.peek(2).key === "AS")) {
+    c.take();
+    const renamings = oneOrList(() => {
+      const from = parseColumnName(c);
+      c.expect("AS");
+      return { from, to: c.name() };
+    });
+    return { kind: "rename", renamings, span: c.spanFrom(start) };
   }
   if (c.accept("REPLACE")) {
     const strict = c.accept("STRICT");

@@ -23,7 +23,8 @@ import { parseSettings } from "./settings.js";
 import { parseFrom, parseTableName } from "./tables.js";
 
 const NESTING_COST = 6;
-const CONTINUATIONS = words("UNION INTERSECT EXCEPT ORDER LIMIT OFFSET FETCH");
+const CONTINUATIONS = words("UNION INTERSECT EXCEPT MINUS ORDER LIMIT OFFSET FETCH");
+const SET_OPERATORS = { UNION: "union", INTERSECT: "intersect", EXCEPT: "except", MINUS: "except" } as const;
 const QUANTIFIERS = { ALL: "all", DISTINCT: "distinct" } as const;
 const SUBTOTALS = { ROLLUP: "rollup", CUBE: "cube" } as const;
 
@@ -83,7 +84,7 @@ function parseSetOperations(c: Cursor, first: Query, start: number): Query {
     return rest;
   };
   const parseIntersections = (left: Query): Query => parseRuns(c, left, ["INTERSECT"], parseLaterTerm);
-  const query = parseRuns(c, parseIntersections(first), ["UNION", "EXCEPT"], () =>
+  const query = parseRuns(c, parseIntersections(first), ["UNION", "EXCEPT", "MINUS"], () =>
     parseIntersections(parseLaterTerm()),
   );
   if (closing) return { ...query, ...closing, span: c.spanFrom(start) };
@@ -101,7 +102,7 @@ function parseRuns(c: Cursor, left: Query, keys: readonly string[], parseInput: 
   let result = left;
   let run: (Draft<SetOperation> & { inputs: Query[] }) | undefined;
   while (keys.includes(c.token.key)) {
-    const operator = c.expectChoice({ UNION: "union", INTERSECT: "intersect", EXCEPT: "except" } as const);
+    const operator = c.expectChoice(SET_OPERATORS);
     const quantifier = c.choose(QUANTIFIERS);
     const byName = operator === "union" && c.accept("BY", "NAME");
     if (run?.operator !== operator || run.quantifier !== quantifier || run.byName !== byName) {

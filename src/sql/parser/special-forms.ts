@@ -169,8 +169,9 @@ function parseInterval(c: Cursor, start: number): Expression | undefined {
   if (type === "end" || !mayBeAmount || c.deadEnds.has(start)) return undefined;
   const mark = c.mark();
   c.take();
+  if (type === "string" && c.peek(2).key === "TO" && UNITS.has(c.peek().key)) return parseIntervalFields(c, start);
   // A string that names its own units is whole, so that a word after it stays an alias.
-  if (type === "string" && /[a-z:]/i.test(c.token.text)) return parseIntervalText(c, start);
+  if (type === "string" && /[a-z:]/i.test(c.token.text)) return intervalOfText(c, c.string(), start);
   const amount = parseAbove(c, Precedence.comparison);
   const unit = UNITS.get(c.token.key);
   if (unit) {
@@ -184,9 +185,24 @@ function parseInterval(c: Cursor, start: number): Expression | undefined {
   return undefined;
 }
 
+const INTERVAL_FIELDS = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
+
+/** `'1-6' YEAR TO MONTH` and `'2 12:30' DAY TO MINUTE`. A sign covers all the fields. */
+function parseIntervalFields(c: Cursor, start: number): Call {
+  const [, sign = "", digits = ""] = /^\s*\+?(-?)([-\d :]+?)\s*$/.exec(c.string()) ?? [];
+  const first = INTERVAL_FIELDS.indexOf(c.take().key);
+  c.expect("TO");
+  const fields = INTERVAL_FIELDS.slice(first, INTERVAL_FIELDS.indexOf(c.take().key) + 1);
+  const amounts = digits.split(/[- :]/);
+  if (first < 0 || amounts.length !== fields.length) {
+    c.reject(c.spanFrom(start), "expected a whole number for each field, as in '1-6' YEAR TO MONTH");
+  }
+  return intervalOfText(c, fields.map((field, i) => `${sign}${amounts[i]} ${field}`).join(" "), start);
+}
+
 /** `'3 days'`, or `'1 day 02:30:00'`, which makes a tuple of intervals. */
-function parseIntervalText(c: Cursor, start: number): Call {
-  const text = c.string().replace(/(-?)(\d+):(\d+)(?::(\d+))?/, (_, sign, hours, minutes, seconds = 0) => {
+function intervalOfText(c: Cursor, written: string, start: number): Call {
+  const text = written.replace(/(-?)(\d+):(\d+)(?::(\d+))?/, (_, sign, hours, minutes, seconds = 0) => {
     return `${sign}${hours} hour ${sign}${minutes} minute ${sign}${seconds} second`;
   });
   const span = c.spanFrom(start);

@@ -6,6 +6,7 @@ import type { Cursor, Draft } from "./cursor.js";
 import { parseExplain } from "./explain.js";
 import { parseAlias, parseAliased, parseExpression, parseSelectItem } from "./expressions.js";
 import { parseOperand } from "./operands.js";
+import { atPivot, parsePivoting } from "./pivots.js";
 import { atQuery, atQueryContinuation, continueQuery, parseNameList, parseQuery } from "./queries.js";
 
 const NESTING_COST = 2;
@@ -87,6 +88,16 @@ function belowComma(join: Join): Join {
 }
 
 function parseFromOperand(c: Cursor): FromItem {
+  let item = parseTableOrGroup(c);
+  while (atPivot(c)) {
+    const query = parsePivoting(c, item);
+    item = { kind: "derivedTable", query, span: query.span, ...parseModifiers(c) };
+    c.grow();
+  }
+  return item;
+}
+
+function parseTableOrGroup(c: Cursor): FromItem {
   const { start } = c.token;
   if (!c.at("(") || atQuery(c, 1) || c.at("(", "EXPLAIN")) return parseTableItem(c);
   c.take();
@@ -165,7 +176,7 @@ export function parseTableName(c: Cursor): TableName {
 
 function parseModifiers(c: Cursor): TableModifiers {
   const modifiers: Draft<TableModifiers> = {};
-  const alias = parseAlias(c);
+  const alias = atPivot(c) ? undefined : parseAlias(c);
   if (alias) modifiers.alias = alias;
   if (c.at("(") && c.atName(1) && !atQuery(c, 1)) modifiers.columnNames = parseNameList(c);
   if (c.accept("FINAL")) modifiers.final = true;

@@ -103,6 +103,9 @@ function printTransformer(transformer: ColumnTransformer, o: PrintOptions): stri
     const applied = printExpression(transformer.function, o);
     return `APPLY ${transformer.function.kind === "lambda" ? `(${applied})` : applied}`;
   }
+  if (transformer.kind === "rename") {
+    return `RENAME (${transformer.renamings.map(({ from, to }) => printNames([from, to], o, " AS ")).join(", ")})`;
+  }
   const keyword = phrase(transformer.kind.toUpperCase(), transformer.strict && "STRICT");
   if (transformer.kind === "replace") {
     return `${keyword} (${printList(
