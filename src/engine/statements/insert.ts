@@ -9,7 +9,7 @@ import { withSpan } from "../../sql/rewrite.js";
 import type { StatementContext } from "../context.js";
 import { pathInput, requestInput, textInput } from "../files/inputs.js";
 import type { FileRequest } from "../files/tables.js";
-import { findTargetColumn, insertableColumns } from "../insert-columns.js";
+import { findTargetColumn, insertableColumns, type Supply } from "../insert-columns.js";
 import { Insertion } from "../insertion.js";
 import { findInsertTarget } from "../names.js";
 import { type LoweredQuery, lower } from "../planning.js";
@@ -37,7 +37,7 @@ function listedColumns(item: ast.Expression, table: TableDefinition): ColumnDefi
   return insertableColumns(table).filter((column) => !excluded.includes(column));
 }
 
-function targetsOf({ columns, span }: ast.Insert, table: TableDefinition): ColumnDefinition[] {
+export function targetsOf({ columns, span }: ast.Insert, table: TableDefinition): ColumnDefinition[] {
   if (!columns) return insertableColumns(table);
   const targets = columns.flatMap((item) => listedColumns(item, table));
   const repeated = targets.find((target, i) => targets.indexOf(target) < i);
@@ -46,18 +46,20 @@ function targetsOf({ columns, span }: ast.Insert, table: TableDefinition): Colum
 }
 
 /** The query's columns go to `targets` by position. */
-export function insertQuery(
-  query: LoweredQuery,
-  targets: readonly ColumnDefinition[],
-  insertion: Insertion,
-): Promise<void> {
+export function supplyOf(query: LoweredQuery, targets: readonly ColumnDefinition[]): Supply {
   const { plan, ids, tree } = query;
   const { columns, span } = tree.root;
   if (columns.length !== targets.length) {
     fail("NUMBER_OF_COLUMNS_DOESNT_MATCH", `The query gives ${columns.length} columns for ${targets.length}`, { span });
   }
-  return insertion.write({ plan, ids, given: targets.map((target, i) => ({ target, value: columns[i] })) });
+  return { plan, ids, given: targets.map((target, i) => ({ target, value: columns[i] })) };
 }
+
+export const insertQuery = (
+  query: LoweredQuery,
+  targets: readonly ColumnDefinition[],
+  insertion: Insertion,
+): Promise<void> => insertion.write(supplyOf(query, targets));
 
 const hasSubquery = (cell: ast.Expression): boolean =>
   cell.kind === "subquery" || cell.kind === "quantified" || (cell.kind === "call" && cell.args.some(hasSubquery));

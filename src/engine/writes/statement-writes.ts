@@ -80,6 +80,7 @@ export class StatementWrites {
   /** Ends a transaction, whether or not its commit succeeds. */
   async commitTransaction(transaction: Transaction): Promise<void> {
     transaction.hasEnded = true;
+    this.canRestart = false;
     this.context.transaction = undefined;
     await this.commit(transaction.changes).finally(() => transaction.end());
   }

@@ -86,8 +86,11 @@ export async function verifyUniqueKeys(
   context: StatementContext,
 ): Promise<void> {
   for (const table of [...unverified.keys()].flatMap((id) => state.tablesById.get(id) ?? [])) {
+    // The optimizer would take for granted what is being checked.
+    const indexes = table.definition.indexes.map((index) => ({ ...index, unique: undefined }));
+    const unproven = context.catalog.tableOf({ ...table.record, definition: { ...table.definition, indexes } });
     const [added, earlier] = [true, false].map((isNew) =>
-      table.only(table.attachedParts.filter(({ id }) => unverified.get(table.id)?.has(id) === isNew)),
+      unproven.only(table.attachedParts.filter(({ id }) => unverified.get(table.id)?.has(id) === isNew)),
     );
     for (const index of added.parts.length > 0 ? table.shape.uniqueIndexes : []) {
       let key = await repeatedKey(added, index, context);
