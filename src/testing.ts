@@ -4,3 +4,4 @@ export { arena } from "./columns/arena.js";
 export { touchedBytes } from "./columns/heap.js";
 export { statementKinds } from "./engine/access/requirements.js";
 export { parseStatement } from "./sql/parser.js";
+export { mountedDisks } from "./storage/file-system.js";

@@ -1,15 +1,14 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { crc32 } from "node:zlib";
 import { open } from "../dist/index.js";
-import { temporaryFolder } from "./support/folders.js";
+import { flipByte, partsIn, temporaryFolder } from "./support/folders.js";
 
-const partsIn = (folder) => readdirSync(folder).filter((name) => name.endsWith(".part"));
 const scalar = async (db, sql) => (await db.query(sql, [], { rowMode: "array" })).rows[0][0];
 
 async function withDatabase(folder, body, options) {
@@ -19,12 +18,6 @@ async function withDatabase(folder, body, options) {
   } finally {
     await db.close();
   }
-}
-
-function flipByte(path, offset) {
-  const bytes = readFileSync(path);
-  bytes[offset < 0 ? bytes.length + offset : offset] ^= 0x10;
-  writeFileSync(path, bytes);
 }
 
 test("a killed writer loses nothing that it acknowledged, and leaves no lock", async (t) => {

@@ -7,7 +7,7 @@ import { discard, Garbage, isAdopted } from "./garbage.js";
 import type { Relocation } from "./relocation.js";
 import { Staging } from "./staging.js";
 import { CatalogState, dataOnlyIn, describeTable, type Edit } from "./state.js";
-import { Store } from "./store.js";
+import { Store, type StoreOptions } from "./store.js";
 import { StoredTable } from "./stored-table.js";
 import { TableLocks } from "./table-locks.js";
 import type { TablePart } from "./table-part.js";
@@ -57,8 +57,9 @@ export class Catalog {
   }
 
   /** Without a path the database is in memory. Opening reads the manifest and no part. */
-  static async open(path: string | undefined, { readOnly = false }: { readOnly?: boolean } = {}): Promise<Catalog> {
-    const catalog = new Catalog(path === undefined ? undefined : await Store.open(path, readOnly), readOnly);
+  static async open(path: string | undefined, options: StoreOptions = {}): Promise<Catalog> {
+    const { readOnly = false } = options;
+    const catalog = new Catalog(path === undefined ? undefined : await Store.open(path, options), readOnly);
     try {
       if (readOnly) catalog.follow();
       else

@@ -34,6 +34,8 @@ const filesIn = (edits: readonly StoredEdit[]): string[] =>
     edit.kind === "parts" ? edit.added.flatMap(({ data }) => ("file" in data ? data.file : [])) : [],
   );
 
+export type StoreOptions = Readonly<{ readOnly?: boolean; acquireLock?: typeof acquireWriterLock }>;
+
 /** The durable side of a catalog: its folder, its lock and its manifest. */
 export class Store {
   private readonly reader: ManifestReader<StoredEdit>;
@@ -48,11 +50,11 @@ export class Store {
     this.reader = new ManifestReader(files);
   }
 
-  static async open(path: string, readOnly: boolean): Promise<Store> {
+  static async open(path: string, { readOnly, acquireLock = acquireWriterLock }: StoreOptions): Promise<Store> {
     const files = openFileSystem({ path: resolve(path) });
     if (readOnly) return new Store(files, undefined);
     await createFolder(files.descriptor.path);
-    return new Store(files, await acquireWriterLock(files.descriptor.path));
+    return new Store(files, await acquireLock(files.descriptor.path));
   }
 
   /** For the writer. Gives `replay` what has been committed. From then on `describe` must make the current state. */
@@ -104,6 +106,8 @@ export class Store {
   private handleOf(name: string, bytes: number, rows: number): PartHandle {
     let known = this.handles.get(name);
     if (!known) {
+      if (!PART_NAME.test(name))
+        fail("CORRUPTED_DATA", `The manifest in ${this.files.descriptor.path} names a file that is no part: ${name}`);
       const file = this.lock ? undefined : this.openIfThere(name);
       const location = { files: this.files.descriptor, name, bytes, handle: file?.handle };
       known = { handle: newPartHandle({ location, rows }), file };

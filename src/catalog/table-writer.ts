@@ -12,6 +12,7 @@ import { sortRows } from "../kernels/sort/sort.js";
 import { selectRows } from "../kernels/vectors.js";
 import type { FileSystemDescriptor } from "../storage/file-system.js";
 import { PartBuilder, type WrittenPart } from "../storage/write/part-builder.js";
+import type { PartDestination } from "../storage/write/part-output.js";
 import { type Value, valueKey } from "../types/value.js";
 import type { Row } from "./recent-rows.js";
 import type { TableSchema } from "./table-shape.js";
@@ -23,6 +24,10 @@ export const PART_NAME = /^\d+-[0-9a-f]{16}-\d+-\d+\.part$/;
 export const MOST_LOOSE_VALUES = 2048;
 
 export type WritePlace = Readonly<{ files: FileSystemDescriptor; prefix: string } | { owner: Owner }>;
+
+export function destinationIn(place: WritePlace, lane: number, count: number): PartDestination {
+  return "owner" in place ? place : { files: place.files, name: `${place.prefix}-${lane}-${count}.part` };
+}
 
 /** A CHECK constraint. `violation` is true of the rows that it refuses. */
 export type Check = Readonly<{ name: string; sql: string; violation: Expression }>;
@@ -172,9 +177,7 @@ export class TableWriter {
 
   private *write(key: string): Generator<void, void> {
     const { partition, builder } = this.open.get(key) as OpenPartition;
-    const { place } = this.target;
-    const suffix = `${this.lane}-${this.written.length}.part`;
-    const destination = "owner" in place ? place : { files: place.files, name: `${place.prefix}-${suffix}` };
+    const destination = destinationIn(this.target.place, this.lane, this.written.length);
     this.written.push({ partition, ...(yield* builder.write(destination)) });
     builder.release();
     this.open.delete(key);

@@ -168,6 +168,7 @@ export const settingDefinitions = {
   force_data_skipping_indices: text("", "Skip indexes, separated by commas. A scan that cannot use one is an error."),
   data_type_default_nullable: flag(false, "A declared column is nullable unless NOT NULL, whatever `semantics` says."),
   max_partitions_per_insert_block: count(10_000, "The most partitions that an insert may write to. 0 means any."),
+  check_query_single_value_result: flag(false, "CHECK TABLE gives one 1 or 0, in place of a row for each part."),
   max_insert_part_rows: count(4_000_000, "An insert ends a part once it has this many rows."),
   max_insert_part_bytes: count(805_306_368, "An insert ends a part once its rows take this much memory."),
 

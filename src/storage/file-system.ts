@@ -58,7 +58,7 @@ function failOn(action: Action, path: string, cause: unknown): never {
   fail(CODE_NAMES[code] ?? ACTIONS[action], `Cannot ${action} ${path}: ${message}`, { cause });
 }
 
-function attempt<T>(action: Action, path: string, operation: () => T): T {
+export function attempt<T>(action: Action, path: string, operation: () => T): T {
   try {
     return operation();
   } catch (error) {

@@ -1,10 +1,11 @@
 import { crc32 } from "node:zlib";
-import { fail } from "../common/errors.js";
-import { type File, type FileSystem, syncAndClose } from "./file-system.js";
+import { asGlasshouseError, fail } from "../common/errors.js";
+import type { File, FileSystem } from "./file-system.js";
 import { fromJson, toJson } from "./json.js";
 
 const NAME = "manifest";
 const NEXT_NAME = "manifest.next";
+export const MANIFEST_NAMES = [NAME, NEXT_NAME] as const;
 const FORMAT = "glasshouse";
 const FORMAT_VERSION = 1;
 const LEAST_BYTES_TO_CHECKPOINT = 1 << 20;
@@ -19,6 +20,9 @@ function encodeLine(content: unknown): Buffer {
   const json = toJson(content);
   return Buffer.from(`${checksumOf(json)} ${json}\n`);
 }
+
+/** Closing appends this, so that damage to the last commit cannot pass for a torn write. */
+const SEAL = encodeLine([]);
 
 type Line = Readonly<{ json: Buffer; end: number; intact: boolean }>;
 
@@ -48,7 +52,8 @@ export class ManifestReader<Record> implements ManifestExtent {
 
   /** The records that are new since the last call. With `anew` they rebuild the whole state. */
   read(): Readonly<{ records: Record[]; anew: boolean }> {
-    if (!this.file || !this.files.isNamed(this.file, NAME)) {
+    // It is shorter if the writer has taken back a commit that it could not sync.
+    if (!this.file || !this.files.isNamed(this.file, NAME) || this.file.size() < this.size) {
       this.close();
       this.file = this.files.open(NAME, "read");
       this.size = this.linesRead = 0;
@@ -58,7 +63,9 @@ export class ManifestReader<Record> implements ManifestExtent {
     const lines = splitLines(bytes.subarray(0, this.file.read(bytes, this.size)));
     if (anew) this.checkHeader(lines[0]);
     // Only the last append can have been torn, and never the checkpoint, which was synced before it got its name.
-    const count = Math.max(anew ? 2 : 0, lines.findLastIndex((line) => line.intact) + 1);
+    // A seal counts even if it has run into the line before it.
+    const isSealed = ({ end }: Line): boolean => SEAL.equals(bytes.subarray(end - SEAL.length, end));
+    const count = Math.max(anew ? 2 : 0, lines.findLastIndex((line) => line.intact || isSealed(line)) + 1);
     for (let i = 0; i < count; i++) {
       if (!lines[i]?.intact) fail("CORRUPTED_DATA", `${this.description} is damaged at line ${this.linesRead + i + 1}`);
     }
@@ -97,7 +104,7 @@ export class Manifest<Record> {
   private file: File | undefined;
   private size = 0;
   private checkpointSize = 0;
-  private appended = false;
+  private isSealed = true;
 
   private constructor(
     private readonly files: FileSystem,
@@ -134,56 +141,81 @@ export class Manifest<Record> {
 
   /** Once this resolves, the records survive a power cut. They do so all together or not at all. */
   async append(records: readonly Record[]): Promise<void> {
-    const isLong = this.size > Math.max(LEAST_BYTES_TO_CHECKPOINT, 2 * this.checkpointSize);
-    const file = this.file && !isLong ? this.file : await this.checkpoint();
+    const file = await this.fileToAppendTo();
     const line = encodeLine(records);
+    let isWritten = false;
     try {
       file.write(line, this.size);
+      isWritten = true;
       await file.sync();
     } catch (error) {
-      await this.takeBack(file);
-      throw error;
+      await this.takeBack(file, isWritten);
+      if (!this.isInDoubt) throw error;
+      const { codeName, message } = asGlasshouseError(error);
+      fail(codeName, `${message}. The statement may have been committed`, {
+        hint: "it is undone by the next commit that succeeds, or by closing the database, but a crash may bring it back",
+        cause: error,
+      });
     }
     this.size += line.length;
-    this.appended = true;
+    this.isSealed = records.length === 0;
   }
 
-  /** After a failed write or sync the file cannot be trusted, so the next append starts a new one. */
-  private async takeBack(file: File): Promise<void> {
-    this.file = undefined;
+  private async fileToAppendTo(): Promise<File> {
+    if (this.file && this.size <= Math.max(LEAST_BYTES_TO_CHECKPOINT, 2 * this.checkpointSize)) return this.file;
+    try {
+      return await this.checkpoint();
+    } catch (error) {
+      // A disk too full for a new manifest may still take the short line that drops a table.
+      if (this.file) return this.file;
+      throw error;
+    }
+  }
+
+  /** After a failed sync the file cannot be trusted, so the next append starts a new one. */
+  private async takeBack(file: File, isWritten: boolean): Promise<void> {
     try {
       file.truncate(this.size);
       await file.sync();
+      if (!isWritten) return;
     } catch {
-      this.isInDoubt = true;
-    } finally {
-      file.close();
+      this.isInDoubt = isWritten;
     }
+    this.closeFile();
+  }
+
+  private closeFile(): void {
+    const { file } = this;
+    this.file = undefined;
+    file?.close();
   }
 
   private async checkpoint(): Promise<File> {
-    this.file?.close();
-    this.file = undefined;
+    const { files } = this;
     const header: Header = { format: FORMAT, version: FORMAT_VERSION };
     const bytes = Buffer.concat([encodeLine(header), encodeLine(this.describeState())]);
-    const file = this.files.open(NEXT_NAME, "create");
+    const file = files.open(NEXT_NAME, "create");
     try {
       file.write(bytes, 0);
-    } finally {
-      await syncAndClose(file);
+      await file.sync();
+    } catch (error) {
+      file.close();
+      files.remove(NEXT_NAME);
+      throw error;
     }
-    this.files.rename(NEXT_NAME, NAME);
-    await this.files.syncNames();
+    file.close();
+    this.closeFile();
+    files.rename(NEXT_NAME, NAME);
+    await files.syncNames();
     this.isInDoubt = false;
     this.size = this.checkpointSize = bytes.length;
-    this.file = this.files.open(NAME, "write");
+    this.file = files.open(NAME, "write");
     return this.file;
   }
 
   async close(): Promise<void> {
-    // With an empty line after it, damage to the last commit cannot pass for a torn write. Nothing is lost without it.
-    if (this.file && this.appended) await this.append([]).catch(() => {});
-    this.file?.close();
-    this.file = undefined;
+    // Nothing that was acknowledged is lost if this fails.
+    if (this.isInDoubt || !this.isSealed) await this.append([]).catch(() => {});
+    this.closeFile();
   }
 }

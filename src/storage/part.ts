@@ -196,7 +196,8 @@ export class Part {
   *verify(): Generator<void, void> {
     const { columns, primaryIndex, indexes = [] } = this.footer;
     const sections = [primaryIndex, ...indexes.flatMap((index) => index.sections ?? [])];
-    for (const { id, index, dictionary = [] } of columns) {
+    for (const { id, index, sample, dictionary = [] } of columns) {
+      if (sample) sections.push(sample);
       sections.push(index, ...dictionary.map(({ section }) => section));
       for (let chunk = 0; chunk < chunksIn(this.footer); chunk++)
         sections.push(chunkSection(this.columnIndex(id), chunk));

@@ -9,6 +9,7 @@ import {
   type ProfileElement,
 } from "../../access/entities.js";
 import { printName, printTarget, type Scope } from "../../access/grants.js";
+import type { Change } from "../../catalog/changes.js";
 import type { ErrorCodeName } from "../../common/error-codes.js";
 import { fail, type Span } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
@@ -18,7 +19,12 @@ import { ENTITY_OBJECTS } from "./control.js";
 import { scopeOfTarget } from "./scopes.js";
 
 /** One object that every edit changes, so that of two edits that overlap one starts again. */
-const REVISION = { type: "accessRevision", name: "" };
+export const REVISION = { type: "accessRevision", name: "" };
+
+export function revisionChange({ snapshot }: StatementContext): Change {
+  const revision = snapshot.objects<number>(REVISION.type).get(REVISION.name);
+  return { kind: "setObject", ...REVISION, value: (revision ?? 0) + 1, replaces: revision };
+}
 
 const UNKNOWN: Readonly<Record<ast.EntityKind, ErrorCodeName>> = {
   user: "UNKNOWN_USER",
@@ -100,9 +106,8 @@ export class EntityEdit {
       (key) => before.get(key) !== after.get(key),
     );
     if (changed.length === 0) return;
-    const revision = context.snapshot.objects<number>(REVISION.type).get(REVISION.name);
     await context.commit([
-      { kind: "setObject", ...REVISION, value: (revision ?? 0) + 1, replaces: revision },
+      revisionChange(context),
       ...changed.map((name) => ({
         kind: "setObject" as const,
         type: ENTITY_OBJECTS,

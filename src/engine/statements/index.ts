@@ -37,6 +37,7 @@ function lazy<Name extends string, Kind extends ast.Statement["kind"]>(
 const access = () => import("../access/handlers.js");
 
 const inspection = () => import("./show.js");
+const backups = () => import("../backup/handlers.js");
 
 const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   createHypotheticalOrder,
@@ -71,6 +72,9 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   alterEntity: lazy(access, "alterEntity"),
   copy: lazy(() => import("./copy.js"), "copy"),
   createDictionary: lazy(() => import("../dictionaries/definition.js"), "createDictionary"),
+  backup: lazy(backups, "backup"),
+  restore: lazy(backups, "restore"),
+  checkTable: lazy(() => import("./check-table.js"), "checkTable"),
   createEntity: lazy(access, "createEntity"),
   dropEntity: lazy(access, "dropEntity"),
   externalDdl: lazy(() => import("./external-ddl.js"), "externalDdl"),

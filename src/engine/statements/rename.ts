@@ -1,5 +1,5 @@
 import type { Change } from "../../catalog/changes.js";
-import type { QualifiedName, ViewDefinition } from "../../catalog/definitions.js";
+import type { QualifiedName, TableDefinition, ViewDefinition } from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
@@ -10,7 +10,7 @@ import type { Handler } from "../result.js";
 import { renameDatabase } from "./databases.js";
 
 /** With `oldDatabase`, the whole database is renamed, and the names that a view has in it move too. */
-export function renaming({ record, definition }: StoredTable, to: QualifiedName, oldDatabase?: string): Change {
+export function renamed(definition: TableDefinition, to: QualifiedName, oldDatabase?: string): TableDefinition {
   const moved = <T extends Readonly<{ database: string }>>(named: T): T =>
     named.database === oldDatabase ? { ...named, database: to.database } : named;
   const { view: old } = definition;
@@ -19,12 +19,11 @@ export function renaming({ record, definition }: StoredTable, to: QualifiedName,
     source: old.source && moved(old.source),
     to: old.to && moved(old.to),
   };
-  const { database, name } = to;
-  return {
-    kind: "setTable",
-    value: { ...record, definition: { ...definition, database, name, view } },
-    replaces: record,
-  };
+  return { ...definition, database: to.database, name: to.name, view };
+}
+
+export function renaming({ record, definition }: StoredTable, to: QualifiedName, oldDatabase?: string): Change {
+  return { kind: "setTable", value: { ...record, definition: renamed(definition, to, oldDatabase) }, replaces: record };
 }
 
 export function renameTable(table: StoredTable, to: ast.TableName, context: StatementContext): Promise<void> {
