@@ -1,4 +1,5 @@
 import type { Column, ColumnId } from "../expressions/expression.js";
+import { describePath } from "../planner/access-paths.js";
 import { isPassThrough } from "../planner/columns.js";
 import type { Computed, DependentJoinStep, JoinKey, JoinStep, Plan, ScanStep, SortKey } from "../planner/plan.js";
 import type { ExpressionWriter } from "./expression-text.js";
@@ -9,6 +10,8 @@ export type Facts = Readonly<{
   operation?: string;
   table?: string;
   alias?: string;
+  /** How a table is read, unless it is scanned in no order. */
+  access?: string;
   columns?: readonly string[];
   /** The condition of a filter or a scan, or what a join tests besides its keys. */
   filter?: string;
@@ -136,11 +139,12 @@ export class FactFinder {
     return column.name === text || !/^[\p{L}_][\p{L}\p{N}_]*$/u.test(column.name) ? text : `${text} AS ${column.name}`;
   }
 
-  #scan({ table, alias, columns, filters, runtimeFilters, threshold, limit }: ScanStep): Facts {
+  #scan({ table, alias, columns, filters, runtimeFilters, threshold, limit, path }: ScanStep): Facts {
     const nameOf = (id: ColumnId): string => this.#names(columns.filter((column) => column.id === id)).join();
     return {
       table: table.name,
       alias,
+      access: path && describePath(path),
       columns: columns.map(({ name }) => name),
       filter: this.#write.conjunction(filters) || undefined,
       runtimeFilters: runtimeFilters?.map(({ id, column }) => `${this.#filterName(id)} on ${nameOf(column)}`),

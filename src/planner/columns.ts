@@ -30,6 +30,10 @@ export const isPassThrough = ({ column, expression }: Computed): boolean =>
 export const fillsLeft = (type: JoinType): boolean => type === "right" || type === "full";
 export const fillsRight = (type: JoinType): boolean => type === "left" || type === "full" || type === "single";
 
+/** Whether the join gives right rows for their own sake, and not only as the match of a left row. */
+export const givesRightRows = (type: JoinType): boolean =>
+  fillsLeft(type) || type === "rightSemi" || type === "rightAnti";
+
 function joinColumns({ type, inputs, mark, fillsDefaults }: JoinStep | DependentJoinStep): readonly Column[] {
   const side = (input: Plan, filled: boolean): readonly Column[] =>
     filled && !fillsDefaults

@@ -4,7 +4,7 @@
  * Steps name columns by `ColumnId`, never by position. One step defines each id and those above pass it on. A
  * reference may be typed nullable where its column is not (an outer join that became an inner one), never the reverse.
  */
-import type { Table } from "../catalog/table.js";
+import type { AccessOffer, AccessPath, Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Conventions } from "../common/settings.js";
 import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
@@ -68,6 +68,9 @@ export type ScanStep = Step<
     /** A scan may drop rows whose `column` is NULL or is not among the build keys that a join publishes as `id`. */
     runtimeFilters?: readonly Readonly<{ id: number; column: ColumnId /** Expected to pass. */; share: number }>[];
     threshold?: ThresholdHint;
+    /** How the table is read, and what the table expects of that. Without them it is scanned. */
+    path?: AccessPath;
+    pathEstimate?: Pick<AccessOffer, "rows" | "startupCost" | "totalCost">;
     /** No more than this many rows (after `filters`) will be used. */
     limit?: number;
   }

@@ -10,3 +10,7 @@ SELECT CAST(number AS INTEGER) AS id, CAST(number % 200 AS INTEGER) AS shop, CAS
   DATE '2024-01-01' + CAST(number % 366 AS INTEGER) AS day, toString(number * 7919 % 30011) AS code,
   'a note about sale number ' || toString(number) AS note
 FROM numbers(30000);
+
+CREATE TABLE parcels (id INTEGER PRIMARY KEY, sale INTEGER, weight INTEGER, label VARCHAR) ORDER BY weight;
+INSERT INTO parcels SELECT number * 7 % 20000, number * 3, number % 500, 'parcel ' || toString(number) FROM numbers(20000);
+CREATE INDEX by_sale ON parcels (sale DESC);

@@ -29,6 +29,7 @@ const UNLABELLED: readonly (keyof Facts)[] = ["operation", "table", "cte"];
 /** In the order in which they are shown. */
 const LABELS: Partial<Record<keyof Facts, string>> = {
   alias: "Alias",
+  access: "Access",
   columns: "Columns",
   joinType: "Type",
   algorithm: "Algorithm",
@@ -49,7 +50,7 @@ const LABELS: Partial<Record<keyof Facts, string>> = {
 };
 
 /** What a scan does besides reading has no step of its own, so it shows even without `actions`. */
-const SCAN_WORK: readonly (keyof Facts)[] = ["filter", "runtimeFilters", "threshold", "limit"];
+const SCAN_WORK: readonly (keyof Facts)[] = ["access", "filter", "runtimeFilters", "threshold", "limit"];
 const LONGEST_SUMMARY = 160;
 
 const listed = (label: string, items: readonly string[] = []): string =>

@@ -166,9 +166,9 @@ function chooseLanes(plan: ScanPlan, { limit, filters }: ScanStep, settings: Set
 }
 
 export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
-  const { table, columns, filters, limit, threshold, runtimeFilters = [] } = step;
+  const { table, columns, filters, limit, path, threshold, runtimeFilters = [] } = step;
   const { settings } = builder;
-  const plan = table.scan({ columns, filters, limit, settings });
+  const plan = table.scan({ columns, filters, limit, path, settings });
   const positionOf = (id: number): number => columns.findIndex((column) => column.id === id);
   const offers = [...(threshold ? [threshold] : []), ...runtimeFilters].flatMap(({ id, column }) => {
     const offer = builder.find<Deferred<ScanHint | undefined>>(id);
@@ -176,7 +176,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
   });
   const produced = outputColumns(step);
   const rows = filters.length === 0 && limit !== undefined ? Math.min(limit, plan.rows) : plan.rows;
-  const search = lookedUp(step, builder, (all) => table.scan({ columns, filters: all, limit, settings }));
+  const search = lookedUp(step, builder, (all) => table.scan({ columns, filters: all, limit, path, settings }));
   const configure = (setup: Setup, found = search && setup.get(search), read = found?.read ?? plan): ScanConfig => ({
     descriptor: read.descriptor,
     cursor: openPieceCursor(read.runs, setup.region),

@@ -1,7 +1,7 @@
 import type { Settings } from "../../common/settings.js";
 import { type Column, type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import { outputColumns } from "../columns.js";
-import { conjuncts } from "../conditions.js";
+import { columnsRead, conjuncts } from "../conditions.js";
 import { bindParameters, type ParameterValues } from "../parameters.js";
 import type { AggregateStep, Computed, Plan, ScanStep } from "../plan.js";
 import { forEachStep, someStep } from "../traverse.js";
@@ -139,7 +139,13 @@ export class Estimator {
 
   /** The rows that a scan visits, before its filters. */
   rowsRead(scan: ScanStep): number {
-    return tableProfile(scan).rows;
+    const { table, columns, filters, pathEstimate } = scan;
+    if (pathEstimate) return pathEstimate.rows;
+    const whole = tableProfile(scan);
+    const leading = columns.find(({ name }) => name === table.sortOrder?.[0]?.column);
+    const onKey = filters.filter((filter) => columnsRead(filter).every((id) => id === leading?.id));
+    if (!leading || onKey.length === 0) return whole.rows;
+    return Math.min(whole.rows, filtered(whole, onKey.map(this.withKnownValues)).rows + (table.granuleRows ?? 0));
   }
 
   /** A sample takes a millisecond or so to try, which only the order of large joins repays. */

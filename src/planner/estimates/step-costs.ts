@@ -21,7 +21,7 @@ import {
   sortCost,
   spillCost,
 } from "./costs.js";
-import { type Estimator, tableProfile } from "./estimator.js";
+import type { Estimator } from "./estimator.js";
 import { matchedRows } from "./join-rows.js";
 
 /** What a step costs besides its inputs: before its first row, and after. */
@@ -33,10 +33,15 @@ const SHARE_OF_LIMIT = 0.6;
 /** A top-N that keeps more sorts its rows again and again while it collects them. */
 const MOST_ROWS_SORTED_ONCE = 65_536;
 
+/** The stages that collect a lookup join's keys and plan its search. */
+const LOOKUP_SET_UP = 200_000;
+
 const costOfRow = (step: Plan): number => expressionsOf(step).reduce((sum, one) => sum + expressionCost(one), 0);
 
 function scanCost(scan: ScanStep, estimator: Estimator): OwnCost {
-  const read = Math.min(tableProfile(scan).rows, scan.filters.length > 0 ? Infinity : (scan.limit ?? Infinity));
+  const { pathEstimate: offered } = scan;
+  if (offered) return [offered.startupCost, offered.totalCost - offered.startupCost];
+  const read = Math.min(estimator.rowsRead(scan), scan.filters.length > 0 ? Infinity : (scan.limit ?? Infinity));
   return [0, read * (costOfRow(scan) + READ_BYTE * estimator.widthOf(scan, scan.columns))];
 }
 
@@ -66,6 +71,7 @@ export const asJoinInput = (plan: Plan, estimator: Estimator): JoinInput =>
 export function joinWork(join: JoinStep, estimator: Estimator): number {
   const [left, right] = join.inputs.map((input) => asJoinInput(input, estimator));
   if (join.algorithm === "merge") return mergeCost(left.rows + right.rows);
+  if (join.algorithm === "lookup") return LOOKUP_SET_UP + copyCost(left.rows, estimator.width(join.inputs[0]));
   if (join.keys.length === 0 && !join.mark?.testKeys) return nestedLoopCost(left, right, costOfRow(join));
   const [leftProfile, rightProfile] = join.inputs.map((input) => estimator.profile(input));
   const matched = dropsUnmatched(join.type)[0] ? matchedRows(join, leftProfile, rightProfile).left : left.rows;
@@ -73,7 +79,7 @@ export function joinWork(join: JoinStep, estimator: Estimator): number {
 }
 
 function joinCost(join: JoinStep, estimator: Estimator): OwnCost {
-  const before = join.algorithm === "merge" ? 0 : asJoinInput(join.inputs[1], estimator).build;
+  const before = join.algorithm ? 0 : asJoinInput(join.inputs[1], estimator).build;
   return [before, Math.max(0, joinWork(join, estimator) - before) + estimator.rows(join) * OUTPUT_ROW];
 }
 
@@ -189,6 +195,7 @@ export function withEstimates(root: Plan, estimator: Estimator): Plan {
       visited.map((input) => input[1]),
     );
     let rows = estimator.rows(step);
+    if (step.kind === "scan" && step.pathEstimate) rows = Math.min(rows, step.pathEstimate.rows);
     for (const share of thinning.values()) rows *= share;
     const { startupCost, totalCost, memoryBytes, spills } = costsOf(step, estimator);
     const estimate: Estimate = {

@@ -1,7 +1,12 @@
 import { sameExpression } from "../../expressions/expression.js";
 import { isNested } from "../../types/data-type.js";
+import { searchingScan } from "../access-paths.js";
+import { fillsLeft } from "../columns.js";
+import { isColumn } from "../conditions.js";
 import { OUTPUT_ROW } from "../estimates/costs.js";
 import { costsOf } from "../estimates/step-costs.js";
+import { unwidened } from "../lineage.js";
+import { mirrored } from "../mirror.js";
 import { ascending, costOnOneLane, groupingOrder, inOrder, sorted } from "../ordering.js";
 import type { JoinStep, Plan } from "../plan.js";
 import { type Alternative, defineStepRule, type RuleContext } from "../rule.js";
@@ -9,6 +14,9 @@ import { withoutKeys } from "../steps.js";
 
 /** A nested loop is ruinous if its inner side has more rows than expected, so that side counts as at least this. */
 const FEWEST_INNER_ROWS = 16;
+
+/** Likewise, lookups must still pay if there are this many more of them for each one that is expected. */
+const LOOKUP_RISK = 4;
 
 function mergeJoin(join: JoinStep, context: RuleContext): Alternative<Plan> {
   if (join.keys.some(({ left }) => isNested(left.type))) {
@@ -36,6 +44,28 @@ function nestedLoop(join: JoinStep, { estimator, conventions }: RuleContext): Al
   return { name: "nested loop", key: "nested_loop", plan, cost };
 }
 
+function lookupsOf(join: JoinStep | undefined, context: RuleContext): Plan[] {
+  // A search never sees the rows that have no match.
+  if (join?.inputs[1].kind !== "scan" || fillsLeft(join.type) || join.type === "rightAnti") return [];
+  const [[left], scan] = [join.inputs, join.inputs[1]];
+  return join.keys.flatMap((key): Plan[] => {
+    const column = unwidened(key.right);
+    const inner = isColumn(column) && searchingScan(scan, column, context.estimator.rows(left), context);
+    const keys = [key, ...join.keys.filter((other) => other !== key)];
+    return inner ? [{ ...join, keys, algorithm: "lookup", inputs: [left, inner] }] : [];
+  });
+}
+
+function lookupJoin(join: JoinStep, context: RuleContext): Alternative<Plan> {
+  const name = "nested loop with key lookup";
+  const costOf = (plan: Plan): number =>
+    costsOf(plan, context.estimator).totalCost +
+    LOOKUP_RISK * costsOf(plan.inputs[1] ?? plan, context.estimator).totalCost;
+  const [plan] = [join, mirrored(join)].flatMap((one) => lookupsOf(one, context)).sort((a, b) => costOf(a) - costOf(b));
+  if (!plan) return { name, impossible: "no side that could be searched is a table with an index on its key" };
+  return { name, key: "lookup", plan, cost: costOf(plan) };
+}
+
 export const chooseJoinAlgorithm = defineStepRule({
   name: "choose_join_algorithm",
   summary: "A join uses a hash table, merges inputs that are in order, or looks each key up in an index.",
@@ -47,7 +77,7 @@ export const chooseJoinAlgorithm = defineStepRule({
       return join;
     }
     const hash = { name: "hash join", key: "hash", plan: join, cost: costsOf(join, context.estimator).totalCost };
-    const alternatives = [hash, mergeJoin(join, context), nestedLoop(join, context)];
+    const alternatives = [hash, mergeJoin(join, context), nestedLoop(join, context), lookupJoin(join, context)];
     return context.choose("how to join", join.span, alternatives, "join_algorithm");
   },
 });

@@ -17,7 +17,7 @@ export const fetchLate = defineStepRule({
   on: ["topN"],
   rewrite(topN, { ids, estimator, decline }): Plan {
     const [scan] = topN.inputs;
-    if (scan.kind !== "scan" || !scan.table.fetch) return topN;
+    if (scan.kind !== "scan" || !scan.table.fetch || scan.path?.index) return topN;
     const needed = new Set([...topN.keys.map(({ expression }) => expression), ...scan.filters].flatMap(columnsRead));
     const isStored = (name: string): boolean => !scan.table.hiddenColumns?.some((hidden) => hidden.name === name);
     const late = scan.columns.filter(({ id, name }) => !needed.has(id) && isStored(name));

@@ -3,6 +3,7 @@ import { addRuntimeFilters } from "./add-runtime-filters.js";
 import { aggregateBelowJoins } from "./aggregate-below-joins.js";
 import { answerFromStatistics } from "./answer-from-statistics.js";
 import { carryFiltersAcrossJoins } from "./carry-filters-across-joins.js";
+import { chooseAccessPath } from "./choose-access-path.js";
 import { chooseAggregation } from "./choose-aggregation.js";
 import { chooseBuildSide } from "./choose-build-side.js";
 import { chooseJoinAlgorithm } from "./choose-join-algorithm.js";
@@ -99,6 +100,7 @@ export const rules: readonly Rule[] = [
   aggregateBelowJoins,
   dropDeterminedKeys,
   reduceUnreadJoins,
+  chooseAccessPath,
   { ...mergeProjections, on: ["aggregate"] },
   chooseJoinAlgorithm,
   chooseAggregation,

@@ -3,7 +3,7 @@ import { canFail } from "../../expressions/binding.js";
 import { call, reference, TRUE } from "../../expressions/build.js";
 import type { Expression } from "../../expressions/expression.js";
 import { types } from "../../types/data-type.js";
-import { fillsLeft, outputColumns, outputIds } from "../columns.js";
+import { givesRightRows, outputColumns, outputIds } from "../columns.js";
 import { conjoin, conjuncts, readsAny, withFilter } from "../conditions.js";
 import { hasAtMostOneRow } from "../dependencies.js";
 import type { DependentJoinStep, JoinStep, Plan } from "../plan.js";
@@ -97,7 +97,7 @@ function unnestBothSides(step: JoinStep, unnest: Unnest, correlation: Correlatio
     asof: step.asof && { ...step.asof, ...sides(step.asof) },
     condition: conjoin([...correlation.sameValues(left.domain, right.domain), ...conditions], conventions),
   };
-  if (step.type !== "full") return bound(join, givesRightRows(step) ? right.domain : left.domain);
+  if (step.type !== "full") return bound(join, givesRightRows(step.type) ? right.domain : left.domain);
 
   const given = new Map(outputColumns(join).map((column) => [column.id, reference(column)]));
   const domain = freshColumns(left.domain, ids);
@@ -109,11 +109,9 @@ function unnestBothSides(step: JoinStep, unnest: Unnest, correlation: Correlatio
   return bound(extend(join, items), domain);
 }
 
-const givesRightRows = ({ type }: AnyJoin): boolean => fillsLeft(type) || type === "rightSemi" || type === "rightAnti";
-
 export function unnestJoin(step: AnyJoin, unnest: Unnest, correlation: Correlation): Unnested {
   if (step.kind === "dependentJoin") return unnestByLeftRow(step, unnest, correlation);
-  if (givesRightRows(step) || step.any || step.asof) return unnestBothSides(step, unnest, correlation);
+  if (givesRightRows(step.type) || step.any || step.asof) return unnestBothSides(step, unnest, correlation);
   const isPlain = step.type === "inner" && step.keys.length === 0;
   return isPlain ? unnestInnerJoin(step, unnest, correlation) : unnestByLeftRow(step, unnest, correlation);
 }
