@@ -133,6 +133,7 @@ function comparison({ pick, some, below }, columns) {
     return pick([
       `s ${pick(["LIKE", "NOT LIKE", "ILIKE"])} ${pick(PATTERNS)}`,
       `${pick(["startsWith", "endsWith"])}(s, ${pick(TEXTS)})`,
+      `match(s, ${pick(quoted("", ["^ab", "^ab?", "^a|b", "^abcdefg*$", "b$"]))})`,
       `hasToken(s, ${pick(["'a'", "'ab'", "'b'"])})`,
     ]);
   }

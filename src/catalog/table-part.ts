@@ -26,6 +26,8 @@ export type TablePart<Data = PartData, Deleted = RowSet> = Readonly<{
   lastBlock: number;
   /** How many merges its rows have been through. */
   level: number;
+  /** Names the merge that folded its rows. The parts that one merge made hold each key once among them. */
+  foldedBy?: string;
   deleted: Deleted;
   /** Queries do not see it. */
   detached: boolean;

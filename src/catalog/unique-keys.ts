@@ -96,11 +96,16 @@ function checkIndex(table: StoredTable, index: IndexDefinition, rows: readonly R
 
 /** Fails if two of the rows, or one of them and a row of the table, have the same unique key. */
 export function checkUniqueRows(table: StoredTable, rows: readonly Row[]): void {
-  const { uniqueIndexes } = table.shape;
-  if (uniqueIndexes.length === 0) return;
+  for (const index of table.shape.uniqueIndexes) withMemory((memory) => checkIndex(table, index, rows, memory));
+}
+
+export const keysOfRows = (rows: readonly Row[], { keys }: IndexDefinition, table: StoredTable): Row[] =>
+  withMemory((memory) => keysOf(rows, keys, table, memory));
+
+function withMemory<T>(work: (memory: RegionSource) => T): T {
   const owner = openOwner();
   try {
-    for (const index of uniqueIndexes) checkIndex(table, index, rows, { openRegion: () => Region.open(owner) });
+    return work({ openRegion: () => Region.open(owner) });
   } finally {
     closeOwner(owner);
   }

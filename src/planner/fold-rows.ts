@@ -5,6 +5,8 @@
  */
 import type { ColumnDefinition, Folding } from "../catalog/definitions.js";
 import type { StoredTable } from "../catalog/stored-table.js";
+import { ROW_ID } from "../catalog/table.js";
+import { byPartition, liveRows, type TablePart } from "../catalog/table-part.js";
 import type { Conventions } from "../common/settings.js";
 import { allOf, anyOf, call, cast, coerce, constant, reference } from "../expressions/build.js";
 import { type Column, columnsOf, type Expression } from "../expressions/expression.js";
@@ -23,10 +25,34 @@ type FoldingOf<Kind> = Extract<Folding, { kind: Kind }>;
 const ZERO = constant(types.UInt8, 0);
 const ONE = constant(types.UInt8, 1);
 
+const SETTLED_ROWS_TO_A_CONTESTED_ONE = 3;
+const STANDARD: Conventions = { semantics: "standard", timeZone: "UTC" };
+
+/** Without the rows that a ReplacingMergeTree's second column marks as deleted. */
+function withoutDeleted(plan: Plan, scan: StoredScan, folding: Folding): Plan {
+  if (folding.kind !== "replacing" || folding.isDeleted === undefined) return plan;
+  const flag = coerce(reference(scan.column(folding.isDeleted)), types.Int64, STANDARD);
+  return filtered(plan, call("equals", [call("ifNull", [flag, ZERO], STANDARD), ZERO], STANDARD));
+}
+
+/** The rows of a scan whose sort key `other` has, or has not. */
+function withKeysOf(other: StoredTable, type: "semi" | "anti", scan: StoredScan): Plan {
+  const { sortKey } = other.definition;
+  const rivals = new StoredScan(other, scan.ids);
+  const [own, theirs] = [scan.keys(sortKey), rivals.keys(sortKey)];
+  const keys = own.map(({ expression: left }, i) => ({
+    left,
+    right: theirs[i].expression,
+    nullSafe: left.type.nullable,
+  }));
+  return { kind: "join", type, inputs: [scan.plan, rivals.plan], keys };
+}
+
 class Folder {
   /** Of the keys, and of the rows. */
   private readonly grouped: StoredScan;
   private readonly rows: StoredScan;
+  private readonly input: Plan;
   private readonly conventions: Conventions;
   private readonly keys: Computed[];
   private calls: AggregateCall[] = [];
@@ -38,12 +64,15 @@ class Folder {
     private readonly wanted: readonly Column[],
     private readonly ids: IdAllocator,
     private readonly purpose: FoldPurpose,
+    /** With it, only the keys that this table has are folded. */
+    contested?: StoredTable,
   ) {
     const { sortKey } = table.definition;
     const virtual = wanted.filter(({ name }) => !table.column(name));
     this.grouped = new StoredScan(table, ids);
     this.rows = new StoredScan(table, ids, virtual);
-    this.conventions = sortKey[0]?.conventions ?? { semantics: "standard", timeZone: "UTC" };
+    this.input = contested ? withKeysOf(contested, "semi", this.grouped) : this.grouped.plan;
+    this.conventions = sortKey[0]?.conventions ?? STANDARD;
     this.keys = this.grouped.keys(sortKey);
     for (const [i, { expression }] of sortKey.entries()) {
       if (expression.kind === "column") this.folded.set(expression.id, reference(this.keys[i].column));
@@ -78,11 +107,11 @@ class Folder {
     return this.joined(groups, [{ left: reference(this.rows.rowId), right: rowId, nullSafe: false }]);
   }
 
-  private replacing({ version, isDeleted }: FoldingOf<"replacing">): Plan {
+  private replacing(folding: FoldingOf<"replacing">): Plan {
+    const { version } = folding;
     const { grouped } = this;
     let latest = this.aggregate("max", [reference(grouped.rowId)]);
-    let input: Plan = grouped.plan;
-    let { keys } = this;
+    let { input, keys } = this;
     if (version !== undefined) {
       // Of rows with the same version the latest wins, so those are settled first.
       const versions = grouped.column(version);
@@ -95,9 +124,7 @@ class Folder {
       latest = versions.type.nullable ? this.call("ifNull", best, this.aggregate("max", [latest])) : best;
     }
     const winners = this.rowNamedBy(this.groups(input, keys), latest);
-    if (isDeleted === undefined || this.purpose === "merge") return winners;
-    const flag = coerce(reference(this.rows.column(isDeleted)), types.Int64, this.conventions);
-    return filtered(winners, this.call("equals", this.call("ifNull", flag, ZERO), ZERO));
+    return this.purpose === "merge" ? winners : withoutDeleted(winners, this.rows, folding);
   }
 
   private mergedState({ id, type }: ColumnDefinition): Expression | undefined {
@@ -132,7 +159,7 @@ class Folder {
     const conditions = [this.call("greater", this.aggregate("count", []), ZERO)];
     if (nonZero.length > 0 && !hasStates) conditions.push(anyOf(nonZero, conventions));
     const first = this.aggregate("min", [reference(grouped.rowId)]);
-    const groups = filtered(this.groups(grouped.plan), allOf(conditions, conventions));
+    const groups = filtered(this.groups(this.input), allOf(conditions, conventions));
     const needsRows = this.wanted.some(({ name }) => !this.folded.has(table.column(name)?.id ?? -1));
     return needsRows ? this.rowNamedBy(groups, first) : groups;
   }
@@ -162,7 +189,7 @@ class Folder {
       kept.push(this.call("and", endsInState, this.call("or", is(lastState), is(firstCancel))));
     }
     const equal = keys.map(({ column }, i) => ({ left: ownKeys[i], right: reference(column), nullSafe: true }));
-    const left = this.joined(this.groups(grouped.plan, keys), equal, anyOf(kept, conventions));
+    const left = this.joined(this.groups(this.input, keys), equal, anyOf(kept, conventions));
     if (this.purpose === "final") {
       return filtered(
         left,
@@ -201,4 +228,54 @@ export function foldedRows(
   purpose: FoldPurpose,
 ): Plan {
   return new Folder(table, wanted, ids, purpose).plan(folding);
+}
+
+/** Parts that folding would leave as they are, and of which no two share a key. */
+function settledParts({ definition, attachedParts }: StoredTable): TablePart[] {
+  const { sortKey, partitionKey } = definition;
+  const isInKey = (id: number): boolean =>
+    sortKey.some(
+      ({ expression }) => expression.kind === "column" && expression.id === id && expression.type.kind !== "Float",
+    );
+  const keysStayApart = partitionKey.every(({ expression }) => [...columnsOf(expression)].every(isInKey));
+  const folded = attachedParts.filter((part) => part.foldedBy);
+  return (keysStayApart ? byPartition(folded) : [folded]).flatMap((group) => {
+    const [largest] = group.toSorted((a, b) => liveRows(b) - liveRows(a));
+    return group.filter(({ foldedBy }) => foldedBy === largest.foldedBy);
+  });
+}
+
+/** As `foldedRows`, for FINAL. Where most rows are merged already, only the keys of the others are grouped. */
+export function finalRows(table: StoredTable, folding: Folding, wanted: readonly Column[], ids: IdAllocator): Plan {
+  const settledOnes = settledParts(table);
+  const [settled, contested] = [
+    table.only(settledOnes),
+    table.only(table.attachedParts.filter((part) => !settledOnes.includes(part))),
+  ];
+  const isWorthIt = settled.statistics().rows > SETTLED_ROWS_TO_A_CONTESTED_ONE * contested.statistics().rows;
+  // A merge keeps the rows that cancel others. A row's id depends on the parts that are read with it.
+  const isPossible =
+    folding.kind !== "collapsing" && table.sortOrder.length > 0 && wanted.every(({ name }) => name !== ROW_ID);
+  if (!isWorthIt || !isPossible) return foldedRows(table, folding, wanted, ids, "final");
+  const scan = new StoredScan(
+    settled,
+    ids,
+    wanted.filter(({ name }) => !table.column(name)),
+  );
+  const uncontested = withoutDeleted(
+    contested.parts.length > 0 ? withKeysOf(contested, "anti", scan) : scan.plan,
+    scan,
+    folding,
+  );
+  if (contested.parts.length === 0) {
+    const items = wanted.map((column) => ({ column, expression: reference(scan.named(column.name)) }));
+    return { kind: "project", inputs: [uncontested], items };
+  }
+  const own = wanted.map(({ name, type }) => ids.column(name, type));
+  return {
+    kind: "unionAll",
+    inputs: [uncontested, new Folder(table, own, ids, "final", contested).plan(folding)],
+    columns: wanted,
+    sources: [wanted.map(({ name }) => scan.named(name).id), own.map(({ id }) => id)],
+  };
 }

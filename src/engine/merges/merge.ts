@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Change } from "../../catalog/changes.js";
 import { Relocation } from "../../catalog/relocation.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
@@ -51,11 +52,12 @@ export async function mergeParts(
     picked(distinctOn ? firstOfEach(scan, distinctOn, context) : scan.plan, hasOrigins ? [...columns, rowId] : columns);
   const written = await runWrite({ plan, ids }, { into: table, isRewrite: true, hasOrigins }, context);
   const relocation = hasOrigins ? new Relocation(sources.openParts, written.origins) : undefined;
+  const foldedBy = folded && randomUUID();
   return {
     kind: "replace",
     table: table.record,
     removed: parts,
-    added: successorsOf(parts, written.parts),
+    added: successorsOf(parts, written.parts).map((part) => ({ ...part, foldedBy })),
     relocation,
   };
 }

@@ -3,15 +3,17 @@ import { analyzeExpression } from "../../analyzer/analyze.js";
 import type { Change } from "../../catalog/changes.js";
 import type { IndexDefinition } from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
-import type { TablePart } from "../../catalog/table-part.js";
+import { isRecent, type TablePart } from "../../catalog/table-part.js";
+import { keysOfRows } from "../../catalog/unique-keys.js";
 import { fail } from "../../common/errors.js";
-import { call, reference } from "../../expressions/build.js";
+import { allOf, call, constant, reference } from "../../expressions/build.js";
 import type { Column, Expression } from "../../expressions/expression.js";
 import { aggregateCall, filtered, picked } from "../../planner/build-steps.js";
 import { IdAllocator, passThrough } from "../../planner/columns.js";
 import type { Plan } from "../../planner/plan.js";
 import { StoredScan } from "../../planner/stored-scan.js";
 import type * as ast from "../../sql/ast.js";
+import { isNested, types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 import { withIdentifiers } from "../definitions/stored-sql.js";
 import { findTargetColumn, fitToTable, updatedColumns } from "../insert-columns.js";
@@ -63,9 +65,32 @@ class Resolver {
     return { scan, plan: scan.plan };
   }
 
+  /** The table's rows that may share a key with an offered one. A few offered keys are looked up, not joined. */
+  private rivalsIn(index: IndexDefinition): Rows {
+    const { table, offered, context } = this;
+    const { scan, plan } = this.rowsOf(table);
+    const { parts } = offered;
+    if (parts.length === 0 || !parts.every(isRecent)) return { scan, plan };
+    const conventions = { ...context.conventions, semantics: "standard" } as const;
+    const keys = keysOfRows(
+      parts.flatMap(({ data }) => data.all()),
+      index,
+      table,
+    );
+    const conditions = scan.keys(index.keys).flatMap(({ expression }, i) => {
+      if (isNested(expression.type)) return [];
+      const values = constant(
+        types.Array(expression.type),
+        keys.map((key) => key[i]),
+      );
+      return call("in", [expression, values], conventions);
+    });
+    return { scan, plan: conditions.length > 0 ? filtered(plan, allOf(conditions, conventions)) : plan };
+  }
+
   private readonly withoutConflict = (): Rows =>
     this.arbiters.reduce(
-      (rows, index) => joinedOn(index, "anti", rows, this.rowsOf(this.table)),
+      (rows, index) => joinedOn(index, "anti", rows, this.rivalsIn(index)),
       this.rowsOf(this.offered),
     );
 
@@ -104,7 +129,7 @@ class Resolver {
   async replace(): Promise<Resolution> {
     const { table, ids, context } = this;
     const winners = this.oneOfEach(() => this.rowsOf(this.offered), "max");
-    const losers = this.arbiters.map((index) => joinedOn(index, "semi", this.rowsOf(table), winners()));
+    const losers = this.arbiters.map((index) => joinedOn(index, "semi", this.rivalsIn(index), winners()));
     const changes: Change[] = [];
     if (losers.length > 0) {
       const inputs = losers.map(({ plan }) => plan);
@@ -123,7 +148,7 @@ class Resolver {
 
   async update(assignments: readonly ast.Assignment[], where: ast.Expression | undefined): Promise<Resolution> {
     const { table, ids, context } = this;
-    const [existing, excluded] = [this.rowsOf(table), this.rowsOf(this.offered)];
+    const [existing, excluded] = [this.rivalsIn(this.arbiters[0]), this.rowsOf(this.offered)];
     const analyze = (syntax: ast.Expression): Expression =>
       analyzeOverBoth(syntax, existing.scan, excluded.scan, context);
     const pairs = joinedOn(this.arbiters[0], "inner", existing, excluded).plan;

@@ -4,7 +4,7 @@ import { present } from "../../common/errors.js";
 import { canFail } from "../../expressions/binding.js";
 import { allOf } from "../../expressions/build.js";
 import { conjunctsOf, type Expression } from "../../expressions/expression.js";
-import { foldedRows } from "../fold-rows.js";
+import { finalRows } from "../fold-rows.js";
 import type { Plan } from "../plan.js";
 import { extend } from "../steps.js";
 import { derivedIn, withDerived } from "./derived.js";
@@ -38,7 +38,7 @@ export function lowerFilter(plan: Plan, condition: Expression | undefined, level
 function lowerTable({ table, alias, columns, computed, sample, derived, span }: TableSource, outer: Level): Plan {
   const scan: Plan =
     table instanceof FinalTable
-      ? foldedRows(table.unfolded, table.folding, columns, outer.lowering.ids, "final")
+      ? finalRows(table.unfolded, table.folding, columns, outer.lowering.ids)
       : { kind: "scan", inputs: [], table, alias, columns, filters: [], span };
   if (computed.length === 0 && !sample) return scan;
   const level = { ...outer, derived };

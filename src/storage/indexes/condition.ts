@@ -87,6 +87,17 @@ function inList({ name, args: [left, ...list], conventions }: Call, wanted: bool
   return { ...membership(side, setOf(points), wanted), exact: wanted || points.length === items.length };
 }
 
+/** The text that every string which matches a pattern starts with. */
+const PREFIXES: Readonly<Record<string, (pattern: string) => string>> = {
+  startsWith: (text) => text,
+  like: (pattern) => pattern.split(/[%_\\]/, 1)[0],
+  // A letter before a repetition may be absent, and an alternative need not be anchored.
+  match: (pattern) => (pattern.includes("|") ? "" : (/^\^([\w /:@=-]+)(?![*?{])/.exec(pattern)?.[1] ?? "")),
+};
+
+/** Such a prefix has a successor of one byte, so its range holds no other string. */
+const isAscii = (text: string): boolean => /^[ -~]*$/.test(text);
+
 /** Holds every string that starts with `prefix`, and perhaps a few more. */
 function prefixCondition(left: Expression, prefix: string): Condition {
   const side = comparableOf(left);
@@ -140,10 +151,18 @@ function callCondition(call: Call, name: string, wanted: boolean): Condition {
     case "in":
       return inList(call, wanted);
     case "like":
+    case "match":
     case "startsWith": {
       const text = args.length === 2 && isConstant(args[1]) ? args[1].value : undefined;
-      if (!wanted || typeof text !== "string") return UNKNOWN;
-      const prefix = prefixCondition(args[0], name === "like" ? text.split(/[%_\\]/, 1)[0] : text);
+      if (typeof text !== "string") return UNKNOWN;
+      const start = PREFIXES[name](text);
+      const prefix = prefixCondition(args[0], start);
+      if (!wanted) {
+        const isOnlyPrefix = name === "startsWith" || (name === "like" && text === `${start}%`);
+        return isOnlyPrefix && prefix.kind === "in" && isAscii(start)
+          ? { ...prefix, set: otherValues(prefix.set) }
+          : UNKNOWN;
+      }
       return prefix === UNKNOWN ? opaque : { kind: "and", operands: [prefix, opaque] };
     }
     default:
