@@ -5,6 +5,7 @@ import { type Column, type ColumnId, type Expression, expressionKey, someNode } 
 import type * as ast from "../sql/ast.js";
 import { columnName } from "../sql/column-name.js";
 import { isNested, types, withNullable } from "../types/data-type.js";
+import { syntaxChildren } from "./aliases.js";
 import { type Output, resolveItem, type SelectItem } from "./asterisks.js";
 import { applyFunction } from "./calls.js";
 import { resolveList, resolveUnaliased } from "./expressions.js";
@@ -168,6 +169,9 @@ export function resolveGroupingCall({ args, span }: ast.Call, place: Place): Exp
   }
   return groups.groupingMask(resolveList(args, placeWithin(place, { overSets: false })), span);
 }
+
+export const callsGrouping = (syntax: ast.Expression): boolean =>
+  (syntax.kind === "call" && /^grouping(_id)?$/i.test(syntax.name)) || syntaxChildren(syntax).some(callsGrouping);
 
 /** What plans call a key that is not a bare column. */
 function keyName(key: Expression, item: SelectItem): string {

@@ -94,8 +94,8 @@ export class ResultKeys {
   }
 }
 
-/** A number of rows. NULL, under standard semantics, is as if the clause were absent. */
-export function rowCount(syntax: ast.Expression | undefined, clause: string, scope: Scope): number | undefined {
+/** NULL, under standard semantics, is as if the clause were absent. What is not a number gives NaN. */
+function amountOf(syntax: ast.Expression | undefined, clause: string, scope: Scope): number | undefined {
   if (!syntax) return undefined;
   const { span } = syntax;
   suggestType([syntax], scope, () => types.Int64);
@@ -106,16 +106,41 @@ export function rowCount(syntax: ast.Expression | undefined, clause: string, sco
   // Drivers often send numbers as text.
   const isDigits = syntax.kind === "parameter" && typeof value === "string" && /^\d+$/.test(value);
   const isNumeric = value !== null && (type.kind === "Int" || type.kind === "Float" || type.kind === "Decimal");
-  const count = isNumeric || isDigits ? Number(value) / Number(powerOfTen(scaleOf(type))) : Number.NaN;
-  if (!Number.isInteger(count) || count < 0) {
-    fail("INVALID_LIMIT_EXPRESSION", `${clause} must be a whole number that is not negative`, { span });
+  return isNumeric || isDigits ? Number(value) / Number(powerOfTen(scaleOf(type))) : Number.NaN;
+}
+
+/** A number of rows. With `mayBeRelative`, it may also be a share of them, or count from their end. */
+export function rowCount(
+  syntax: ast.Expression | undefined,
+  clause: string,
+  scope: Scope,
+  mayBeRelative = false,
+): number | undefined {
+  const count = amountOf(syntax, clause, scope);
+  if (count === undefined) return undefined;
+  const isValid = Number.isInteger(count) ? count >= 0 || mayBeRelative : mayBeRelative && count > 0 && count < 1;
+  if (!isValid) {
+    const wanted = mayBeRelative ? ", or a share between 0 and 1" : " that is not negative";
+    fail("INVALID_LIMIT_EXPRESSION", `${clause} must be a whole number${wanted}`, { span: syntax?.span });
   }
-  return Math.min(count, Number.MAX_SAFE_INTEGER);
+  return Math.max(Number.MIN_SAFE_INTEGER, Math.min(count, Number.MAX_SAFE_INTEGER));
+}
+
+function shareOfRows(percent: ast.Expression | undefined, scope: Scope): number | undefined {
+  const amount = amountOf(percent, "LIMIT", scope) ?? 100;
+  if (amount >= 0 && amount <= 100) return amount === 100 ? undefined : amount / 100;
+  return fail("INVALID_LIMIT_EXPRESSION", "PERCENT takes a number from 0 to 100", { span: percent?.span });
 }
 
 export function resolveLimit({ limit, orderBy, span }: ast.Query, scope: Scope): RowLimit | undefined {
   if (!limit) return undefined;
   if (limit.withTies && !orderBy) fail("INVALID_LIMIT_EXPRESSION", "WITH TIES needs an ORDER BY", { span });
-  const [count, offset = 0] = [rowCount(limit.count, "LIMIT", scope), rowCount(limit.offset, "OFFSET", scope)];
+  const count = limit.percent
+    ? shareOfRows(limit.count, scope)
+    : rowCount(limit.count, "LIMIT", scope, !scope.isStandard);
+  const offset = rowCount(limit.offset, "OFFSET", scope, !scope.isStandard) ?? 0;
+  if (limit.withTies && Math.min(count ?? 0, offset) < 0) {
+    fail("NOT_IMPLEMENTED", "WITH TIES cannot count from the end of the rows", { span });
+  }
   return count === undefined && offset === 0 ? undefined : { count, offset, withTies: Boolean(limit.withTies) };
 }

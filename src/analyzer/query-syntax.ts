@@ -214,6 +214,7 @@ class SyntaxWriter {
     const from = this.source(node.from);
     const where = this.optional(node.where);
     const groupBy = grouping && this.groupBy(grouping);
+    const isShare = !Number.isInteger(limit?.count ?? 0);
     const names = distinctNames(columns);
     const sortKeys = orderBy.filter(({ expression, fill }) => fill || expression.kind !== "constant");
     const settings = Object.entries(node.settings).map(([name, text]): ast.Setting => {
@@ -241,8 +242,9 @@ class SyntaxWriter {
         by: limitBy.keys.map((key) => this.key(key)),
       },
       limit: limit && {
-        count: limit.count === undefined ? undefined : number(limit.count),
-        offset: limit.offset > 0 ? number(limit.offset) : undefined,
+        count: limit.count === undefined ? undefined : number(isShare ? limit.count * 100 : limit.count),
+        percent: isShare,
+        offset: limit.offset !== 0 ? number(limit.offset) : undefined,
         withTies: limit.withTies,
       },
       settings: settings.length > 0 ? settings : undefined,

@@ -35,6 +35,7 @@ export type Fill = Readonly<{ from?: Constant; to?: Constant; step?: Constant; s
 
 export type Ordering = Readonly<{ expression: Expression; descending: boolean; nullsFirst: boolean; fill?: Fill }>;
 
+/** A number between 0 and 1 is a share of the rows. A negative one counts from their end. */
 export type RowLimit = Readonly<{ count: number | undefined; offset: number; withTies: boolean }>;
 
 type QueryFields = {

@@ -9,7 +9,7 @@ import type { Output } from "./asterisks.js";
 import { resolveCondition, resolveList } from "./expressions.js";
 import { resolveInterpolate } from "./fill.js";
 import { resolveFrom } from "./from.js";
-import { Groups, groupByAll, resolveGroupBy } from "./grouping.js";
+import { callsGrouping, Groups, groupByAll, resolveGroupBy } from "./grouping.js";
 import { NameIndex } from "./namespace.js";
 import { ResultKeys, resolveLimit, rowCount } from "./ordering.js";
 import { expandSelectList, resolveOutput, resultColumns } from "./projection.js";
@@ -91,13 +91,15 @@ export function resolveSelect(select: ast.Select, scope: Scope, settings: Record
   let place = placeIn(scope, "the select list", true);
   const items = expandSelectList(select.columns, place);
   if (items.length === 0) fail("EMPTY_LIST_OF_COLUMNS_QUERIED", "The select list has no columns", select);
-  const resolveOutputs = (): Output[] => items.map((item) => resolveOutput(item, place));
-  let outputs = groupBy?.all ? resolveOutputs() : undefined;
+  const resolveOutputs = (some = items): Output[] => some.map((item) => resolveOutput(item, place));
+  // GROUPING asks about the keys, so it cannot be resolved while they are being found.
+  const keyItems = groupBy?.all ? items.filter((item) => !("kind" in item && callsGrouping(item))) : undefined;
+  let outputs = keyItems && resolveOutputs(keyItems);
   if (groupBy) {
     const { sets } = outputs ? groupByAll(groupBy, outputs, scope) : resolveGroupBy(groupBy, items, scope);
     if (sets) [place, outputs] = [placeIn(scope, place.clause, true), undefined];
   }
-  outputs ??= resolveOutputs();
+  if (outputs?.length !== items.length) outputs = resolveOutputs();
   const groupIfAggregated = (): void => {
     if (scope.hasAggregates || (select.having && scope.isStandard)) scope.groups ??= new Groups(scope);
   };

@@ -98,3 +98,10 @@ SELECT DISTINCT ON (shop) shop, amount FROM sale ORDER BY shop, amount DESC;
 ----
 n | 2
 s | 8
+
+SELECT n, grouping(n), count() FROM (VALUES (1), (1), (2)) AS v (n) GROUP BY ALL WITH ROLLUP -- not duckdb
+;
+---- unordered
+1 | 0 | 2
+2 | 0 | 1
+NULL | 1 | 3

@@ -14,6 +14,7 @@ import { isPassThrough, outputColumns, passThrough } from "../columns.js";
 import type { AggregateCall, AggregateStep, Computed, Plan, SortKey } from "../plan.js";
 import { withColumn, withDerived, withWindows } from "./derived.js";
 import type { Level, Lowering } from "./queries.js";
+import { isRelative, lowerRelativeLimit } from "./relative-limits.js";
 import { lowerFilter, lowerSource } from "./sources.js";
 import { lowerTotals } from "./totals.js";
 
@@ -97,11 +98,16 @@ function lowerFilled(input: Plan, items: readonly Computed[], select: SelectNode
   }));
   const interpolated = interpolate.map(({ column, expression }) => ({ column: column.id, expression }));
   plan = { kind: "fill", inputs: [plan], keys, interpolate: interpolated, span };
-  return { kind: "project", inputs: [lowerLimit(plan, select, sortKeys)], items: select.columns.map(passThrough) };
+  return {
+    kind: "project",
+    inputs: [lowerLimit(plan, select, sortKeys, lowering)],
+    items: select.columns.map(passThrough),
+  };
 }
 
-function lowerLimit(input: Plan, { limit, span }: SelectNode, sortKeys: readonly SortKey[]): Plan {
+function lowerLimit(input: Plan, { limit, span }: SelectNode, sortKeys: readonly SortKey[], { ids }: Lowering): Plan {
   if (!limit) return input;
+  if (isRelative(limit)) return lowerRelativeLimit(input, limit, sortKeys, ids);
   const { count = Infinity, offset } = limit;
   // With nothing to order by, every row ties with the last one.
   if (limit.withTies && sortKeys.length === 0) {
@@ -161,7 +167,7 @@ function lowerResult(input: Plan, select: SelectNode, level: Level): Plan {
     };
   }
   if (limitBy) plan = { kind: "limitBy", inputs: [plan], ...limitBy, keys: limitKeys, span };
-  plan = lowerLimit(plan, select, sortKeys);
+  plan = lowerLimit(plan, select, sortKeys, level.lowering);
   return givesResult && last.every(isPassThrough) ? plan : { kind: "project", inputs: [plan], items: last };
 }
 

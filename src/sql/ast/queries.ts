@@ -85,7 +85,7 @@ export type OrderItem = Node<
 >;
 
 /** LIMIT, OFFSET, FETCH FIRST and TOP. */
-export type Limit = Readonly<{ count?: Expression; offset?: Expression; withTies?: boolean }>;
+export type Limit = Readonly<{ count?: Expression; offset?: Expression; withTies?: boolean; percent?: boolean }>;
 
 /** `t` or `db.t`. */
 export type TableName = Node<"tableName", { database?: Name; name: Name }>;

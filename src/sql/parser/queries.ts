@@ -26,6 +26,7 @@ const NESTING_COST = 6;
 const CONTINUATIONS = words("UNION INTERSECT EXCEPT MINUS ORDER LIMIT OFFSET FETCH");
 const SET_OPERATORS = { UNION: "union", INTERSECT: "intersect", EXCEPT: "except", MINUS: "except" } as const;
 const QUANTIFIERS = { ALL: "all", DISTINCT: "distinct" } as const;
+const AFTER_LIMIT = words(") ; OFFSET WITH SETTINGS FORMAT");
 const SUBTOTALS = { ROLLUP: "rollup", CUBE: "cube" } as const;
 
 export function atQuery(c: Cursor, ahead = 0): boolean {
@@ -262,13 +263,17 @@ function parseClosingClauses(c: Cursor, clauses: Draft<QueryClauses>, select?: D
     }
   }
   let limit = parseLimit(c);
-  if (select && limit?.count && c.accept("BY")) {
+  if (select && limit?.count && !limit.percent && c.accept("BY")) {
     select.limitBy = { count: limit.count, offset: limit.offset, by: c.list(parseAliased) };
     limit = parseLimit(c);
   }
   if (limit) clauses.limit = limit;
   if (c.at("SETTINGS")) clauses.settings = parseSettings(c);
 }
+
+/** `10%`, as against `10 % 3`. */
+const atPercentage = (c: Cursor): boolean =>
+  c.peek().key === "%" && (c.peek(2).type === "end" || AFTER_LIMIT.has(c.peek(2).key));
 
 function parseLimit(c: Cursor): Limit | undefined {
   if (!c.at("LIMIT") && !c.at("OFFSET") && !c.at("FETCH")) return undefined;
@@ -278,7 +283,8 @@ function parseLimit(c: Cursor): Limit | undefined {
     const { start, end } = c.token;
     if (!limit.count && c.accept("LIMIT")) {
       if (c.accept("ALL")) continue;
-      limit.count = parseAliased(c);
+      limit.count = atPercentage(c) ? parseOperand(c) : parseAliased(c);
+      if (c.accept("PERCENT") || c.accept("%")) limit.percent = true;
       if (!limit.offset && c.accept(",")) [limit.offset, limit.count] = [limit.count, parseAliased(c)];
     } else if (!limit.offset && c.accept("OFFSET")) {
       limit.offset = parseAliased(c);
@@ -286,6 +292,7 @@ function parseLimit(c: Cursor): Limit | undefined {
     } else if (!limit.count && c.accept("FETCH")) {
       c.expectChoice({ FIRST: true, NEXT: true });
       limit.count = c.at("ROW") || c.at("ROWS") ? numberLiteral("1", { start, end }) : parseExpression(c);
+      if (c.accept("PERCENT")) limit.percent = true;
       if (!acceptRows()) c.expected("ROWS");
       if (!c.at("WITH", "TIES")) c.expect("ONLY");
     } else if (c.accept("WITH", "TIES")) {

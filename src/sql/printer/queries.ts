@@ -137,11 +137,12 @@ function clausesAfterOrder({ interpolate, limitBy }: Select, o: PrintOptions): C
   ];
 }
 
-function printLimit({ count, offset, withTies }: Limit, o: PrintOptions): string {
-  if (count && offset && o.dialect?.prefersCalls)
+function printLimit({ count, offset, withTies, percent }: Limit, o: PrintOptions): string {
+  if (count && offset && !percent && o.dialect?.prefersCalls)
     return phrase(`LIMIT ${printList([offset, count], o)}`, withTies && "WITH TIES");
   return phrase(
     count && `LIMIT ${printExpression(count, o)}`,
+    percent && "PERCENT",
     offset && `OFFSET ${printExpression(offset, o)}`,
     withTies && "WITH TIES",
   );
