@@ -103,6 +103,8 @@ test("EXPLAIN of a write does not write, and ANALYZE of one does", async () => {
       new RegExp(`^TableModify\n    type: ${type}\n    table: default.shops`),
     );
   }
+  assert.match(await textOf("EXPLAIN PLAN FOR UPDATE shops SET region = ? WHERE shop = ?"), /searchBounds: shop = \?1/);
+  assert.match(await textOf("EXPLAIN PLAN FOR INSERT INTO shops VALUES (?, ?)"), /^TableModify/);
   assert.deepEqual(await rowsOf("SELECT count(), max(region) FROM shops"), before);
   await db.exec("BEGIN");
   assert.match(await textOf(`EXPLAIN (ANALYZE) ${writes.DELETE}`), /^Delete on shops/);

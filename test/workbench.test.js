@@ -78,7 +78,7 @@ describe("the workbench", needing("chromium"), () => {
   });
 
   test("holds 100,000 rows with few in the document, and scrolls by keyboard", async () => {
-    await run("SELECT number, 18446744073709551615 - number AS big FROM numbers(100000)");
+    await run("SELECT number, bitNot(number) AS big FROM numbers(100000)");
     await page.getByRole("region", { name: "Rows" }).press("End");
     await page.getByRole("cell", { name: "18446744073709451616" }).waitFor();
     assert((await view().locator("tr").count()) < 100);

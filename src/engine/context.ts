@@ -68,6 +68,8 @@ export class StatementContext implements Environment {
   failure: GlasshouseError | undefined;
   /** Where this statement's plan is kept between runs, if it is. */
   planSlot: PlanSlot | undefined;
+  /** Set by an EXPLAIN that was given no values for the parameters. */
+  leavesParameters = false;
   /** Once it is parsed. */
   statement: ast.Statement | undefined;
   private readonly startedAt = performance.now();

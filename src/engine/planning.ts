@@ -1,4 +1,5 @@
 import { analyzeQuery } from "../analyzer/analyze.js";
+import type { Environment } from "../analyzer/environment.js";
 import { withResultLimit } from "../analyzer/queries.js";
 import type { QueryTree } from "../analyzer/query-tree.js";
 import { buildQueryPipeline } from "../pipeline/build.js";
@@ -10,6 +11,8 @@ import { optimize } from "../planner/optimize.js";
 import { type ParameterValues, withParameters } from "../planner/parameters.js";
 import type { Plan } from "../planner/plan.js";
 import type * as ast from "../sql/ast.js";
+import { bare, types } from "../types/data-type.js";
+import { defaultValue } from "../types/value.js";
 import type { StatementContext } from "./context.js";
 import { Assumptions, type CompiledQuery } from "./plan-cache.js";
 import type { Result } from "./result.js";
@@ -25,8 +28,20 @@ function bind(plan: Plan, assumptions: Assumptions, context: StatementContext): 
   return values ? withParameters(plan, values) : plan;
 }
 
+/** Parameters stay in the plan, with the types that their places call for. */
+async function lowerUnbound(query: ast.Query, context: StatementContext): Promise<LoweredQuery> {
+  const parameter: Environment["parameter"] = (_key, declared, _span, wanted) => {
+    const type = declared ?? wanted ?? types.String;
+    return { type, value: defaultValue(bare(type)) };
+  };
+  const tree = await analyzeQuery(query, { ...context.environmentWith({}), parameter });
+  context.settings = tree.settings;
+  return { tree, ...lowerQuery(tree) };
+}
+
 /** A query's first plan, with this run's parameters in it. Its SETTINGS clause becomes the statement's. */
 export async function lower(query: ast.Query, context: StatementContext): Promise<LoweredQuery> {
+  if (context.leavesParameters) return lowerUnbound(query, context);
   const assumptions = new Assumptions(context.settings);
   const tree = await analyzeQuery(query, assumptions.recording(context));
   const { plan, ids } = lowerQuery(tree);
