@@ -72,6 +72,7 @@ export class PolicedTable implements Table {
       bytes: rows * 8 * columns.length,
       runs: plan.runs,
       laneLimit: plan.laneLimit,
+      feed: plan.feed,
       descriptor: { kind: "policed", table: this.name, inner: plan.descriptor, columns, conditions, output },
     };
   }

@@ -1,12 +1,21 @@
-const HIDDEN = "[HIDDEN]";
+export const HIDDEN = "[HIDDEN]";
 
-const MAY_HOLD_SECRET = /identified|password|:\/\//i;
+const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|:\/\//i;
 const URL_PASSWORD = /(:\/\/[^\s:/@']*:)[^\s'/]*@/g;
 /** Only a statement about users has these words before a string. The rest is dropped, as its quotes may be wrong. */
 const FROM_PASSWORD_ON = /(\b(?:CREATE|ALTER)\b[^;]{0,2000}?\b(?:IDENTIFIED\b|PASSWORD(?=\s*\w?['"$]))).*/is;
 
+const GAP = String.raw`(?:\s|/\*[^*]{0,200}\*/|--[^\n]{0,200}\n)*`;
+/** A call that names another server, up to the end of its second argument if that is plain to see. */
+const SERVER_CALL = String.raw`(\b(?:postgresql|mysql|remote|remoteSecure|clickhouse)["\x60]?${GAP}\((?:\s*(?:'[^'\\]*'|[\w.]+)\s*,){0,2})`;
+/** The login follows. Unless it is a list of plain strings and names, where it ends is uncertain, and all the rest goes. */
+const SERVER_LOGIN = new RegExp(String.raw`${SERVER_CALL}(?:(?:'[^'\\]*'|[\w\s.,])*(\))|.*)`, "gis");
+
 /** SQL as logs and lists of queries may show it. It works on the text, so that it covers what did not parse. */
 export function withoutSecrets(sql: string): string {
   if (!MAY_HOLD_SECRET.test(sql)) return sql;
-  return sql.replace(FROM_PASSWORD_ON, `$1 ${HIDDEN}`).replace(URL_PASSWORD, `$1${HIDDEN}@`);
+  return sql
+    .replace(SERVER_LOGIN, `$1 ${HIDDEN}$2`)
+    .replace(FROM_PASSWORD_ON, `$1 ${HIDDEN}`)
+    .replace(URL_PASSWORD, `$1${HIDDEN}@`);
 }

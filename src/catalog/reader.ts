@@ -20,6 +20,8 @@ export type ReaderContext = Readonly<{
   lanes: number;
   /** Takes a piece of `ScanPlan.runs` that no lane has had. A single lane gets them in order. */
   nextPiece(): number | undefined;
+  /** The next block of `ScanPlan.feed`: one without rows if none has come yet, and undefined at the end. */
+  received?(): Block | undefined;
 }>;
 
 /** Rows whose columns are loaded only when asked for, so that a scan does not pay for those that a filter rejects. */

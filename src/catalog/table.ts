@@ -1,7 +1,9 @@
 import type { Settings } from "../common/settings.js";
 import type { Column, Expression } from "../expressions/expression.js";
+import type { Batch } from "../remote/link.js";
+import type { Caller } from "../remote/pool.js";
 import type { IndexReport, Selected } from "../storage/indexes/select-granules.js";
-import type { NamedType } from "../types/data-type.js";
+import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 
 /** What is known of a column before it is read. A missing field is unknown. */
@@ -77,6 +79,12 @@ export type { IndexReport, Selected };
 /** Plain data from which any thread builds a reader. `kind` picks the entry in `pipeline/readers.ts`. */
 export type ReaderDescriptor = Readonly<{ kind: string }>;
 
+/** Rows that come from the network. `run` is called on the caller's thread, and ends early if `take` answers false. */
+export type Feed = Readonly<{
+  types: readonly DataType[];
+  run(caller: Caller, take: (batch: Batch) => Promise<boolean>): Promise<void>;
+}>;
+
 /** How a table will serve a request. */
 export type ScanPlan<Descriptor extends ReaderDescriptor = ReaderDescriptor> = Readonly<{
   /** The name of the step in EXPLAIN, such as `ReadFromMergeTree`. */
@@ -101,6 +109,10 @@ export type ScanPlan<Descriptor extends ReaderDescriptor = ReaderDescriptor> = R
   /** Set if something other than the size limits the lanes, such as a compressed file. */
   laneLimit?: Readonly<{ lanes: number; reason: string }>;
   descriptor: Descriptor;
+  /** Its one lane's reader gets these blocks from `ReaderContext.received`. */
+  feed?: Feed;
+  /** The server that is asked, as host:port, and what is sent to it. */
+  remote?: Readonly<{ node: string; sql: string }>;
 }>;
 
 /** A virtual UInt64 column of a table that has `fetch`. It names a row for as long as the snapshot lasts. */
@@ -124,6 +136,8 @@ export interface Table {
   readonly uniqueKeys?: readonly (readonly string[])[];
   /** The rows to a granule, if it is a merge tree. */
   readonly granuleRows?: number;
+  /** Another server has its rows. A plan over it is not kept, since what is sent depends on the parameters. */
+  readonly isRemote?: boolean;
   statistics(): TableStatistics;
   /** Has no side effects, so EXPLAIN and the optimizer may call it too. */
   scan(request: ScanRequest): ScanPlan;

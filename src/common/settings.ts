@@ -159,6 +159,12 @@ export const settingDefinitions = {
   max_result_rows: count(0, "A statement fails once its result has more rows than this. 0 means no limit."),
   max_result_bytes: count(0, "A statement fails once its result has more bytes than this. 0 means no limit."),
 
+  // Other servers
+  enable_remote_pushdown: flag(true, "Other servers filter, join, aggregate and limit, where the answer is the same."),
+  remote_connection_pool_size: count(16, "The most connections that are in use at once for one login to a server."),
+  connect_timeout: count(10, "The seconds to wait for a connection to another server. 0 means no limit."),
+  receive_timeout: count(300, "The seconds to wait for more of another server's answer. 0 means no limit."),
+
   // Storage
   max_server_memory_usage: count(0, "The most bytes for all queries and the cache of the process. Set on opening."),
   index_granularity: count(8192, "The rows to a granule in a new table: the least that an index can skip."),

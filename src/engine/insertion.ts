@@ -17,6 +17,7 @@ import { types } from "../types/data-type.js";
 import type { StatementContext } from "./context.js";
 import { loadNamedIn, lookupsOf } from "./dictionaries/use.js";
 import { fitToTable, insertableColumns, type Supply, withColumnNamed } from "./insert-columns.js";
+import { engineOf } from "./table-engines/index.js";
 import { feedViews } from "./writes/materialized-views.js";
 import { resolveConflicts, unsortedTwinOf } from "./writes/on-conflict.js";
 import { runWrite } from "./writes/run-write.js";
@@ -25,6 +26,8 @@ export type InsertOptions = Readonly<{
   /** Committed with the rows, and before them. */
   earlier?: readonly Change[];
   onConflict?: ast.Insert["onConflict"];
+  /** The columns that the statement gives values for, if not all. */
+  listed?: readonly ColumnDefinition[];
 }>;
 
 /** The rows that one statement adds to one table. */
@@ -42,11 +45,24 @@ export class Insertion {
   static async atomically(
     table: StoredTable,
     context: StatementContext,
-    { earlier = [], onConflict }: InsertOptions,
+    { earlier = [], onConflict, listed }: InsertOptions,
     fill: (insertion: Insertion) => Promise<void>,
   ): Promise<void> {
     context.beginWrite(table.definition);
-    const { changes, rows } = await Insertion.changesOf(table, context, fill, onConflict);
+    const { write } = engineOf(table.definition);
+    if (write && (onConflict || context.transaction || context.snapshot.viewsOn(table.definition).length > 0)) {
+      const what = onConflict ? "with ON CONFLICT" : context.transaction ? "in a transaction" : "that feeds a view";
+      fail("NOT_IMPLEMENTED", `The rows of ${table.name} are on another server, so it takes no insert ${what}`);
+    }
+    const fillAndSend = async (insertion: Insertion): Promise<void> => {
+      await fill(insertion);
+      if (!write) return;
+      context.writes.canRestart = false;
+      // The others get the defaults that they have there.
+      const given = table.definition.columns.filter((column) => column.default || (listed?.includes(column) ?? true));
+      await write(table.only(insertion.parts), given, context);
+    };
+    const { changes, rows } = await Insertion.changesOf(table, context, fillAndSend, onConflict);
     await context.commit(earlier.length > 0 ? [...earlier, ...changes] : changes);
     context.rowsWritten += rows;
   }
@@ -57,8 +73,11 @@ export class Insertion {
     context: StatementContext,
     fill: (insertion: Insertion) => Promise<void>,
     onConflict?: InsertOptions["onConflict"],
-    fedBy: readonly number[] = [],
+    fedBy?: readonly number[],
   ): Promise<Readonly<{ changes: Change[]; rows: number }>> {
+    if (fedBy && engineOf(table.definition).write) {
+      fail("NOT_IMPLEMENTED", `The rows of ${table.name} are on another server, so no view can write to it`);
+    }
     await context.session.instance.merges.slowDown(table);
     await loadNamedIn(lookupsOf(table.definition), context);
     const insertion = new Insertion(table, onConflict ? unsortedTwinOf(table, context) : table, context);
@@ -70,7 +89,7 @@ export class Insertion {
       if (parts.length > 0 && table.definition.storage !== "none")
         changes.push({ kind: "append", table: table.record, parts });
       if (parts.length > 0 && context.snapshot.viewsOn(table.definition).length > 0) {
-        changes.push(...(await feedViews(table.only(parts), fedBy, context)));
+        changes.push(...(await feedViews(table.only(parts), fedBy ?? [], context)));
       }
       return { changes, rows: parts.reduce((sum, part) => sum + part.rows, rows) };
     } catch (error) {

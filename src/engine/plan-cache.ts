@@ -71,7 +71,7 @@ export class Assumptions {
       settings: this.settings,
       table: (...question): Relation => {
         const relation = context.table(...question);
-        if (relation.kind === "table") this.tables.push([question, relation.table]);
+        if (relation.kind === "table" && !relation.table.isRemote) this.tables.push([question, relation.table]);
         else this.checkable = false;
         return relation;
       },

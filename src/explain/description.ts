@@ -43,6 +43,8 @@ export type ReadDescription = Readonly<{
   bytes?: number;
   parts?: Selected;
   granules?: Selected;
+  /** The other server that is asked, as host:port, and what is sent to it. */
+  remote?: Readonly<{ node: string; sql: string }>;
   sortKey: readonly string[];
   conditions: readonly ConditionDescription[];
   indexes: readonly IndexDescription[];

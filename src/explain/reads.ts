@@ -80,6 +80,7 @@ export function describeRead(
     bytes: finite(bytes),
     parts,
     granules,
+    remote: read.remote,
     sortKey: table.sortOrder?.map(({ text, descending }) => (descending ? `${text} DESC` : text)) ?? [],
     conditions,
     indexes: indexes.map(({ conditions: used, ...index }) => ({ condition: write.conjunction(used), ...index })),

@@ -46,6 +46,8 @@ export function redact(
   const { text, place } = maskSql(description.sql, options);
   let parts = 0;
   const copy = (value: unknown, field: string): unknown => {
+    // It names a host, and its literals are quoted by another server's rules.
+    if (field === "remote") return undefined;
     if (Array.isArray(value)) return value.map((item) => copy(item, field));
     if (typeof value === "string") {
       if (field === "part" || field === "message") return field === "part" ? `part ${++parts}` : "(left out)";

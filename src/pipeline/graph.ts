@@ -19,6 +19,11 @@ export interface Setup {
   /** The value must be among the `needs`, directly or through another. */
   get<T>(value: Deferred<T>): T;
   throwIfCancelled(): void;
+  /**
+   * For the configuration of a source: runs `work` on the caller's thread while its stage runs. If it fails, so does
+   * the query. The signal fires when the lanes have ended, and the stage's memory lasts until `work` has too.
+   */
+  alongside(work: (signal: AbortSignal) => Promise<void>): void;
   /** Runs a further pipeline as part of this query, and gives one of its values, with the memory behind it. */
   run<T>(pipeline: Pipeline, value: Deferred<T>): Promise<T>;
 }

@@ -17,6 +17,7 @@ const readers: Readonly<Record<string, (descriptor: never, context: ReaderContex
   keyed: (scan: KeyedScan, context) => new KeyedReader(scan, context),
   mergeTree: (scan: MergeTreeScan, context) => new MergeTreeReader(scan, context),
   numbers: numbersReader,
+  received: (_, { received }) => ({ read: present(received, "feed") }),
   random: randomReader,
   policed: (scan: PolicedScan, context) => policedReader(scan, context, openReader),
 };

@@ -18,6 +18,7 @@ const SOURCE_ENGINES = new Map<string, Privilege>([
   ["s3", "S3"],
   ["mysql", "MYSQL"],
   ["postgresql", "POSTGRES"],
+  ["clickhouse", "REMOTE"],
   ["distributed", "REMOTE"],
 ]);
 

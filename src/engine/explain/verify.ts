@@ -25,7 +25,10 @@ const FLOAT_TOLERANCE = 1e-9;
 const TOO_COSTLY = { nanoseconds: 5e9, factor: 50 };
 
 /** Each of these switches off one way of not reading rows, or of having another server compute. */
-const SHORTCUTS: Readonly<Record<string, Readonly<Record<string, number>>>> = { pruning: { use_indexes: 0 } };
+const SHORTCUTS: Readonly<Record<string, Readonly<Record<string, number>>>> = {
+  pruning: { use_indexes: 0 },
+  "push-down": { enable_remote_pushdown: 0 },
+};
 
 type Answer = Readonly<{ rows: Value[][] }> | Readonly<{ error: string }>;
 type Variant = Readonly<{ name: string; settings: Settings }>;

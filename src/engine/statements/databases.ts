@@ -5,6 +5,7 @@ import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import { databaseNames, findDatabase, matchName } from "../names.js";
+import { remoteDatabase, remoteDatabaseKind } from "../remote/database.js";
 import type { Handler } from "../result.js";
 import { builtInDatabases } from "../system/index.js";
 import { renaming } from "./rename.js";
@@ -17,9 +18,11 @@ function checkFree({ text, span }: ast.Name, context: StatementContext): void {
     fail("DATABASE_ALREADY_EXISTS", `Database ${text} already exists`, { span });
 }
 
-export const createDatabase: Handler<"createDatabase"> = ({ name, ifNotExists, engine, comment }, context) => {
+export const createDatabase: Handler<"createDatabase"> = async ({ name, ifNotExists, engine, comment }, context) => {
   if (ifNotExists && databaseNames(context).includes(name.text)) return;
   checkFree(name, context);
+  const kind = engine && remoteDatabaseKind(engine);
+  if (kind) return context.commit(await remoteDatabase({ name: name.text, comment }, kind, engine.args ?? [], context));
   if (engine && !PLAIN_ENGINES.includes(engine.name.toLowerCase())) {
     fail("UNKNOWN_DATABASE_ENGINE", `Unknown database engine ${engine.name}`, { span: engine.span });
   }

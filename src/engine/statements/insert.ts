@@ -120,5 +120,7 @@ export const insert: Handler<"insert"> = (statement, context) => {
   if (target.kind === "call") return insertIntoFunction(target, statement, context);
   const table = findInsertTarget(target, context);
   const targets = targetsOf(statement, table.definition);
-  return Insertion.atomically(table, context, { onConflict }, (insertion) => fill(source, targets, insertion, context));
+  return Insertion.atomically(table, context, { onConflict, listed: targets }, (insertion) =>
+    fill(source, targets, insertion, context),
+  );
 };

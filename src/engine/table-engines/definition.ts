@@ -1,5 +1,5 @@
 import type { Relation } from "../../analyzer/environment.js";
-import type { TableDefinition } from "../../catalog/definitions.js";
+import type { ColumnDefinition, TableDefinition } from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
@@ -23,4 +23,6 @@ export type TableEngine = Readonly<{
   createStatement?(table: TableDefinition): string;
   /** What reading the table gives, if not its parts. Give the same object each time if plans may be kept. */
   open?(table: StoredTable, context: StatementContext): Relation;
+  /** Takes these columns of an insert's rows to where the engine keeps them. That cannot be undone. */
+  write?(rows: StoredTable, columns: readonly ColumnDefinition[], context: StatementContext): Promise<void>;
 }>;

@@ -4,6 +4,7 @@ import { didYouMean } from "../../common/suggest.js";
 import { dictionaryEngine } from "../dictionaries/engine.js";
 import type { TableEngine } from "./definition.js";
 import { mergeTreeEngines } from "./merge-trees.js";
+import { remoteEngines } from "./remote.js";
 import { liveViewEngine, materializedViewEngine, viewEngine } from "./views.js";
 
 const logEngines = ["Log", "TinyLog", "StripeLog"].map(
@@ -16,6 +17,7 @@ export const tableEngines = (): readonly TableEngine[] => [
   { name: "Memory", summary: "Keeps its rows in memory, until the database is closed.", storage: "memory" },
   { name: "Null", summary: "Keeps no rows, but feeds its materialized views.", storage: "none" },
   dictionaryEngine,
+  ...remoteEngines,
   viewEngine,
   liveViewEngine,
   materializedViewEngine,

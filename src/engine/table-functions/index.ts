@@ -10,6 +10,7 @@ import { merge, view } from "./merge.js";
 import { numbers, parallelNumbers } from "./numbers.js";
 import { parameterizedView } from "./parameterized-view.js";
 import { generateRandom } from "./random.js";
+import { remoteFunctions } from "./remote.js";
 import { advise, diagnoseRun, explainRun, planDiff } from "./runs.js";
 import { parallelZeros, seriesFunctions, zeros } from "./series.js";
 import { values } from "./values.js";
@@ -31,6 +32,7 @@ export const tableFunctions: readonly TableFunction[] = [
   parallelZeros,
   numbers,
   parallelNumbers,
+  ...remoteFunctions,
 ];
 
 const byName = new Map(tableFunctions.map((definition) => [definition.name.toLowerCase(), definition]));

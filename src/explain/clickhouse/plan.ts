@@ -104,7 +104,7 @@ export function summaryOf({ kind, facts, id }: StepDescription): string {
 const ORDER = Object.keys(LABELS);
 const placeOf = (name: string): number => (ORDER.includes(name) ? ORDER.indexOf(name) : ORDER.length);
 
-function detailsOf({ kind, facts }: StepDescription, options: PlanOptions): [label: string, value: Fact][] {
+function detailsOf({ kind, facts, read }: StepDescription, options: PlanOptions): [label: string, value: Fact][] {
   const isShown = (name: keyof Facts): boolean =>
     options.actions
       ? !UNLABELLED.includes(name)
@@ -112,10 +112,11 @@ function detailsOf({ kind, facts }: StepDescription, options: PlanOptions): [lab
         (options.sorting && name === "sortKeys");
   const labelOf = (name: keyof Facts): string =>
     name === "functions" && kind === "window" ? "Functions" : (LABELS[name] ?? spelledOut(name));
-  return statedFacts(facts)
+  const stated = statedFacts(facts)
     .filter(([name]) => isShown(name))
     .sort(([a], [b]) => placeOf(a) - placeOf(b))
-    .map(([name, value]) => [labelOf(name), value]);
+    .map(([name, value]): [string, Fact] => [labelOf(name), value]);
+  return read?.remote ? [["Remote node", read.remote.node], ["Remote SQL", read.remote.sql], ...stated] : stated;
 }
 
 const fraction = ({ selected, total }: Selected): string => `${selected}/${total}`;

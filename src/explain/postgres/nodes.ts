@@ -114,7 +114,13 @@ export class NodeMaker {
   #scan(step: StepDescription): PostgresNode {
     const { facts, actual, lanes, read } = step;
     const { search, filter } = accessOf(step);
-    const type = isTableFunction(step) ? "Function Scan" : search ? "Index Scan" : "Seq Scan";
+    const type = read?.remote
+      ? "RemotePlan"
+      : isTableFunction(step)
+        ? "Function Scan"
+        : search
+          ? "Index Scan"
+          : "Seq Scan";
     const [, schema, relation = ""] = (!isTableFunction(step) && /^(.*?)\.(.*)$/.exec(facts.table ?? "")) || [];
     const name = relation || facts.table;
     const perLane = (rows: unknown): number | undefined => (rows ? Math.round(Number(rows) / lanes) : undefined);
@@ -129,6 +135,8 @@ export class NodeMaker {
         Alias: facts.alias ?? name,
       },
       fields: {
+        "Remote Node": read?.remote?.node,
+        "Remote SQL": read?.remote?.sql,
         "Index Cond": inBrackets(search?.bounds),
         Filter: inBrackets(filter),
         "Rows Removed by Filter": perLane(actual?.details.rowsRemovedByFilter),

@@ -29,6 +29,8 @@ type Slot = {
   /** The unfinished stages and live values that need it. At zero its regions are released. */
   users: number;
   regions: Address[];
+  /** See `Setup.alongside`. */
+  companion?: (signal: AbortSignal) => Promise<void>;
   /** For the results of a sink: the stages that feed it, and the rows that they took in. */
   stages: Stage[];
   rows: number;
@@ -60,6 +62,10 @@ class SlotSetup implements Setup {
   readonly get = <T>(value: Deferred<T>): T => this.coordinator.knownValue(value);
 
   readonly throwIfCancelled = (): void => this.coordinator.throwIfStopped();
+
+  alongside(work: (signal: AbortSignal) => Promise<void>): void {
+    this.slot.companion = work;
+  }
 
   readonly run = <T>(pipeline: Pipeline, value: Deferred<T>): Promise<T> =>
     this.coordinator.runNested(pipeline, value, this.slot);
@@ -200,7 +206,9 @@ export class Coordinator {
       }
     };
     // The query's memory is freed after this, so every lane must have ended, whatever became of the others.
+    const stopCompanion = this.startCompanion(stage);
     const outcomes = await Promise.allSettled(Array.from({ length: stage.lanes }, (_, lane) => runLane(lane)));
+    if (stopCompanion) await stopCompanion();
     const lanes = outcomes.map((outcome) => {
       if (outcome.status === "rejected") throw outcome.reason;
       return outcome.value;
@@ -215,6 +223,18 @@ export class Coordinator {
     for (const { config } of stage.nodes) this.release(config);
     this.release(stage.results);
     return lanes;
+  }
+
+  /** Gives the way to stop it and wait for that, if the stage has one. */
+  private startCompanion({ nodes }: Stage): (() => Promise<unknown>) | undefined {
+    const { companion } = this.slot(nodes[0].config);
+    if (!companion || isStopped(this.context.state)) return undefined;
+    const stop = new AbortController();
+    const ended = companion(stop.signal).catch((error) => stop.signal.aborted || this.context.abort(error));
+    return () => {
+      stop.abort();
+      return ended;
+    };
   }
 
   private retain(value: Deferred<unknown>): void {

@@ -11,17 +11,20 @@ import { type MaskTest, RowFilter } from "../../expressions/filter.js";
 import { composeSelections } from "../../kernels/vectors.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { ScanStep } from "../../planner/plan.js";
+import { type Inbox, openFeed } from "../feed.js";
 import type { Deferred, Setup } from "../graph.js";
 import { lookedUp } from "../join/key-lookup.js";
 import { openPieceCursor, type PieceCursor, pieceTaker } from "../piece-cursor.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
-import { defineProcessor, EMPTY_BLOCK, type LaneContext, Source } from "../processor.js";
+import { defineProcessor, EMPTY_BLOCK, type LaneContext, Source, type Status } from "../processor.js";
+import { QueueReader } from "../queue.js";
 import { openReader } from "../readers.js";
 import { openPruner, type Pruner, type ScanHint } from "../scan-hints.js";
 
 type ScanConfig = Readonly<{
   descriptor: ReaderDescriptor;
   cursor: PieceCursor;
+  inbox: Inbox | undefined;
   columns: readonly Column[];
   filters: readonly Expression[];
   /** Positions in `columns`, as is the `column` of a hint. */
@@ -52,6 +55,8 @@ class ScanSource extends Source {
   private readonly filter: RowFilter;
   private readonly pruners: readonly Readonly<{ pruner: Pruner; column: number }>[];
   private readonly region: Region;
+  private readonly inbox: QueueReader | undefined;
+  private arrived: Block | "empty" | "ended" = "empty";
   override readonly details = { rowsRead: 0, rowsRemovedByFilter: 0, rowsRemovedByHints: 0, rowsSkippedByHints: 0 };
 
   constructor(
@@ -64,10 +69,26 @@ class ScanSource extends Source {
     this.region = context.openRegion();
     this.filter = new RowFilter(filters, ids, context);
     this.pruners = hints.map(({ hint, column }) => ({ pruner: openPruner(hint, context), column }));
-    this.reader = openReader(descriptor, { columns, nextPiece: pieceTaker(cursor), ...context });
+    this.inbox = config.inbox && new QueueReader(config.inbox.queue, config.inbox.types);
+    const received = (): Block | undefined => this.takeArrived();
+    this.reader = openReader(descriptor, { columns, received, nextPiece: pieceTaker(cursor), ...context });
     if (context.lane > 0) return;
     context.count("rowsToRead", totals.rows);
     context.count("granulesTotal", totals.granules);
+  }
+
+  override prepare(): Status {
+    const status = super.prepare();
+    if (status !== "Ready" || !this.inbox) return status;
+    if (this.arrived === "empty") this.arrived = this.inbox.take();
+    return this.arrived === "empty" ? "Async" : "Ready";
+  }
+
+  private takeArrived(): Block | undefined {
+    const { arrived } = this;
+    if (arrived === "ended") return undefined;
+    this.arrived = "empty";
+    return arrived === "empty" ? EMPTY_BLOCK : arrived;
   }
 
   protected generate(): Block | undefined {
@@ -130,6 +151,7 @@ class ScanSource extends Source {
   }
 
   override close(): void {
+    this.inbox?.close();
     this.reader.close?.();
   }
 }
@@ -180,6 +202,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
   const configure = (setup: Setup, found = search && setup.get(search), read = found?.read ?? plan): ScanConfig => ({
     descriptor: read.descriptor,
     cursor: openPieceCursor(read.runs, setup.region),
+    inbox: read.feed && openFeed(read.feed, setup),
     columns,
     filters: found?.filters ?? filters,
     output: produced.map(({ id }) => positionOf(id)),

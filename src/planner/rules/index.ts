@@ -33,6 +33,7 @@ import { orderFilters } from "./order-filters.js";
 import { pruneColumns } from "./prune-columns.js";
 import { pushDownFilters } from "./push-down-filters.js";
 import { pushDownLimits } from "./push-down-limits.js";
+import { pushDownToRemotes } from "./push-down-to-remotes.js";
 import { pushDownTopN } from "./push-down-top-n.js";
 import { pushTopNThreshold } from "./push-top-n-threshold.js";
 import { reduceQuantifiedComparisons } from "./reduce-quantified-comparisons.js";
@@ -90,6 +91,7 @@ export const rules: readonly Rule[] = [
   limitWindows,
   pushDownTopN,
   mergeProjections,
+  pushDownToRemotes,
   reuseExpressions,
   // Decide how to run it. From here on steps carry hints that other rules must not disturb.
   reorderJoins,

@@ -1,0 +1,149 @@
+/** A fragment is a part of a plan that one server runs, as SQL. Each function here adds a step to one, or refuses. */
+import { RemoteTable } from "../../catalog/remote-table.js";
+import { reference } from "../../expressions/build.js";
+import { type ColumnId, type Expression, isCall } from "../../expressions/expression.js";
+import { type Dialect, refuse, type Term } from "../../remote/dialect.js";
+import { dialects } from "../../remote/dialects/index.js";
+import { asSubquery, type Select } from "../../remote/select.js";
+import { type Server, serverKey } from "../../remote/server.js";
+import { TermPrinter, type Terms } from "../../remote/terms.js";
+import { type IdAllocator, outputColumns } from "../columns.js";
+import { conjuncts, readsAny } from "../conditions.js";
+import type { AggregateCall, AggregateStep, Computed, JoinStep, Plan, ScanStep, SortKey } from "../plan.js";
+
+export type Fragment = Readonly<{ name: string; server: Server; select: Select; terms: Terms }>;
+
+const dialectOf = ({ server }: Fragment): Dialect => dialects[server.kind];
+const printerOf = (fragment: Fragment): TermPrinter => new TermPrinter(dialectOf(fragment), fragment.terms);
+
+/** Leaves the scan's filters out. */
+export function fragmentOfScan({ columns }: ScanStep, table: RemoteTable): Fragment {
+  const { name, server, select } = table;
+  return { name, server, select, terms: new Map(columns.map(({ id, name }) => [id, table.output(name).term])) };
+}
+
+/** A scan that gives what `step` does, by running the fragment. */
+export function receiverOf(
+  fragment: Fragment,
+  step: Plan,
+  rows: number,
+  distinct?: (name: string) => number | undefined,
+): ScanStep {
+  const { name, server, select, terms } = fragment;
+  const taken = new Set<string>();
+  const columns = outputColumns(step).map((column) => {
+    let unique = column.name;
+    while (taken.has(unique)) unique += "'";
+    taken.add(unique);
+    return { ...column, name: unique };
+  });
+  const outputs = columns.map(({ id, name, type }) => ({
+    name,
+    type,
+    term: terms.get(id) as Term,
+    distinct: distinct?.(name),
+  }));
+  const table = new RemoteTable(name, server, select, outputs, rows);
+  return { kind: "scan", inputs: [], table, columns, filters: [], span: step.span };
+}
+
+function nested(fragment: Fragment, ids: IdAllocator): Fragment {
+  return { ...fragment, ...asSubquery(fragment.select, fragment.terms, `_q${ids.id()}`) };
+}
+
+/** The fragment in a form that a WHERE or a GROUP BY can be added to. */
+function reopened(fragment: Fragment, ids: IdAllocator): Fragment {
+  const { groupBy, limit } = fragment.select;
+  return groupBy || limit !== undefined ? nested(fragment, ids) : fragment;
+}
+
+export function withCondition(input: Fragment, condition: Expression, ids: IdAllocator): Fragment {
+  const fragment = reopened(input, ids);
+  const where = [...fragment.select.where, printerOf(fragment).condition(condition)];
+  return { ...fragment, select: { ...fragment.select, where } };
+}
+
+export function withProjection(fragment: Fragment, items: readonly Computed[]): Fragment {
+  const printer = printerOf(fragment);
+  return {
+    ...fragment,
+    terms: new Map(items.map(({ column, expression }) => [column.id, printer.output(expression)])),
+  };
+}
+
+function aggregateSql(call: AggregateCall, printer: TermPrinter, dialect: Dialect): string {
+  const { name, args, distinct, filter, orderBy, conventions } = call;
+  const isListed = name === "count" || name === "sum" || name === "min" || name === "max";
+  const isCountDistinct = name === "uniqExact" || (name === "count" && distinct);
+  if (!(isListed || isCountDistinct) || args.length > 1 || orderBy?.length || (name === "sum" && distinct)) {
+    return refuse(`${dialect.name} has no aggregate that is exactly this ${name}`);
+  }
+  if (filter && !dialect.hasStandardNulls) refuse(`${dialect.name} evaluates FILTER in another way`);
+  const kept = (sql: string): string => (filter ? `CASE WHEN ${printer.condition(filter)} THEN ${sql} END` : sql);
+  if (args.length === 0) return `count(${filter ? kept("1") : "*"})`;
+  if (name === "count" && !distinct) return `count(${kept(printer.output(args[0]).sql)})`;
+  if (name !== "count" && conventions.semantics !== "standard")
+    refuse(`under these semantics ${name} of no rows is not NULL`);
+  const term = name === "sum" ? printer.term(args[0]) : printer.key(args[0]);
+  if (name === "sum" && term.type.kind !== "Int" && term.type.kind !== "Decimal") {
+    refuse("a sum of floats rounds and overflows in another way there");
+  }
+  return dialect.aggregates[isCountDistinct ? "countDistinct" : (name as "sum" | "min" | "max")](
+    [kept(term.sql)],
+    [term],
+  );
+}
+
+export function withAggregation(input: Fragment, { keys, calls, grouping }: AggregateStep, ids: IdAllocator): Fragment {
+  if (grouping) refuse("grouping sets are computed here");
+  const fragment = reopened(input, ids);
+  const printer = printerOf(fragment);
+  const terms = new Map<ColumnId, Term>(keys.map(({ column, expression }) => [column.id, printer.key(expression)]));
+  const groupBy = [...terms.values()].map(({ sql }) => sql);
+  for (const call of calls) {
+    terms.set(call.column.id, { sql: aggregateSql(call, printer, dialectOf(fragment)), type: call.column.type });
+  }
+  return { ...fragment, select: { ...fragment.select, groupBy }, terms };
+}
+
+/** Without keys, any `limit` rows. */
+export function withFirstRows(input: Fragment, keys: readonly SortKey[], limit: number, ids: IdAllocator): Fragment {
+  const fragment = input.select.limit === undefined ? input : nested(input, ids);
+  const printer = printerOf(fragment);
+  const orderBy = keys.map((key) =>
+    dialectOf(fragment).orderBy(printer.key(key.expression), key.descending, key.nullsFirst),
+  );
+  return { ...fragment, select: { ...fragment.select, orderBy, limit } };
+}
+
+/** Only on an equality: without one, the pairs would be more to send than the two sides. */
+export function joinOf(
+  sides: readonly Fragment[],
+  step: JoinStep,
+  equalities: readonly Expression[],
+  ids: IdAllocator,
+): Fragment {
+  const { type } = step;
+  const dialect = dialectOf(sides[0]);
+  if (serverKey(sides[0].server) !== serverKey(sides[1].server))
+    refuse("the two sides are not behind one login to one server");
+  if (!dialect.hasJoins) refuse(`joins in ${dialect.name} have other rules`);
+  const isStandard = !step.any && !step.asof && !step.fillsDefaults && !step.keys.some((key) => key.nullSafe);
+  if (!isStandard || !["inner", "left", "semi", "anti"].includes(type)) refuse("this kind of join is computed here");
+  const [left, right] = sides.map((side) => nested(side, ids));
+  const conditions = [...equalities, ...conjuncts(step.condition)];
+  const readsBoth = (condition: Expression): boolean =>
+    [left, right].every(({ terms }) => readsAny(condition, new Set(terms.keys())));
+  if (!conditions.some((one) => isCall(one, "equals") && readsBoth(one))) refuse("the join has no equality");
+  const terms = new Map([...left.terms, ...right.terms]);
+  const printer = new TermPrinter(dialect, terms);
+  const on = conditions.map((condition) => printer.condition(condition)).join(" AND ");
+  const sources = [...new Set([...left.select.sources, ...right.select.sources])];
+  const [a, b] = [left.select.from, right.select.from];
+  const select: Select =
+    type === "inner" || type === "left"
+      ? { from: `${a} ${type.toUpperCase()} JOIN ${b} ON ${on}`, where: [], sources }
+      : { from: a, where: [`${type === "anti" ? "NOT " : ""}EXISTS (SELECT 1 FROM ${b} WHERE ${on})`], sources };
+  const visible = outputColumns(step).map((column): [ColumnId, Term] => [column.id, printer.output(reference(column))]);
+  return { name: `${left.name}, ${right.name}`, server: left.server, select, terms: new Map(visible) };
+}

@@ -1,0 +1,94 @@
+/** It lists only what holds from ClickHouse 18.16 on, and in Glasshouse. */
+import { encodeText } from "../../common/utf8.js";
+import { type DataType, isDate, isPlainString, isTimestamp, scaleOf, typeName, types } from "../../types/data-type.js";
+import { typeFromText } from "../../types/from-syntax.js";
+import { layoutOf } from "../../types/layout.js";
+import { called, type Dialect, refuse, type Spelling, standardOrder } from "../dialect.js";
+import { textOf } from "../text-values.js";
+
+/** Glasshouse takes a backslash as ClickHouse does, over HTTP. */
+function quoted(text: string, quote: string): string {
+  const byte = (value: number): string => `\\x${value.toString(16).padStart(2, "0")}`;
+  const escaped = text
+    .replace(/[\\'`]/g, "\\$&")
+    .replace(/\p{Cc}|\p{Cs}/gu, (c) => Array.from(encodeText(c), byte).join(""));
+  return quote + escaped + quote;
+}
+
+const quoteText = (text: string): string => quoted(text, "'");
+
+/** Timestamps inside an array would be spelled in the server's zone, so such a column is its text, as is an unknown type. */
+function typeOf(declared: string): DataType {
+  const asText = { ...types.String, nullable: declared.startsWith("Nullable") };
+  if (/(Array|Map|Tuple|Nested)\(.*DateTime/.test(declared)) return asText;
+  try {
+    return typeFromText(declared, "clickhouse");
+  } catch {
+    return asText;
+  }
+}
+
+const nullIfNone =
+  (spell: Spelling): Spelling =>
+  (args, terms) =>
+    `if(count(${args[0]}) = 0, NULL, ${spell(args, terms)})`;
+
+export const clickhouse: Dialect = {
+  name: "ClickHouse",
+  quoteName: (name) => quoted(name, "`"),
+  async describe(lease, { table }) {
+    const where = `WHERE database = ${quoteText(lease.server.database)} AND table = ${quoteText(table)}`;
+    const rows = await lease.run(`SELECT name, type FROM system.columns ${where} FORMAT TabSeparated`);
+    const [[count]] = await lease.run(`SELECT sum(rows) FROM system.parts ${where} AND active FORMAT TabSeparated`);
+    const columns = rows.map(([name, type]) => ({
+      name: String(name),
+      declared: String(type),
+      type: typeOf(String(type)),
+    }));
+    return { columns, rows: Number(count) || undefined };
+  },
+  async listTables(lease) {
+    return (await lease.run("SHOW TABLES FORMAT TabSeparated")).map(([name]) => String(name));
+  },
+  column(sql, { type, declared }) {
+    if (isPlainString(type)) return { sql: /^(\w+\()?String\)?$/.test(declared) ? sql : `toString(${sql})`, type };
+    if (type.kind === "Int" || type.kind === "Date" || type.kind === "DateTime") return { sql, type };
+    return { sql, type, opaque: `versions of ClickHouse differ in how they compare ${declared}` };
+  },
+  output({ sql, type }) {
+    if (isTimestamp(type)) return `toString(${sql}, 'UTC')`;
+    // The text of an array is not escaped once more, as that of a string is.
+    return "children" in layoutOf(type) ? `toString(${sql})` : sql;
+  },
+  endOfRow: "1",
+  literal(value, type) {
+    if (type.kind === "Bool" || (type.kind === "Int" && type.bits <= 64)) return String(value);
+    if (type.kind === "String") return quoteText(String(value));
+    // Older servers end their calendar in 2105, and give day 0 a meaning of its own.
+    const isInRange = (last: number): boolean => Number(value) > 0 && Number(value) < last;
+    if (isDate(type) && isInRange(49_000)) return `toDate('${textOf(value, type)}')`;
+    if (type.kind === "DateTime" && isInRange(49_000 * 86_400)) return `toDateTime('${textOf(value, type)}', 'UTC')`;
+    return refuse(`versions of ClickHouse differ in how they compare this ${typeName(type)}`);
+  },
+  stored(value, type, column) {
+    const text = textOf(value, type);
+    if (column.type.kind === "DateTime") return `toDateTime(${quoteText(text)}, 'UTC')`;
+    if (column.type.kind === "DateTime64") return `toDateTime64(${quoteText(text)}, ${scaleOf(column.type)}, 'UTC')`;
+    const isBare = ["Bool", "Int", "Float", "Decimal", "Array", "Tuple", "Map"].includes(type.kind);
+    return isBare ? text : quoteText(text);
+  },
+  bytewise: (sql) => sql,
+  orderBy: ({ sql }, descending, nullsFirst) => standardOrder(sql, descending, nullsFirst),
+  functions: {},
+  aggregates: {
+    // Older servers give NULL for a column that has nothing else.
+    countDistinct: ([value]) => `ifNull(uniqExact(${value}), 0)`,
+    // Its own sum of integers wraps around.
+    sum: nullIfNone(([value]) => `sum(toDecimal128(${value}, 0))`),
+    min: nullIfNone(called("min")),
+    max: nullIfNone(called("max")),
+  },
+  hasStandardNulls: false,
+  hasJoins: false,
+  hasTransactions: false,
+};

@@ -1,0 +1,87 @@
+import { connect as connectSocket } from "node:net";
+import { Readable } from "node:stream";
+import mysql from "mysql2";
+import { decodeText } from "../../common/utf8.js";
+import { BATCH_BYTES, type Link } from "../link.js";
+import { type Server, tlsOptions } from "../server.js";
+import { textBatch } from "../text-values.js";
+
+/** The mode replaces the server's own, which may change what quotes, NOT and an empty string mean. */
+const SESSION = `SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES', sql_auto_is_null = 0, autocommit = 1,
+  sql_select_limit = 18446744073709551615, max_sort_length = 1024, net_write_timeout = 3600`;
+const CANCEL_MS = 2000;
+
+type Row = (string | null)[];
+
+/** Without `typeCast` the driver gives the bytes that the server sent. */
+const asText = (row: unknown): Row =>
+  (row as (Buffer | null)[]).map((bytes) => bytes && decodeText(bytes, 0, bytes.length));
+
+export async function connect(server: Server, signal: AbortSignal): Promise<Link> {
+  signal.throwIfAborted();
+  const { host, port, database, user, password } = server;
+  const socket = connectSocket({ host, port, noDelay: true, signal });
+  const tls = tlsOptions(server);
+  const connection = mysql.createConnection({
+    stream: socket,
+    host,
+    database,
+    user,
+    password,
+    ssl: tls && { ...tls, verifyIdentity: tls.rejectUnauthorized },
+    charset: "utf8mb4",
+    connectTimeout: 0,
+    // Or the server could ask for any file of this machine.
+    flags: ["-LOCAL_FILES"],
+  });
+  let isBroken = false;
+  let reading: Readable | undefined;
+  connection.on("error", (error) => {
+    isBroken = true;
+    reading?.destroy(error);
+    socket.destroy();
+  });
+  const run = (sql: string): Promise<Row[]> =>
+    new Promise((resolve, reject) => {
+      connection.query({ sql, rowsAsArray: true, typeCast: false }, (error, rows) =>
+        error ? reject(error) : resolve(Array.isArray(rows) ? rows.map(asText) : []),
+      );
+    });
+  await run(SESSION);
+  return {
+    get isBroken() {
+      return isBroken;
+    },
+    run,
+    read(sql, columns, batchRows) {
+      const batches = new Readable({ objectMode: true, highWaterMark: 2, read: () => connection.resume() });
+      let [rows, size]: [Row[], number] = [[], 0];
+      const flush = (): void => {
+        if (rows.length > 0 && !batches.push(textBatch(columns, rows))) connection.pause();
+        [rows, size] = [[], 0];
+      };
+      reading = batches;
+      connection
+        .query({ sql, rowsAsArray: true, typeCast: false })
+        .on("result", (raw) => {
+          const row = asText(raw);
+          for (const text of row) size += 8 + (text?.length ?? 0);
+          if (rows.push(row) === batchRows || size > BATCH_BYTES) flush();
+        })
+        .on("error", (error) => batches.destroy(error))
+        .on("end", () => {
+          reading = undefined;
+          flush();
+          batches.push(null);
+          connection.resume();
+        });
+      return batches;
+    },
+    hold: (isHeld) => void (isHeld ? socket.ref() : socket.unref()),
+    async cancel() {
+      const other = await connect(server, AbortSignal.timeout(CANCEL_MS));
+      await other.run(`KILL ${connection.threadId}`).finally(other.destroy);
+    },
+    destroy: () => void socket.destroy(),
+  };
+}

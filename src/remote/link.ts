@@ -1,0 +1,26 @@
+import type { Region } from "../columns/region.js";
+import type { Block } from "../columns/vector.js";
+import type { NamedType } from "../types/data-type.js";
+
+/** Rows as they came from a server. Drivers never touch the arena, so one that outlives its query does no harm. */
+export type Batch = (region: Region) => Block;
+
+/** A column of a result. With `isText` the server sends it as text, which must convert to `type` without loss. */
+export type WireColumn = NamedType & Readonly<{ isText: boolean }>;
+
+export const BATCH_BYTES = 2 ** 19;
+
+/** One connection, which does one thing at a time. Its session is in UTC and UTF-8. */
+export interface Link {
+  /** The server has closed it. */
+  readonly isBroken: boolean;
+  /** Runs a statement with a small result, and gives that as text. */
+  run(sql: string): Promise<(string | null)[][]>;
+  /** Reads from the socket only as fast as batches are taken. */
+  read(sql: string, columns: readonly WireColumn[], batchRows: number): AsyncIterable<Batch>;
+  /** Whether it keeps the process alive. */
+  hold(isHeld: boolean): void;
+  /** Asks the server, over a connection of its own, to stop what this one runs. */
+  cancel(): Promise<void>;
+  destroy(): void;
+}

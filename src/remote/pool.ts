@@ -1,0 +1,186 @@
+/** The process's connections to other servers: pooled, capped, timed, and cancelled with their query. */
+import { fail, GlasshouseError } from "../common/errors.js";
+import type { Settings } from "../common/settings.js";
+import type { Batch, Link, WireColumn } from "./link.js";
+import { describeServer, type Server, serverKey } from "./server.js";
+
+/** The statement that a connection works for. */
+export type Caller = Readonly<{ settings: Settings; signal: AbortSignal }>;
+
+const IDLE_MS = 10_000;
+
+const drivers = {
+  PostgreSQL: () => import("./drivers/postgres.js"),
+  MySQL: () => import("./drivers/mysql.js"),
+  ClickHouse: () => import("./drivers/clickhouse.js"),
+};
+
+/** Whatever went wrong, as an error that names the server. A driver's own error is dropped: it may hold the login. */
+function blame(server: Server, thrown: unknown): GlasshouseError {
+  const { message, code } = thrown as NodeJS.ErrnoException;
+  const text = `${describeServer(server)}: ${message || code}`;
+  if (thrown instanceof GlasshouseError) return new GlasshouseError(thrown.codeName, text, { hint: thrown.hint });
+  return new GlasshouseError("RECEIVED_ERROR_FROM_REMOTE_IO_SERVER", text);
+}
+
+type Limit = "connect_timeout" | "receive_timeout";
+
+function within<T>(work: Promise<T>, limit: Limit, what: string, server: Server, caller: Caller): Promise<T> {
+  const { signal, settings } = caller;
+  const seconds = settings[limit];
+  return new Promise<T>((resolve, reject) => {
+    const giveUp = (error: unknown): void => {
+      stopWatching();
+      reject(error);
+    };
+    const onAbort = (): void => giveUp(signal.reason);
+    const onTimeout = (): void =>
+      giveUp(blame(server, new GlasshouseError("SOCKET_TIMEOUT", `no ${what} in ${seconds} s (${limit})`)));
+    const timer = seconds > 0 ? setTimeout(onTimeout, Math.min(seconds * 1000, 2 ** 31 - 1)) : undefined;
+    const stopWatching = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", onAbort);
+    };
+    signal.addEventListener("abort", onAbort);
+    work.then(resolve, (error) => reject(blame(server, error))).finally(stopWatching);
+    if (signal.aborted) onAbort();
+  });
+}
+
+const pools = new Map<string, Pool>();
+
+class Pool {
+  private readonly idle = new Map<Link, NodeJS.Timeout>();
+  private readonly waiting = new Set<() => void>();
+  private busy = 0;
+
+  constructor(private readonly server: Server) {}
+
+  async take(caller: Caller): Promise<Link> {
+    await this.reserve(caller);
+    for (const link of this.idle.keys()) {
+      clearTimeout(this.idle.get(link));
+      this.idle.delete(link);
+      if (link.isBroken) continue;
+      link.hold(true);
+      return link;
+    }
+    const { server } = this;
+    const attempt = new AbortController();
+    const opening = drivers[server.kind]().then(({ connect }) => connect(server, attempt.signal));
+    try {
+      return await within(opening, "connect_timeout", "connection", server, caller);
+    } catch (error) {
+      attempt.abort();
+      this.giveBack(undefined);
+      throw error;
+    }
+  }
+
+  /** Without a link, only its place is free again. */
+  giveBack(link: Link | undefined): void {
+    if (link) {
+      link.hold(false);
+      this.idle.set(link, setTimeout(() => this.retire(link), IDLE_MS).unref());
+    }
+    const [next] = this.waiting;
+    if (this.waiting.delete(next)) next();
+    else this.busy--;
+    this.forgetIfUnused();
+  }
+
+  private async reserve(caller: Caller): Promise<void> {
+    if (this.busy < Math.max(1, caller.settings.remote_connection_pool_size)) {
+      this.busy++;
+      return;
+    }
+    let admit = (): void => {};
+    const turn = new Promise<void>((resolve) => {
+      admit = resolve;
+    });
+    this.waiting.add(admit);
+    try {
+      await within(turn, "receive_timeout", "free connection in the pool", this.server, caller);
+    } catch (error) {
+      if (!this.waiting.delete(admit)) this.giveBack(undefined);
+      throw error;
+    }
+  }
+
+  private retire(link: Link): void {
+    this.idle.delete(link);
+    link.destroy();
+    this.forgetIfUnused();
+  }
+
+  private forgetIfUnused(): void {
+    if (this.busy === 0 && this.idle.size === 0) pools.delete(serverKey(this.server));
+  }
+}
+
+/** A connection while one caller has it. Every wait ends on a cancel or a time limit. */
+export class Lease {
+  /** The server may still be working for it. */
+  isBusy = false;
+
+  constructor(
+    readonly server: Server,
+    private readonly link: Link,
+    private readonly caller: Caller,
+  ) {}
+
+  async run(sql: string): Promise<(string | null)[][]> {
+    const rows = await this.wait(this.link.run(sql));
+    this.isBusy = false;
+    return rows;
+  }
+
+  /** Gives each batch to `take`, until that answers false. */
+  async read(sql: string, columns: readonly WireColumn[], take: (batch: Batch) => Promise<boolean>): Promise<void> {
+    const { server, link, caller } = this;
+    const batches = link.read(sql, columns, caller.settings.max_block_size)[Symbol.asyncIterator]();
+    for (let next = await this.wait(batches.next()); !next.done; next = await this.wait(batches.next())) {
+      const { value: decode } = next;
+      const isWanted = await take((region) => {
+        try {
+          return decode(region);
+        } catch (error) {
+          throw blame(server, error);
+        }
+      });
+      if (!isWanted) return;
+    }
+    this.isBusy = false;
+  }
+
+  private wait<T>(work: Promise<T>): Promise<T> {
+    this.isBusy = true;
+    return within(work, "receive_timeout", "answer", this.server, this.caller);
+  }
+}
+
+/** A connection whose work did not end well is never used again, which also rolls back its transaction. */
+export async function withConnection<T>(
+  server: Server,
+  caller: Caller,
+  work: (lease: Lease) => Promise<T>,
+): Promise<T> {
+  if (/\0/.test(server.user + server.database + server.password))
+    fail("BAD_ARGUMENTS", "A login cannot hold a zero byte");
+  const key = serverKey(server);
+  const pool = pools.get(key) ?? new Pool(server);
+  pools.set(key, pool);
+  const link = await pool.take(caller);
+  const lease = new Lease(server, link, caller);
+  let isClean = false;
+  try {
+    const result = await work(lease);
+    isClean = !lease.isBusy;
+    return result;
+  } finally {
+    // A server that cannot be reached to be told has nothing more to be done about it.
+    if (lease.isBusy && !link.isBroken) link.cancel().catch(() => {});
+    if (!isClean) link.destroy();
+    pool.giveBack(isClean ? link : undefined);
+  }
+}

@@ -1,0 +1,49 @@
+import { fail } from "../common/errors.js";
+import { didYouMean } from "../common/suggest.js";
+import { type NamedType, sameBareType, scaleOf } from "../types/data-type.js";
+import type { RemoteColumn, RemoteName, RemoteSchema, Term } from "./dialect.js";
+import { dialects } from "./dialects/index.js";
+import type { Lease } from "./pool.js";
+import type { Source } from "./select.js";
+import { describeServer, type Endpoint } from "./server.js";
+
+export const shownName = ({ schema, table }: RemoteName): string =>
+  schema === undefined ? table : `${schema}.${table}`;
+
+export async function describeTable(lease: Lease, name: RemoteName): Promise<RemoteSchema> {
+  const { server } = lease;
+  const dialect = dialects[server.kind];
+  const schema = await dialect.describe(lease, name);
+  if (schema.columns.length > 0) return schema;
+  const hint = didYouMean(name.table, await dialect.listTables(lease, name.schema));
+  return fail("UNKNOWN_TABLE", `${describeServer(server)} has no table ${shownName(name)} in ${server.database}`, {
+    hint,
+  });
+}
+
+/** What is sent to a server was chosen for the types that its columns had. */
+export async function checkUnchanged(lease: Lease, { name, columns, isFresh }: Source): Promise<void> {
+  if (isFresh) return;
+  const current = new Map((await describeTable(lease, name)).columns.map((column) => [column.name, column]));
+  for (const was of columns) {
+    const now = current.get(was.name);
+    if (now?.declared === was.declared && (was.type.nullable || !now.type.nullable)) continue;
+    const change = !now
+      ? "is gone"
+      : now.declared === was.declared
+        ? "now allows NULL"
+        : `is now ${now.declared}, not ${was.declared}`;
+    const message = `${describeServer(lease.server)}: column ${was.name} of ${shownName(name)} ${change}`;
+    fail("INCOMPATIBLE_COLUMNS", message, { hint: "CREATE OR REPLACE TABLE takes the columns as they are now" });
+  }
+}
+
+/** A column that was declared with another type than its own is converted here, so the server cannot compute with it. */
+export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote: RemoteColumn): Term {
+  const dialect = dialects[kind];
+  const term = dialect.column(dialect.quoteName(name), remote);
+  const own = remote.type;
+  const differsInZone = type.kind === "DateTime64" && own.kind === type.kind && scaleOf(own) === type.scale;
+  if (sameBareType(type, own) || differsInZone) return { ...term, type };
+  return { ...term, isText: true, opaque: `it is declared with another type than its ${remote.declared}` };
+}

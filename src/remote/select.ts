@@ -1,0 +1,50 @@
+/** A query for another server, built up one step of a plan at a time. */
+import type { Dialect, RemoteColumn, RemoteName, Term } from "./dialect.js";
+
+/** A table that a query reads, with its columns as they were when the query was planned. */
+export type Source = Readonly<{
+  name: RemoteName;
+  columns: readonly RemoteColumn[];
+  /** The server has described it for this very statement. */
+  isFresh: boolean;
+}>;
+
+/** All but the list of outputs, which is decided last. */
+export type Select = Readonly<{
+  from: string;
+  where: readonly string[];
+  /** Set, though perhaps empty, if it aggregates. */
+  groupBy?: readonly string[];
+  orderBy?: readonly string[];
+  limit?: number;
+  sources: readonly Source[];
+}>;
+
+export const tableSql = ({ schema, table }: RemoteName, { quoteName }: Dialect): string =>
+  schema === undefined ? quoteName(table) : `${quoteName(schema)}.${quoteName(table)}`;
+
+export function printSelect({ from, where, groupBy, orderBy, limit }: Select, outputs: readonly string[]): string {
+  const clause = (words: string, items: readonly string[] = [], between = ", "): string =>
+    items.length > 0 ? ` ${words} ${items.join(between)}` : "";
+  // An aggregation whose results are all unused still gives one row.
+  const list = outputs.length > 0 ? outputs.join(", ") : groupBy ? "count(*)" : "1";
+  const rest = clause("WHERE", where, " AND ") + clause("GROUP BY", groupBy) + clause("ORDER BY", orderBy);
+  return `SELECT ${list} FROM ${from}${rest}${limit === undefined ? "" : ` LIMIT ${limit}`}`;
+}
+
+/** The query as a table in FROM, and its outputs as seen from outside. */
+export function asSubquery<Key>(
+  select: Select,
+  outputs: ReadonlyMap<Key, Term>,
+  alias: string,
+): Readonly<{ select: Select; terms: Map<Key, Term> }> {
+  const named = [...outputs].map(([key, term], i) => ({ key, term, name: `${alias}_${i}` }));
+  const inner = printSelect(
+    select,
+    named.map(({ term, name }) => `${term.sql} AS ${name}`),
+  );
+  return {
+    select: { from: `(${inner}) AS ${alias}`, where: [], sources: select.sources },
+    terms: new Map(named.map(({ key, term, name }) => [key, { ...term, sql: name, isConstant: false }])),
+  };
+}
