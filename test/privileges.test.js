@@ -69,7 +69,7 @@ const CASES = [
   ["ALTER TABLE d.u DELETE WHERE a = 1", "DELETE ON d.u", "SELECT(a) ON d.u"],
   ["ALTER TABLE d.u ADD COLUMN c TEXT DEFAULT b", "ALTER ADD COLUMN ON d.u", "SELECT(b) ON d.u"],
   ["ALTER TABLE d.u RENAME COLUMN b TO e", "ALTER RENAME COLUMN ON d.u", "SELECT(b) ON d.u"],
-  ["ALTER TABLE d.u DROP COLUMN e", "ALTER DROP COLUMN ON d.u"],
+  ["ALTER TABLE d.u DROP COLUMN c", "ALTER DROP COLUMN ON d.u"],
   ["CREATE INDEX i ON d.u (a)", "ALTER ADD INDEX ON d.u", "SELECT(a) ON d.u"],
   ["DROP INDEX i ON d.u", "ALTER DROP INDEX ON d.u"],
   ["CREATE HYPOTHETICAL ORDER BY (b) ON d.t", "SELECT ON d.t"],
@@ -88,6 +88,7 @@ const CASES = [
   [
     "CREATE DICTIONARY d.names (a UInt64, b String) PRIMARY KEY a SOURCE(CLICKHOUSE(DB 'd' TABLE 't')) LAYOUT(HASHED()) LIFETIME(0)",
     "CREATE DICTIONARY ON d.names",
+    "SELECT ON d.t",
   ],
   ["CREATE FUNCTION twice AS (x) -> 2 * x", "CREATE FUNCTION ON *.*"],
   ["DETACH TABLE d.w", "DROP TABLE ON d.w"],

@@ -200,11 +200,17 @@ class StepDescriber {
   }
 }
 
-export function changedSettings(settings: Settings): Record<string, string> {
+const knownChanges = new WeakMap<Settings, Readonly<Record<string, string>>>();
+
+export function changedSettings(settings: Settings): Readonly<Record<string, string>> {
+  const known = knownChanges.get(settings);
+  if (known) return known;
   const changed = Object.entries(settings).filter(([name, value]) => value !== defaultSettings[name as keyof Settings]);
-  return Object.fromEntries(
+  const texts = Object.fromEntries(
     changed.map(([name, value]) => [name, String(typeof value === "boolean" ? +value : value)]),
   );
+  knownChanges.set(settings, texts);
+  return texts;
 }
 
 function describeRun(run: Run, profile: Profile, subject: Subject): RunDescription {

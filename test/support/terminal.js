@@ -14,7 +14,7 @@ export async function openTerminal(t, command, { columns = 80, rows = 24, env = 
   const options = { env: { ...process.env, NO_COLOR: "", LC_ALL: "C.UTF-8", ...env } };
   const tmux = async (...args) =>
     (await promisify(execFile)("tmux", ["-S", socket, "-f", "/dev/null", "-u", ...args], options)).stdout;
-  const script = '"$@"; echo "exit status $?"; cat';
+  const script = 'trap : INT; "$@"; echo "exit status $?"; cat';
   await tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c", script, "sh", ...command);
   const screen = async (...flags) => (await tmux("capture-pane", "-p", ...flags)).trimEnd();
   return {

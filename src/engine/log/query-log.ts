@@ -11,12 +11,18 @@ const FORMAT_VERSION = 1;
 const FLUSH_INTERVAL_MS = 5000;
 const RECORDS_PER_WRITE = 32;
 /** Describing a run costs more than a tiny query does. So in a flood of those, only the latest keep their profiles. */
-const MOST_QUICK_PROFILES = 256;
+const MOST_QUICK_PROFILES = 64;
 const QUICK_MS = 10;
+/** On a busy server a tiny query spends its time waiting for others, so up to this its own work counts. */
+const SLOW_MS = 1000;
 const MOST_PENDING = 10_000;
 
-const isExpendable = ({ stats, error, settings }: RunRecord): boolean =>
-  stats.elapsedMs < QUICK_MS && !error && !settings.log_processors_profiles;
+function isExpendable({ stats, error, settings, reports }: RunRecord): boolean {
+  if (error || settings.log_processors_profiles || stats.elapsedMs >= SLOW_MS) return false;
+  let workMs = 0;
+  for (const { lanes } of reports) for (const { counters } of lanes) for (const each of counters) workMs += each.workMs;
+  return workMs < QUICK_MS;
+}
 
 function parsed<T>(line: string): T[] {
   try {

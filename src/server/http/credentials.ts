@@ -1,8 +1,10 @@
+import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { isIP } from "node:net";
+import { isIP, type Socket } from "node:net";
 import { DEFAULT_USER, type User } from "../../access/entities.js";
 import { fail } from "../../common/errors.js";
 import { addressOf, type Hub } from "../hub.js";
+import type { Login } from "../logins.js";
 
 type Credentials = Readonly<{ user: string; password: string | undefined }>;
 
@@ -48,6 +50,9 @@ function isCalledByAddress({ headers }: IncomingMessage): boolean {
   return name === "localhost" || isIP(name) !== 0;
 }
 
+/** A connection sends the same password with each request, and hashing it costs a small query much of its time. */
+const lastLogins = new WeakMap<Socket, Readonly<{ verifier: Login["verifier"]; given: Buffer }>>();
+
 export async function logIn(request: IncomingMessage, parameters: URLSearchParams, hub: Hub): Promise<User> {
   checkOrigin(request);
   const { user, password } = credentialsOf(request, parameters);
@@ -56,5 +61,13 @@ export async function logIn(request: IncomingMessage, parameters: URLSearchParam
     if (password === "") hub.logins.refuse(user);
     fail("REQUIRED_PASSWORD", `${user}: Authentication failed: a password is required`);
   }
-  return hub.logins.withPassword(user, password ?? "", address);
+  const { user: found, verifier } = hub.logins.find(user, address);
+  const last = lastLogins.get(request.socket);
+  const given = Buffer.from(password ?? "");
+  // A proxy may carry several clients on one connection, so the comparison does not tell how much was right.
+  if (found && last?.verifier === verifier && last.given.length === given.length && timingSafeEqual(last.given, given))
+    return found;
+  const loggedIn = await hub.logins.withPassword(user, password ?? "", address);
+  lastLogins.set(request.socket, { verifier, given });
+  return loggedIn;
 }

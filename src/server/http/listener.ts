@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import * as http from "node:http";
 import * as https from "node:https";
 import type { Socket } from "node:net";
@@ -29,6 +30,19 @@ function sendText(
   response.writeHead(status, { "Content-Type": type, "Content-Length": Buffer.byteLength(text) }).end(text);
 }
 
+const departures = new WeakMap<Socket, AbortSignal>();
+
+/** Fires when the client leaves. A signal is costly to make, so the requests of a connection share one. */
+function departureOf(socket: Socket): AbortSignal {
+  const known = departures.get(socket);
+  if (known) return known;
+  const departure = new AbortController();
+  setMaxListeners(0, departure.signal);
+  socket.once("close", () => departure.abort());
+  departures.set(socket, departure.signal);
+  return departure.signal;
+}
+
 class HttpService {
   private readonly protocol: Protocol;
   /** The library reads a backslash in the same way wherever its database is. */
@@ -50,15 +64,13 @@ class HttpService {
 
   async answer(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
     const reply = new Reply(response);
-    const departure = new AbortController();
     this.responses.add(response);
     response.once("close", () => {
       this.responses.delete(response);
-      if (!response.writableFinished) departure.abort();
       if (this.hub.isStopping) request.socket.end();
     });
     try {
-      await this.route(request, response, reply, departure.signal);
+      await this.route(request, response, reply, departureOf(request.socket));
     } catch (thrown) {
       const error = asGlasshouseError(thrown);
       if (error.codeName === "LIMIT_EXCEEDED" || this.hub.isStopping) reply.headers.Connection = "close";
