@@ -20,6 +20,15 @@ async function withDatabase(folder, body, options) {
   }
 }
 
+function startWriter(t, script, folder) {
+  const library = new URL("../dist/index.js", import.meta.url).href;
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script, library, folder], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  t.after(() => child.kill("SIGKILL"));
+  return child;
+}
+
 test("a killed writer loses nothing that it acknowledged, and leaves no lock", async (t) => {
   const folder = temporaryFolder(t);
   const script = `
@@ -29,11 +38,7 @@ test("a killed writer loses nothing that it acknowledged, and leaves no lock", a
       await db.exec(\`INSERT INTO t SELECT \${batch}, number FROM numbers(\${batch % 2 ? 3 : 5000})\`);
       console.log(batch);
     }`;
-  const library = new URL("../dist/index.js", import.meta.url).href;
-  const child = spawn(process.execPath, ["--input-type=module", "-e", script, library, folder], {
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  t.after(() => child.kill("SIGKILL"));
+  const child = startWriter(t, script, folder);
   const exited = once(child, "exit");
   let acknowledged = -1;
   for await (const line of createInterface(child.stdout)) {
@@ -52,6 +57,59 @@ test("a killed writer loses nothing that it acknowledged, and leaves no lock", a
     rows,
     rows.map((_, batch) => ({ batch, n: batch % 2 ? 3 : 5000 })),
   );
+});
+
+test("a reader sees only whole commits while another process writes, merges and is killed", async (t) => {
+  const folder = temporaryFolder(t);
+  await withDatabase(folder, (db) => db.exec("CREATE TABLE t (batch Int32, n Int64, v Int32) ORDER BY n"));
+  const script = `
+    const db = await (await import(process.argv[1])).open(process.argv[2]);
+    for (let batch = 0; ; batch++) {
+      await db.exec(\`INSERT INTO t SELECT \${batch}, number, 0 FROM numbers(1000)\`);
+      if (batch % 3 === 0) await db.exec("UPDATE t SET v = v + 2 * (n % 2) - 1 WHERE n < 500; OPTIMIZE TABLE t FINAL");
+    }`;
+  const child = startWriter(t, script, folder);
+  const exited = once(child, "exit");
+  const sql = "SELECT count() AS n, uniqExact(batch) AS batches, coalesce(sum(v), 0) AS balance FROM t";
+  let seen = 0;
+  const look = async (db) => {
+    const [{ n, batches, balance }] = (await db.query(sql)).rows;
+    assert.deepEqual([n, balance, batches >= seen], [1000 * batches, 0, true]);
+    seen = batches;
+  };
+  const follow = async (db) => {
+    while (seen < 20 && child.exitCode === null) {
+      await look(db);
+      await withDatabase(folder, look, { readOnly: true });
+    }
+    child.kill("SIGKILL");
+    await exited;
+    await look(db);
+  };
+  await withDatabase(folder, follow, { readOnly: true });
+  assert.ok(seen >= 20);
+  await withDatabase(folder, look);
+});
+
+test("a reader's query outlasts the parts that the writer removes", async (t) => {
+  const folder = temporaryFolder(t);
+  await withDatabase(folder, async (writer) => {
+    await writer.exec(
+      "CREATE TABLE t AS SELECT number AS n FROM numbers(200000) SETTINGS max_insert_part_rows = 70000",
+    );
+    const read = async (reader) => {
+      let sum = 0;
+      for await (const { n } of reader.stream("SELECT n FROM t", [], { settings: { max_threads: 1 } })) {
+        if (sum === 0 && n > 0) {
+          await writer.exec("TRUNCATE TABLE t");
+          assert.deepEqual([partsIn(folder), await scalar(reader, "SELECT count() FROM t")], [[], 0]);
+        }
+        sum += n;
+      }
+      return sum;
+    };
+    assert.equal(await withDatabase(folder, read, { readOnly: true }), (200_000 * 199_999) / 2);
+  });
 });
 
 test("of writers that race for a folder with a long path, one wins", async (t) => {
@@ -128,7 +186,7 @@ test("damage to a part is an error that names it, and other tables go on", async
   await withDatabase(folder, (db) => db.exec("CREATE TABLE t AS SELECT number * number AS n FROM numbers(10000)"));
   const [part] = partsIn(folder);
   await withDatabase(folder, (db) => db.exec("CREATE TABLE other AS SELECT number AS n FROM numbers(10000)"));
-  for (const offset of [100, -1, -6, -10, -14, -30]) {
+  for (const offset of [2, -1, -6, -10, -14, -30]) {
     flipByte(join(folder, part), offset);
     await withDatabase(folder, async (db) => {
       await assert.rejects(db.query("SELECT sum(n) FROM t"), ({ message }) => message.includes(part));

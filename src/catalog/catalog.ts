@@ -28,6 +28,16 @@ function changedTables(before: CatalogState, after: CatalogState): number[] {
   return [...ids].filter((id) => before.tablesById.get(id) !== after.tablesById.get(id));
 }
 
+function newFilesIn(changes: readonly Change[]): string[] {
+  const names = new Set<string>();
+  for (const change of changes) {
+    const parts = change.kind === "append" ? change.parts : change.kind === "replace" ? change.added : [];
+    for (const { data } of parts)
+      if ("location" in data && "name" in data.location && !isAdopted(data)) names.add(data.location.name);
+  }
+  return [...names];
+}
+
 /** One database folder, or one database in memory: its state, its snapshots and its commits. */
 export class Catalog {
   readonly locks = new TableLocks();
@@ -143,6 +153,9 @@ export class Catalog {
    * for locks, but not for those of `holder`.
    */
   async commit(changes: readonly Change[], holder?: object): Promise<void> {
+    // Before it joins a group, so that large parts do not delay other commits, nor a failure fail them.
+    const files = newFilesIn(changes);
+    if (files.length > 0) await this.store?.syncParts(files);
     for (let lock = this.locks.blocking(changes, holder); lock; lock = this.locks.blocking(changes, holder)) await lock;
     this.failIfClosed();
     return new Promise((resolve, reject) => {

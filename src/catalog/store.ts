@@ -10,6 +10,9 @@ import type { Edit } from "./state.js";
 import type { PartData } from "./table-part.js";
 import { PART_NAME } from "./table-writer.js";
 
+/** This leaves one of the four threads that Node has for files to the manifest. */
+const SYNCS_AT_ONCE = 3;
+
 type StoredData = Readonly<{ file: string; bytes: number } | { rows: readonly Row[] }>;
 type StoredEdit = Edit<StoredData, EncodedRowSet>;
 
@@ -125,16 +128,20 @@ export class Store {
     }
   }
 
-  /** The new parts and their names are made durable before the line that refers to them is. */
-  async append(edits: readonly Edit[]): Promise<void> {
+  /** New parts and their names must be durable before the line that refers to them is. */
+  async syncParts(names: readonly string[]): Promise<void> {
     const { files } = this;
-    const records = stored(edits);
-    const added = filesIn(records);
-    if (added.length > 0) {
-      for (const name of added) await syncAndClose(files.open(name, "write"));
-      await files.syncNames();
+    for (let first = 0; first < names.length; first += SYNCS_AT_ONCE) {
+      const syncs = names
+        .slice(first, first + SYNCS_AT_ONCE)
+        .map(async (name) => syncAndClose(files.open(name, "write")));
+      for (const outcome of await Promise.allSettled(syncs)) if (outcome.status === "rejected") throw outcome.reason;
     }
-    await this.manifest?.append(records);
+    await files.syncNames();
+  }
+
+  async append(edits: readonly Edit[]): Promise<void> {
+    await this.manifest?.append(stored(edits));
   }
 
   get isInDoubt(): boolean {

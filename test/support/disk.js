@@ -1,5 +1,7 @@
-import { GlasshouseError } from "../../dist/index.js";
+import { GlasshouseError, open } from "../../dist/index.js";
 import { mountedDisks } from "../../dist/testing.js";
+
+export const CHANGES = new Set(["create", "write", "truncate", "sync", "syncNames", "rename", "remove"]);
 
 const SECTOR = 512;
 const EMPTY = Buffer.alloc(0);
@@ -154,5 +156,16 @@ export class Disk {
     if (this.onOperation("syncNames", "") === "skip") return;
     this.syncedNames = new Map([...this.syncedNames, ...covered.flat()]);
     this.nameChanges = this.nameChanges.filter((change) => !covered.includes(change));
+  }
+}
+
+/** Opens the database on a disk, on the one thread that can see it. */
+export async function withDisk(disk, folder, body) {
+  disk.mount(folder);
+  const db = await open(folder, { settings: { max_threads: 1, log_queries: 0 } });
+  try {
+    return await body(db);
+  } finally {
+    await db.close();
   }
 }
