@@ -1,8 +1,12 @@
 import { Worker } from "node:worker_threads";
 import { memory } from "../../columns/arena.js";
 import { GlasshouseError } from "../../common/errors.js";
+import type { Settings } from "../../common/settings.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
 import { setHasPeers } from "./progress.js";
+
+/** The settings take as long to copy as the rest, so they are left out while they are those of the message before. */
+export type LaneMessage = Readonly<{ id: number; order: Omit<LaneOrder, "settings">; settings: Settings | undefined }>;
 
 type Pending = Readonly<{ resolve(report: LaneReport): void; reject(error: Error): void }>;
 
@@ -15,6 +19,7 @@ let source: string | undefined;
 class PoolWorker {
   readonly pending = new Map<number, Pending>();
   private readonly thread: Worker;
+  private settings: Settings | undefined;
 
   constructor(script: string) {
     // A worker may open a query's temporary file, which the caller's thread closes.
@@ -47,7 +52,10 @@ class PoolWorker {
   run(order: LaneOrder): Promise<LaneReport> {
     return new Promise((resolve, reject) => {
       const id = nextId++;
-      this.thread.postMessage({ id, order });
+      const { settings, ...rest } = order;
+      const message: LaneMessage = { id, order: rest, settings: settings === this.settings ? undefined : settings };
+      this.thread.postMessage(message);
+      this.settings = settings;
       if (this.pending.set(id, { resolve, reject }).size === 1) this.thread.ref();
       if (lanesInFlight++ === 0) setHasPeers(true);
     });
