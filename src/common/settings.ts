@@ -20,6 +20,11 @@ function count(initial: number, summary: string): Setting<number> {
   return { initial, summary, expects: "a whole number, such as 1000 or '256MiB'", parse };
 }
 
+function countOrAuto(summary: string): Setting<number> {
+  const own = count(0, summary);
+  return { ...own, parse: (text) => (text === "auto" ? 0 : own.parse(text)) };
+}
+
 function seconds(summary: string): Setting<number> {
   const parse = (text: string): number | undefined => (/^\d+(\.\d+)?$/.test(text) ? Number(text) : undefined);
   return { initial: 0, summary, expects: "a number of seconds", parse };
@@ -128,7 +133,7 @@ export const settingDefinitions = {
   access_path: choice(["auto", "table_scan", "index"], "The same for reading a table."),
 
   // Execution
-  max_threads: count(0, "The most lanes that a query runs at once. 0 means one for each core."),
+  max_threads: countOrAuto("The most lanes that a query runs at once. 0 or 'auto' means one for each core."),
   max_block_size: count(65_536, "The most rows in a block."),
   max_memory_usage: count(0, "The most bytes that one query may hold. 0 means the process's whole budget."),
   max_bytes_before_external_join: count(0, "A hash join spills above this size. With 0, only near the memory limit."),

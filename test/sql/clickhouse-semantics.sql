@@ -51,3 +51,7 @@ SELECT count() FROM shop WHERE id NOT IN (1, NULL);
 SELECT sum(id), count() FROM shop WHERE id > 9;
 ----
 0 | 0
+
+SHOW CREATE TABLE shop SETTINGS max_threads = 'auto';
+---- contains
+CREATE TABLE default.shop

@@ -192,10 +192,9 @@ export class PrettyWriter implements FormatWriter {
     if (extremeRows.length > 0) {
       const record = (row: string[], i: number): string[] => ["", ...drawRecord(i ? "Max:" : "Min:", row, page)];
       lines.push(
-        "",
         ...(isVertical
           ? extremeRows.flatMap(record)
-          : ["Extremes:", ...drawTable(tableOf(extremeRows, page), style, page)]),
+          : ["", "Extremes:", ...drawTable(tableOf(extremeRows, page), style, page)]),
       );
     }
     yield Buffer.from(lines.map((line) => `${line}\n`).join(""));

@@ -182,7 +182,10 @@ function printJoin(join: Join, o: PrintOptions): string {
 }
 
 export function printTableName({ database, name }: TableName, o: PrintOptions = {}): string {
-  return printNames(database ? [database, name] : [name], o, ".");
+  if (!database) return printName(name, o);
+  // DEFAULT needs quotes only as a value. ClickHouse writes its default database without them.
+  const isBare = o.dialect?.prefersCalls && database.text === "default";
+  return printNames([isBare ? { ...database, quoted: false } : database, name], o, ".");
 }
 
 function printTableItem(item: TableItem, o: PrintOptions): string {
