@@ -1,6 +1,5 @@
 import { arena } from "../columns/arena.js";
 import { valueReader } from "../columns/values.js";
-import type { Block } from "../columns/vector.js";
 import { firstFailing } from "../common/search.js";
 import { sortRows } from "../kernels/sort/sort.js";
 import { LazyMemory } from "../storage/column-reader.js";
@@ -15,7 +14,7 @@ import { FIRST_STEP_ROWS } from "./access-paths.js";
 import { fetchRows } from "./fetch-rows.js";
 import type { MergeTreeFetch, ReadPart } from "./merge-tree-reader.js";
 import { partHolding } from "./open-part.js";
-import type { ReaderContext, TableReader } from "./reader.js";
+import type { EagerBlock, ReaderContext, TableReader } from "./reader.js";
 
 /** An entry is a row of a sorted index, or of the part itself if there is no `index`. Both are numbered as rows are. */
 export type KeyedScan = Omit<MergeTreeFetch, "kind"> &
@@ -77,6 +76,8 @@ export class KeyedReader implements TableReader {
   private readonly memory: LazyMemory;
   private cursors: Cursor[] = [];
   private step = FIRST_STEP_ROWS;
+  /** The first row of each granule that has been read from. */
+  private readonly visited = new Set<number>();
   /** The ids of entries that are due next. */
   private due: Float64Array = new Float64Array(0);
 
@@ -87,7 +88,7 @@ export class KeyedReader implements TableReader {
     this.memory = new LazyMemory(context);
   }
 
-  read(): Block | undefined {
+  read(): EagerBlock | undefined {
     this.memory.startBlock();
     if (this.due.length === 0) {
       if (this.cursors.length === 0 && !this.takePiece()) return undefined;
@@ -174,7 +175,7 @@ export class KeyedReader implements TableReader {
     return entries.map((entry, i) => parts[partHolding(parts, entry)].firstRow + (positionOf(i) as number));
   }
 
-  private rowsOf(entries: Float64Array): Block {
+  private rowsOf(entries: Float64Array): EagerBlock {
     const { scan, memory } = this;
     const { parts, index } = scan;
     const columnTypes = this.context.columns.map(({ type }) => type);
@@ -189,7 +190,23 @@ export class KeyedReader implements TableReader {
     const columns = index?.positions
       ? fetchRows({ parts, columnIds: index.positions }, columnTypes, live, memory, index.id)
       : fetchRows(scan, columnTypes, live, memory);
-    return { rows: live.length, columns };
+    return { rows: live.length, columns, granules: this.visit(live) };
+  }
+
+  /** The number of granules that these rows are the first to be read from. */
+  private visit(rowIds: Float64Array): number {
+    const { visited, scan } = this;
+    const before = visited.size;
+    let [start, end] = [0, 0];
+    for (const id of rowIds) {
+      if (id >= start && id < end) continue;
+      const { firstRow, handle } = scan.parts[partHolding(scan.parts, id)];
+      const { granularity } = Part.open(handle).footer;
+      start = id - ((id - firstRow) % granularity);
+      end = Math.min(start + granularity, firstRow + handle.rows);
+      visited.add(start);
+    }
+    return visited.size - before;
   }
 
   close(): void {

@@ -42,13 +42,16 @@ export interface LazyBlock {
   loadRows(column: number, rows: number, selection: Address): Vector;
 }
 
+/** `granules` are those that it is the first to take rows from. */
+export type EagerBlock = Block & Readonly<{ granules?: number }>;
+
 /** Reads one lane's share of a table, on any thread. It need not apply the filters. */
 export interface TableReader {
   /**
    * The next rows, with the requested columns in order, at most `max_block_size` of them and without a selection; or
    * undefined at the end. They stay valid until the next call.
    */
-  read(): Block | LazyBlock | undefined;
+  read(): EagerBlock | LazyBlock | undefined;
   /** Called once, also after an error or a cancel. */
   close?(): void;
 }

@@ -2,8 +2,11 @@
 import { performance } from "node:perf_hooks";
 import type { Span } from "./errors.js";
 
-/** The time in one call of a function, less that in the calls under it that were timed too. */
-export type ExpressionCost = { name: string; span: Span | undefined; ms: number; rows: number };
+/**
+ * The time in one call of a function, less that in the calls under it that were timed too. A function that is composed of
+ * others has one of these for each, as its `piece`.
+ */
+export type ExpressionCost = { name: string; span: Span | undefined; piece: string; ms: number; rows: number };
 
 export type Usage = {
   /** Generating and compiling kernels. */
@@ -42,14 +45,15 @@ export function chargeBytes(field: "cacheHitBytes" | "diskReadBytes", bytes: num
 
 export function chargeExpression<T>(
   { name, span }: Pick<ExpressionCost, "name" | "span">,
+  piece: string,
   rows: number,
   run: () => T,
 ): T {
   if (!meter.usage) return run();
   const { expressions } = meter.usage;
-  let cost = expressions.find((known) => known.span === span && known.name === name);
+  let cost = expressions.find((known) => known.span === span && known.name === name && known.piece === piece);
   if (!cost) {
-    cost = { name, span, ms: 0, rows: 0 };
+    cost = { name, span, piece, ms: 0, rows: 0 };
     expressions.push(cost);
   }
   cost.rows += rows;

@@ -104,7 +104,9 @@ function describeCosts(
       ms: 0,
       rows: 0,
     };
-    sums.set(key, { ...known, ms: toMicroseconds(known.ms + cost.ms), rows: known.rows + cost.rows });
+    // The pieces of one call each see the same rows.
+    const isCounted = cost.piece === costs.find((first) => keyOf(first) === key)?.piece;
+    sums.set(key, { ...known, ms: toMicroseconds(known.ms + cost.ms), rows: known.rows + (isCounted ? cost.rows : 0) });
   }
   return [...sums.values()].sort((a, b) => b.ms - a.ms);
 }

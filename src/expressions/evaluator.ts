@@ -145,8 +145,8 @@ export class Evaluator {
     let vector = pass.computed.get(term);
     if (!vector) {
       vector = pass.byDictionary(term)
-        ? chargeExpression(term.call, 0, () => this.runByDictionary(term, pass))
-        : chargeExpression(term.call, pass.block.rows, () => this.runAlone(term, pass));
+        ? chargeExpression(term.written, term.call.name, 0, () => this.runByDictionary(term, pass))
+        : chargeExpression(term.written, term.call.name, pass.block.rows, () => this.runAlone(term, pass));
       pass.computed.set(term, vector);
     }
     return vector;

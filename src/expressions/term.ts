@@ -41,7 +41,10 @@ export type CallTerm = Facts &
   Readonly<{
     kind: "fusable" | "vector";
     call: Call;
-    bound: BoundCall /** The address from its binding's `prepare`, as a constant. */;
+    /** The call in the query that it does the work of, which differs if that one is composed of others. */
+    written: Call;
+    bound: BoundCall;
+    /** The address from its binding's `prepare`, as a constant. */
     prepared: Term | undefined;
     /** The body reads a block of the parameters and then the captured columns, which are the last of `args`. */
     lambda: Readonly<{ body: Term; captures: number }> | undefined;
@@ -66,9 +69,10 @@ export class TermBuilder {
     this.positions = new Map(inputs.map((id, position) => [id, position]));
   }
 
-  termOf(expression: Expression): Term {
+  /** `composed` is the written call whose equivalent holds the expression. */
+  termOf(expression: Expression, composed?: Call): Term {
     const key = expressionKey(expression);
-    const term = this.terms.get(key) ?? this.terms.get(expression) ?? this.make(expression);
+    const term = this.terms.get(key) ?? this.terms.get(expression) ?? this.make(expression, composed);
     // Two calls of rand() are two values, but one call that is used twice is one.
     const varies = expression.kind === "call" && bindingOf(expression).definition.traits?.deterministic === false;
     this.terms.set(varies ? expression : key, term);
@@ -90,7 +94,7 @@ export class TermBuilder {
     return { body, captures: inputs.length - lambda.parameters.length };
   }
 
-  private make(expression: Expression): Term {
+  private make(expression: Expression, composed: Call | undefined): Term {
     const { type, span } = expression;
     switch (expression.kind) {
       case "column": {
@@ -102,7 +106,7 @@ export class TermBuilder {
       case "constant":
         return this.constant(type, () => expression.value);
       case "call":
-        return this.call(expression);
+        return this.call(expression, composed?.args.includes(expression) ? undefined : composed);
       case "parameter":
         return fail("UNKNOWN_QUERY_PARAMETER", `Parameter ${expression.key} has no value`, { span });
       case "lambda":
@@ -121,14 +125,14 @@ export class TermBuilder {
     return { kind: "constant", type, vector, ...LEAF };
   }
 
-  private call(call: Call): Term {
+  private call(call: Call, composed: Call | undefined): Term {
     const bound = bindingOf(call);
     const { definition, binding } = bound;
     const { constant, prepare } = binding;
     if (constant !== undefined) return this.constant(call.type, () => constant);
-    if (binding.equivalent) return this.termOf(expressionOf(binding.equivalent));
+    if (binding.equivalent) return this.termOf(expressionOf(binding.equivalent), composed ?? call);
     const written = call.args.find((arg) => arg.kind === "lambda");
-    const args = call.args.filter((arg) => arg !== written).map((arg) => this.termOf(arg));
+    const args = call.args.filter((arg) => arg !== written).map((arg) => this.termOf(arg, composed));
     const lambda = written && this.lambda(written, args);
     const varies = definition.traits?.deterministic === false || (written && !isDeterministic(written));
     const fusable = definition.traits?.control
@@ -141,6 +145,7 @@ export class TermBuilder {
       kind: fusable ? "fusable" : "vector",
       type: call.type,
       call,
+      written: composed ?? call,
       bound,
       prepared: prepare && this.constant(types.UInt32, () => prepare(this.constants())),
       lambda,

@@ -91,7 +91,7 @@ export const gallery = [
     "ts",
     "ts, trace",
     "trace = hex(intHash64(toUInt64(777)))",
-    "bloom_filter",
+    "index on (trace)",
   ),
   unpruned("a narrow range outside the key", "ts", "ts, shuffled", "shuffled BETWEEN 150000 AND 150011"),
   unpruned("a rare substring", "ts", "ts, line", "line LIKE '%quota exceeded%'", "ngrambf_v1"),

@@ -30,7 +30,9 @@ function causeOf({ read, facts }: Scan, unused: readonly ConditionDescription[],
   const [first] = read.sortKey;
   if (first === undefined) return "The table has no sort key.";
   const primary = read.indexes.find(({ type }) => type === "PrimaryKey");
-  const reasons = new Set(unused.flatMap(({ whyUnused }) => whyUnused ?? primary?.reason ?? []));
+  const reasonFor = (condition: ConditionDescription): string | undefined =>
+    isOnKey(condition, read) ? (condition.whyUnused ?? primary?.reason) : `it lacks ${condition.columns.join(" and ")}`;
+  const reasons = new Set(unused.flatMap((condition) => reasonFor(condition) ?? []));
   const leadingValues = inquiry.distinct(facts.table ?? "", [first]) ?? 0;
   const isLedByUnique = leadingValues >= NEARLY_UNIQUE * (read.rows ?? Infinity);
   const isLater = unused.some((condition) => isOnKey(condition, read) && !condition.columns.includes(first));

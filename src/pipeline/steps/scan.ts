@@ -1,4 +1,4 @@
-import type { LazyBlock, TableReader } from "../../catalog/reader.js";
+import type { EagerBlock, LazyBlock, TableReader } from "../../catalog/reader.js";
 import type { ReaderDescriptor, ScanPlan } from "../../catalog/table.js";
 import type { Address } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
@@ -35,11 +35,11 @@ type ScanConfig = Readonly<{
 
 type Survivors = Readonly<{ rows: number; selection: Address }>;
 
-function asLazy(block: Block): LazyBlock {
-  const { rows, columns } = block;
+function asLazy(block: EagerBlock): LazyBlock {
+  const { rows, columns, granules = 0 } = block;
   return {
     rows,
-    granules: 0,
+    granules,
     bytesLoaded: blockBytes(block),
     proven: [],
     bounds: () => undefined,

@@ -1,5 +1,5 @@
 /** What work costs, in about nanoseconds of one thread. */
-import { bindingOf } from "../../expressions/binding.js";
+import { bindingOf, expressionOf } from "../../expressions/binding.js";
 import type { Expression } from "../../expressions/expression.js";
 
 export const READ_BYTE = 0.1;
@@ -22,8 +22,9 @@ const ENTRY_BYTES = 16;
 export function expressionCost(expression: Expression): number {
   if (expression.kind !== "call") return 0;
   const { binding } = bindingOf(expression);
+  if (binding.equivalent) return expressionCost(expressionOf(binding.equivalent));
   const plain = expression.args.some(({ type }) => type.kind === "String") ? STRING_CALL : CHEAP_CALL;
-  const own = binding.evaluate ? INTERPRETED_CALL : binding.costly ? COSTLY_CALL : plain;
+  const own = binding.evaluate ? INTERPRETED_CALL : binding.costly || binding.execute ? COSTLY_CALL : plain;
   return expression.args.reduce((sum, arg) => sum + expressionCost(arg), own);
 }
 

@@ -44,7 +44,8 @@ function Grid({ table }: Readonly<{ table: Table }>): JSX.Element {
             <th style={{ width: `${widths[0]}ch` }} />
             {columns.map(({ name, type }, i) => (
               <th key={i} class={classes[i]} title={`${name} ${type}`} style={{ width: `${widths[i + 1]}ch` }}>
-                {name} <small>{type}</small>
+                {name}
+                <small>{type}</small>
               </th>
             ))}
           </tr>

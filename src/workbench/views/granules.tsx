@@ -78,7 +78,9 @@ function Trial({ scan, sql, server, keys }: Required<ScanProps> & Readonly<{ key
             Sorted by <code>({keys})</code>, about <b>{counted(granules, "granule")}</b> would be read, going by a
             sample: <code>{fix}</code>
           </p>
-          <Strips map={map.map((strip) => ({ ...strip, part: "hypothetical" }))} />
+          <Strips
+            map={map.map((strip) => ({ part: "hypothetical", granules: strip.granules.replace(/[^0]/g, "1") }))}
+          />
         </>
       )}
     </Awaited>
