@@ -95,7 +95,8 @@ function generatorOf(type: DataType, next: () => number, shape: RandomShape): ()
       };
     case "list": {
       const element = generatorOf(layout.children[0], next, shape);
-      return () => Array.from({ length: below(shape.longestArray + 1) }, element);
+      const list = () => Array.from({ length: below(shape.longestArray + 1) }, element);
+      return type.kind === "Map" ? () => [...new Map(list() as [Value, Value][])] : list;
     }
     case "struct": {
       const elements = layout.children.map((child) => generatorOf(child, next, shape));

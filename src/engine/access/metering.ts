@@ -63,5 +63,5 @@ export function metered(result: Result, accounts: readonly Account[], context: S
       throw context.noteFailure(error);
     }
   }
-  return { columns: result.columns, blocks: blocks(), isLive: result.isLive, totals: result.totals };
+  return { ...result, blocks: blocks() };
 }

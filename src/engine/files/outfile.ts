@@ -68,6 +68,13 @@ export async function writeFile(result: Result, outfile: Outfile, context: State
     fail("FILE_ALREADY_EXISTS", `File ${name} exists already`, { hint: "add TRUNCATE or APPEND after its name" });
   if (outputFormats.get(format).isWhole && continues)
     fail("CANNOT_APPEND_TO_FILE", `Nothing can be appended to ${name}, which is in ${format}`);
+  // Unless ClickHouse's format is asked for by name, NULL is the empty field that other programs expect.
+  if (
+    !outfile.format &&
+    context.settings.semantics === "standard" &&
+    context.settings.format_csv_null_representation === "\\N"
+  )
+    context.settings = { ...context.settings, format_csv_null_representation: "" };
   let rows = 0;
   async function* blocks(): AsyncIterable<Block> {
     for await (const block of result.blocks) {

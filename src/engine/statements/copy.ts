@@ -62,6 +62,7 @@ function layoutOf(statement: ast.Copy, context: StatementContext): Layout {
   }
   if (family === "csv" || family === "tsv") {
     pass("delimiter", "format_csv_delimiter");
+    if (family === "csv" && direction === "to") settings.format_csv_null_representation = "";
     pass("null", `format_${family}_null_representation`);
     for (const mark of ["quote", "escape"]) if (options.get(mark) === '"') take(mark);
     const header = take("header");

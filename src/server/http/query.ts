@@ -104,7 +104,7 @@ async function runStatements(
     reply.summarize = () => ({ "X-ClickHouse-Summary": progressText(context.progress, context) });
     reply.headers["X-ClickHouse-Timezone"] = context.settings.session_timezone;
     if (result) {
-      const format = statement.output?.format?.text ?? defaultFormat;
+      const format = statement.output?.format?.text ?? started.result?.format ?? defaultFormat;
       reply.headers["Content-Type"] = outputFormats.get(format).contentType;
       reply.headers["X-ClickHouse-Format"] = format;
     }

@@ -24,13 +24,13 @@ function chosenDelimiter({ format_csv_delimiter: given }: Settings): number | un
   return delimiter ? delimiter.charCodeAt(0) : undefined;
 }
 
-/** Whether a blank follows every delimiter outside quotes, in more than one line. */
+/** Whether a blank or a quote follows every delimiter outside quotes, in more than one line. */
 function isPadded(head: Buffer, delimiter: number): boolean {
   const text = head.toString("latin1", 0, PADDING_SAMPLE_BYTES);
   const [, ...fields] = text.replace(/"[^"]*("|$)/g, '"').split(String.fromCharCode(delimiter));
   const isSeveral = fields.slice(0, -1).some((field) => field.includes("\n"));
   return (
-    delimiter !== TAB && isSeveral && fields.every((field) => /^[ \r\n]|^$/.test(field)) && fields[0].startsWith(" ")
+    delimiter !== TAB && isSeveral && fields.every((field) => /^[ "\r\n]|^$/.test(field)) && fields[0].startsWith(" ")
   );
 }
 
@@ -57,19 +57,16 @@ function sniffCsv({ source, dialect, start }: Opened, head: Buffer, expectedWidt
   return candidates[scores.indexOf(Math.max(...scores))];
 }
 
-/** Files with tabs often have no quoting at all. It shows in a few fields that start with a quote and make no sense. */
-function hasStrayQuotes({ source, start }: Opened, dialect: Dialect, head: Buffer): boolean {
-  if (dialect.delimiter !== TAB || !head.includes(QUOTE)) return false;
+/** Files with tabs often have no quoting at all. It shows when many of the fields that start with a quote make no sense. */
+function hasStrayQuotes({ source, start, dialect }: Opened, head: Buffer): boolean {
+  if ((dialect.delimiter || TAB) !== TAB || !head.includes(TAB) || !head.includes(QUOTE)) return false;
   const rowsWith = (quotes: boolean) =>
-    sampleRows(source, { ...dialect, quotes, backslashes: quotes && dialect.backslashes }, start, head.length).filter(
-      (row) => !isBlank(row),
-    );
+    sampleRows(source, { ...dialect, delimiter: TAB, quotes }, start, head.length).filter((row) => !isBlank(row));
   const plain = rowsWith(false);
   const opening = plain.filter(({ cells }) => cells.some((cell) => cell?.startsWith('"')));
   return (
-    opening.length < plain.length / 2 &&
-    plain.every(({ cells }) => cells.length === plain[0].cells.length) &&
-    rowsWith(true).filter((row) => row.isBroken).length > 1
+    plain.every(({ cells }) => cells.length > 1 && cells.length === plain[0].cells.length) &&
+    rowsWith(true).filter((row) => row.isBroken).length > Math.max(1, opening.length / 20)
   );
 }
 
@@ -114,6 +111,6 @@ export function openDelimited(
     dialect: { ...plain, delimiter, quotes: true, skipsEmptyRows },
   };
   const dialect = sniffCsv(opened, head, expectedWidth);
-  const isUnquoted = hasStrayQuotes(opened, dialect, head);
-  return { ...opened, dialect: isUnquoted ? { ...dialect, quotes: false, backslashes: false } : dialect };
+  const isUnquoted = !dialect.backslashes && hasStrayQuotes(opened, head);
+  return { ...opened, dialect: isUnquoted ? { ...opened.dialect, delimiter: TAB, quotes: false } : dialect };
 }

@@ -52,7 +52,7 @@ function decodeValue(
 ): Cell {
   const { fn } = region;
   const isAbsent = raw.length.isZero();
-  const isString = isJson(type) ? fn.i32(0) : raw.address.load("u8").eq(QUOTE);
+  const isString = isJson(type) && !isTextual ? fn.i32(0) : raw.address.load("u8").eq(QUOTE);
   const inner = raw.slice(isString, raw.length.sub(isString.shl(1)));
   const isBare = !isTextual && (isNumber(type) || type.kind === "Bool");
   const { text, ok } = unescapeIf(isBare ? fn.i32(0) : isString.and(hasEscapes), unescapeJson, inner, region);
@@ -211,6 +211,8 @@ export class JsonTokenizer implements Tokenizer {
 
   parseNested(text: string, type: DataType, options: ParseOptions): Value | undefined {
     if (!isNested(type) || this.rules.shape === "tuples") return parseValue(text, type, options);
+    const spelled = this.rules.isTextual ? parseValue(text, type, options) : undefined;
+    if (spelled !== undefined) return spelled;
     const tree = parseJson(text);
     return valueOfJson(tree === undefined ? text : tree, type, options, this.rules.skipsUnknown);
   }

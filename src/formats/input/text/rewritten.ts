@@ -2,9 +2,10 @@
 import { fail } from "../../../common/errors.js";
 import { formatBytes } from "../../../common/units.js";
 import { decodeText, encodeText } from "../../../common/utf8.js";
+import { isNested } from "../../../types/data-type.js";
 import { unescapeQuoted } from "../../../types/escapes.js";
 import { type Json, parseJson, printJson } from "../../../types/json.js";
-import type { InputFormat } from "../format.js";
+import type { InputFormat, InputOptions } from "../format.js";
 import { chunksOf, readSource, type Source } from "../source.js";
 import { rowsFormat } from "./json-file.js";
 import type { JsonSyntax } from "./json-tokenizer.js";
@@ -13,25 +14,32 @@ import { markLength } from "./sampling.js";
 
 const LARGEST_DOCUMENT = 16 * 2 ** 20;
 
-function rewrittenFormat(syntax: JsonSyntax, rewrite: (source: Source) => AsyncIterable<string>): InputFormat {
-  async function* bytesOf(source: Source): AsyncIterable<Buffer> {
-    for await (const text of rewrite(source)) yield encodeText(text);
+type Rewrite = (source: Source, options: InputOptions) => AsyncIterable<string>;
+
+function rewrittenFormat(syntax: JsonSyntax, rewrite: Rewrite): InputFormat {
+  async function* bytesOf(source: Source, options: InputOptions): AsyncIterable<Buffer> {
+    for await (const text of rewrite(source, options)) yield encodeText(text);
   }
   return async (sources, options) => {
-    const rewritten = await Promise.all(sources.map((source) => options.spool.keep(source.name, bytesOf(source))));
+    const rewritten = await Promise.all(
+      sources.map((source) => options.spool.keep(source.name, bytesOf(source, options))),
+    );
     return rowsFormat(syntax)(rewritten, options);
   };
 }
 
 /** `JSON.stringify` would spell the bytes that are not UTF-8 as escapes. */
-const quoted = (escaped: string): string =>
-  `"${unescapeQuoted(escaped, "").replace(/["\\\p{Cc}]/gu, (character) => JSON.stringify(character).slice(1, -1))}"`;
+const quoted = (text: string): string =>
+  `"${text.replace(/["\\\p{Cc}]/gu, (character) => JSON.stringify(character).slice(1, -1))}"`;
 
 /** A field without an equals sign stays as it is, for the JSON reader to refuse with its line. */
-function tskvLine(line: string): string {
+function tskvLine(line: string, nested: ReadonlySet<string>): string {
   const member = (field: string): string => {
     const [, key, value] = /^((?:[^=\\]|\\.)*)=(.*)$/s.exec(field) ?? [];
-    return key === undefined ? field : `${quoted(key)}:${value === "\\N" ? "null" : quoted(value)}`;
+    if (key === undefined) return field;
+    const name = unescapeQuoted(key, "");
+    // The escapes in an array belong to its strings.
+    return `${quoted(name)}:${value === "\\N" ? "null" : quoted(nested.has(name) ? value : unescapeQuoted(value, ""))}`;
   };
   const fields = line
     .replace(/\r$/, "")
@@ -40,25 +48,29 @@ function tskvLine(line: string): string {
   return fields.length > 0 ? `{${fields.map(member)}}` : "";
 }
 
-export const tskvFormat = rewrittenFormat({ shape: "objects", isTextual: true }, async function* (source) {
-  const held: Buffer[] = [];
-  const rewriteHeld = (): string =>
-    decodeText(Buffer.concat(held.splice(0)))
-      .split("\n")
-      .map(tskvLine)
-      .join("\n");
-  for await (const chunk of chunksOf(source)) {
-    const end = chunk.lastIndexOf("\n") + 1;
-    if (end > 0) {
-      held.push(chunk.subarray(0, end));
-      yield rewriteHeld();
+export const tskvFormat = rewrittenFormat(
+  { shape: "objects", isTextual: true },
+  async function* (source, { columns = [] }) {
+    const nested = new Set(columns.filter(({ type }) => isNested(type)).map(({ name }) => name));
+    const held: Buffer[] = [];
+    const rewriteHeld = (): string =>
+      decodeText(Buffer.concat(held.splice(0)))
+        .split("\n")
+        .map((line) => tskvLine(line, nested))
+        .join("\n");
+    for await (const chunk of chunksOf(source)) {
+      const end = chunk.lastIndexOf("\n") + 1;
+      if (end > 0) {
+        held.push(chunk.subarray(0, end));
+        yield rewriteHeld();
+      }
+      if (held.push(chunk.subarray(end)) * chunk.length > LONGEST_ROW) {
+        fail("INCORRECT_DATA", `${source.name} has a row that is longer than ${formatBytes(LONGEST_ROW)}`);
+      }
     }
-    if (held.push(chunk.subarray(end)) * chunk.length > LONGEST_ROW) {
-      fail("INCORRECT_DATA", `${source.name} has a row that is longer than ${formatBytes(LONGEST_ROW)}`);
-    }
-  }
-  yield rewriteHeld();
-});
+    yield rewriteHeld();
+  },
+);
 
 /** One array for each column. No row is known before the last column has been read, so the size is limited. */
 export const columnsFormat = (shape: "objects" | "arrays"): InputFormat =>

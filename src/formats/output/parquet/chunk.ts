@@ -19,7 +19,10 @@ import { DictionaryEncoder } from "./dictionary.js";
 import type { LeafEntries } from "./levels.js";
 import type { WrittenLeaf } from "./schema.js";
 
-export type PageCodec = Readonly<{ name: ColumnMetaData["codec"]; compress(page: Buffer): Uint8Array }>;
+export type PageCodec = Readonly<{
+  name: ColumnMetaData["codec"];
+  compress(page: Buffer, scratch: Region): Uint8Array;
+}>;
 
 const [DATA_PAGE, DICTIONARY_PAGE] = [0, 2];
 const [PLAIN, RUN_LENGTH, DICTIONARY_CODES] = [0, 3, 8];
@@ -93,7 +96,7 @@ export class ChunkWriter {
       ...encodeLevels(definitions, count, leaf.defined, scratch),
     ];
     const header = { field_1: count, field_2: encoding, field_3: RUN_LENGTH, field_4: RUN_LENGTH };
-    this.pages.push(...this.page(DATA_PAGE, { field_5: header }, [...levels, ...parts]));
+    this.pages.push(...this.page(DATA_PAGE, { field_5: header }, [...levels, ...parts], scratch));
     this.entries += count;
     this.nulls += count - rows;
     if (rows === 0) return;
@@ -122,9 +125,9 @@ export class ChunkWriter {
   }
 
   /** Thrift knows its fields by number. */
-  private page(kind: number, details: object, parts: readonly Buffer[]): Uint8Array[] {
+  private page(kind: number, details: object, parts: readonly Buffer[], scratch: Region): Uint8Array[] {
     const body = Buffer.concat(parts);
-    const stored = this.codec.compress(body);
+    const stored = this.codec.compress(body, scratch);
     const header = new ByteWriter(64);
     serializeTCompactProtocol(header, { field_1: kind, field_2: body.length, field_3: stored.length, ...details });
     this.plainBytes += header.offset + body.length;
@@ -153,9 +156,12 @@ export class ChunkWriter {
     const { leaf, dictionary } = this;
     const dataBytes = this.storedBytes;
     const first = dictionary?.size
-      ? this.page(DICTIONARY_PAGE, { field_7: { field_1: dictionary.size, field_2: PLAIN } }, [
-          dictionary.plain(scratch),
-        ])
+      ? this.page(
+          DICTIONARY_PAGE,
+          { field_7: { field_1: dictionary.size, field_2: PLAIN } },
+          [dictionary.plain(scratch)],
+          scratch,
+        )
       : [];
     const metadata: ColumnMetaData = {
       type: leaf.element.type as ColumnMetaData["type"],

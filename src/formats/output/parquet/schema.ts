@@ -87,9 +87,9 @@ function storedAs(type: DataType, settings: Settings): Stored {
     default: {
       if (bytes === 16) return storedDecimal(38, 0);
       const converted = `${signed ? "INT" : "UINT"}_${8 * bytes}` as "INT_8";
-      const logical = { type: "INTEGER", bitWidth: 8 * bytes, isSigned: signed } as const;
+      // No logical type: the library writes its width as a Thrift i32, where strict readers need an i8.
       return {
-        element: { type: bytes === 8 ? "INT64" : "INT32", converted_type: converted, logical_type: logical },
+        element: { type: bytes === 8 ? "INT64" : "INT32", converted_type: converted },
         form: { bytes: Math.max(bytes, 4), signed },
       };
     }

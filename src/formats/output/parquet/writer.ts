@@ -2,13 +2,13 @@ import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import type { RowGroup } from "hyparquet";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { writeMetadata } from "hyparquet-writer/src/metadata.js";
-import { snappyCompress } from "hyparquet-writer/src/snappy.js";
 import type { Region } from "../../../columns/region.js";
 import { type Block, sliceBlock } from "../../../columns/vector.js";
 import type { Settings } from "../../../common/settings.js";
 import { BlockBuilder } from "../../../kernels/column-builder.js";
 import type { DataType } from "../../../types/data-type.js";
 import { asDeclared } from "../../binary/buffers.js";
+import { compressSnappy } from "../../compression/snappy.js";
 import { compressZstd } from "../../compression/zstd.js";
 import { loadZstd } from "../../compression/zstd-module.js";
 import { distinctNames } from "../../javascript/rows.js";
@@ -23,7 +23,7 @@ const MOST_GROUP_BYTES = 128 * 2 ** 20;
 const MOST_WAITING_BYTES = 32 * 2 ** 20;
 
 const CODECS: Readonly<Record<Settings["output_format_parquet_compression_method"], PageCodec>> = {
-  snappy: { name: "SNAPPY", compress: snappyCompress },
+  snappy: { name: "SNAPPY", compress: compressSnappy },
   zstd: { name: "ZSTD", compress: compressZstd },
   gzip: { name: "GZIP", compress: (page) => gzipSync(page, { level: 3 }) },
   brotli: {
