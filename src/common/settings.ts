@@ -134,7 +134,7 @@ export const settingDefinitions = {
 
   // Execution
   max_threads: countOrAuto("The most lanes that a query runs at once. 0 or 'auto' means one for each core."),
-  max_block_size: count(65_536, "The most rows in a block."),
+  max_block_size: count(65_536, "The most rows in a block. A small max_memory_usage lowers it."),
   max_memory_usage: count(0, "The most bytes that one query may hold. 0 means the process's whole budget."),
   max_bytes_before_external_join: count(0, "A hash join spills above this size. With 0, only near the memory limit."),
   max_bytes_before_external_sort: count(0, "The same for a sort, a window and a shared subquery."),
@@ -281,6 +281,17 @@ const MOST_THREADS = 64;
 const cores = availableParallelism();
 
 export const threadLimit = (settings: Settings): number => Math.min(settings.max_threads || cores, MOST_THREADS);
+
+/** Of the memory limit, for each row of a lane's blocks. Operators keep several copies, and grow by whole blocks. */
+const LIMIT_BYTES_TO_A_ROW = 2048;
+const FEWEST_BLOCK_ROWS = 1024;
+
+/** Blocks in flight cannot spill, so under a small memory limit they are made smaller. */
+export function withBlocksThatFit(settings: Settings): Settings {
+  const room = (settings.max_memory_usage || Infinity) / threadLimit(settings) / LIMIT_BYTES_TO_A_ROW;
+  const rows = Math.max(FEWEST_BLOCK_ROWS, 2 ** Math.floor(Math.log2(room)));
+  return rows < settings.max_block_size ? { ...settings, max_block_size: rows } : settings;
+}
 
 /** What a function's meaning may depend on, besides its arguments. Each call keeps those that it was written under. */
 export type Conventions = Readonly<{ semantics: Semantics; timeZone: string }>;

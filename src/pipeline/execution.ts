@@ -1,7 +1,7 @@
 import { closeOwner, type Owner, openOwner, peakBytes } from "../columns/allocator.js";
 import type { Block } from "../columns/vector.js";
 import { asGlasshouseError, GlasshouseError } from "../common/errors.js";
-import type { Settings } from "../common/settings.js";
+import { type Settings, withBlocksThatFit } from "../common/settings.js";
 import type { DataType } from "../types/data-type.js";
 import type { Deferred, Pipeline } from "./graph.js";
 import { type Queue, QueueReader } from "./queue.js";
@@ -126,7 +126,8 @@ export class Execution {
     this.throwIfFailed();
     this.pipelines.push(pipeline);
     this.runningSince ??= wallClock();
-    const { owner, state, settings, abort } = this;
+    const { owner, state, abort } = this;
+    const settings = withBlocksThatFit(this.settings);
     const record = (report: StageReport): void => void this.reports.push(report);
     const coordinator = new Coordinator(pipeline, { owner, state, settings, abort, record }, wanted);
     const ended: Promise<void> = coordinator.runStages().then(() => void this.running.delete(ended));

@@ -146,7 +146,7 @@ export const gallery = [
   ),
   misconfigured(
     "a join algorithm that was forced",
-    "SELECT count() FROM source JOIN shop_names USING (shop) WHERE n < 30000",
+    "SELECT max(chain || line) FROM source JOIN shop_names USING (shop) WHERE n < 30000",
     "join_algorithm = 'nested_loop'",
     "cost",
   ),

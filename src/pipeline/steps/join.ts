@@ -1,3 +1,4 @@
+import { withBlocksThatFit } from "../../common/settings.js";
 import { GATHERED_ROWS } from "../../kernels/join/block-gatherer.js";
 import { outputColumns } from "../../planner/columns.js";
 import type { JoinStep, Plan } from "../../planner/plan.js";
@@ -26,7 +27,7 @@ function specOf(step: JoinStep, { settings }: PipelineBuilder): JoinSpec {
     span,
     columns: outputColumns(step),
     expected: { rows, probeRows, buildRows },
-    gathers: isThinnedScan(inputs[0]) && settings.max_block_size >= GATHERED_ROWS,
+    gathers: isThinnedScan(inputs[0]) && withBlocksThatFit(settings).max_block_size >= GATHERED_ROWS,
   };
 }
 
