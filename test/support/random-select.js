@@ -224,7 +224,10 @@ export class QueryWriter extends ExpressionWriter {
       const groups = this.grouping(scope, isTotal ? 0 : random.between(0, 3));
       // With no key, it takes an aggregate in the query to make it one group.
       const filter = random.chance(0.3) ? this.expression("bool", groups.scope, 2) : undefined;
-      const having = groups.sql ? filter : `${filter ? `${filter} AND ` : ""}count(*) >= 0`;
+      // DuckDB loses the grand total of no rows in a correlated subquery. lateral-totals.sql has that case.
+      const isDisputed = outer.length > 0 && /ROLLUP|CUBE|SETS/.test(groups.sql);
+      const least = groups.sql ? isDisputed && "count(*) > 0" : "count(*) >= 0";
+      const having = [filter, least].filter(Boolean).join(" AND ");
       clauses += `${groups.sql}${having ? ` HAVING ${having}` : ""}`;
       scope = groups.scope;
     }
