@@ -3,22 +3,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open } from "../dist/index.js";
+import { Random } from "./support/random-sql.js";
 
 const SEED = Number(process.env.SEED ?? 1);
 const TABLES = Number(process.env.TABLES ?? 6);
 const CONDITIONS_TO_A_TABLE = 20;
 
-function randomSource(seed) {
-  let state = Math.imul(seed, 0x9e3779b1);
-  const below = (limit) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * limit);
-  };
-  const pick = (items) => items[below(items.length)];
-  const some = (items, count) => [...new Set(Array.from({ length: count }, () => pick(items)))];
-  return { below, pick, some };
-}
 
+const some = (random, items, count) => [...new Set(Array.from({ length: count }, () => random.pick(items)))];
 const quoted = (prefix, texts) => texts.map((text) => `${prefix}'${text}'`);
 const INTEGERS = [-2147483648, -129, -128, -7, -1, 0, 1, 2, 7, 127, 128, 256, 2147483647];
 const BIG = ["-9223372036854775807", "-9007199254740993", -1, 0, 1, "9007199254740992", "9007199254740993"];
@@ -127,55 +119,55 @@ const PARTITIONS = ["toYYYYMM(d)", "i % 3", "t::DATE", "length(s)", "(toYear(d),
 const TEXT_INDEXES = ["tokenbf_v1(64, 2, 0)", "ngrambf_v1(2, 64, 2, 0)"];
 const PATTERNS = quoted("", ["a%", "ab%", "%b", "% b", "%ab%", "a_", "a b", "abcdef_%", "%", "é%", "\uffff%", "%-ab"]);
 
-function comparison({ pick, some, below }, columns) {
-  const column = pick(columns);
-  if (column === "s" && below(2)) {
-    return pick([
-      `s ${pick(["LIKE", "NOT LIKE", "ILIKE"])} ${pick(PATTERNS)}`,
-      `${pick(["startsWith", "endsWith"])}(s, ${pick(TEXTS)})`,
-      `match(s, ${pick(quoted("", ["^ab", "^ab?", "^a|b", "^abcdefg*$", "b$"]))})`,
-      `hasToken(s, ${pick(["'a'", "'ab'", "'b'"])})`,
+function comparison(random, columns) {
+  const column = random.pick(columns);
+  if (column === "s" && random.chance(0.5)) {
+    return random.pick([
+      `s ${random.pick(["LIKE", "NOT LIKE", "ILIKE"])} ${random.pick(PATTERNS)}`,
+      `${random.pick(["startsWith", "endsWith"])}(s, ${random.pick(TEXTS)})`,
+      `match(s, ${random.pick(quoted("", ["^ab", "^ab?", "^a|b", "^abcdefg*$", "b$"]))})`,
+      `hasToken(s, ${random.pick(["'a'", "'ab'", "'b'"])})`,
     ]);
   }
-  const [term, constants] = pick(TERMS[column]);
-  const operator = pick(["=", "=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"]);
-  return pick([
-    `${term} ${operator} ${pick(constants)}`,
-    `${pick(constants)} ${operator} ${term}`,
-    `${term} = ${pick(constants)}`,
-    `${term} BETWEEN ${pick(constants)} AND ${pick(constants)}`,
-    `${term} ${pick(["IN", "NOT IN"])} (${some([...constants, "NULL"], 3)})`,
-    `${term} IS ${pick(["", "NOT "])}NULL`,
+  const [term, constants] = random.pick(TERMS[column]);
+  const operator = random.pick(["=", "=", "<>", "<", "<=", ">", ">=", "IS DISTINCT FROM", "IS NOT DISTINCT FROM"]);
+  return random.pick([
+    `${term} ${operator} ${random.pick(constants)}`,
+    `${random.pick(constants)} ${operator} ${term}`,
+    `${term} = ${random.pick(constants)}`,
+    `${term} BETWEEN ${random.pick(constants)} AND ${random.pick(constants)}`,
+    `${term} ${random.pick(["IN", "NOT IN"])} (${some(random, [...constants, "NULL"], 3)})`,
+    `${term} IS ${random.pick(["", "NOT "])}NULL`,
   ]);
 }
 
 function condition(random, columns, depth) {
-  if (depth === 0 || random.below(3) === 0) return comparison(random, columns);
+  if (depth === 0 || random.chance(0.3)) return comparison(random, columns);
   const [left, right] = [0, 1].map(() => condition(random, columns, depth - 1));
   return `${random.pick(["", "", "NOT "])}((${left}) ${random.pick(["AND", "AND", "OR"])} (${right}))`;
 }
 
-function tableStatements({ pick, some, below }) {
+function tableStatements(random) {
   const keyOf = (count) =>
-    some(KEYS, count)
-      .map((key) => `${key}${pick(["", "", " DESC"])}`)
+    some(random, KEYS, count)
+      .map((key) => `${key}${random.pick(["", "", " DESC"])}`)
       .join(", ");
-  const skipIndexes = some(NAMES, 3).map((name) => {
-    const type = pick(["minmax", "set(3)", "bloom_filter(0.01)", ...(name === "s" ? TEXT_INDEXES : [])]);
-    return `ALTER TABLE x ADD INDEX on_${name} ${name} TYPE ${type} GRANULARITY ${1 + below(3)}`;
+  const skipIndexes = some(random, NAMES, 3).map((name) => {
+    const type = random.pick(["minmax", "set(3)", "bloom_filter(0.01)", ...(name === "s" ? TEXT_INDEXES : [])]);
+    return `ALTER TABLE x ADD INDEX on_${name} ${name} TYPE ${type} GRANULARITY ${random.between(1, 3)}`;
   });
   const rows = (first, count) =>
     Array.from(
       { length: count },
-      (_, n) => `(${first + n}, ${Object.values(COLUMNS).map(([, values]) => pick([...values, "NULL"]))})`,
+      (_, n) => `(${first + n}, ${Object.values(COLUMNS).map(([, values]) => random.pick([...values, "NULL"]))})`,
     );
   return [
     `CREATE OR REPLACE TABLE x (id INTEGER, ${NAMES.map((name) => `${name} ${COLUMNS[name][0]}`)})
-     ${below(3) ? "" : `PARTITION BY ${pick(PARTITIONS)}`} ORDER BY (${keyOf(1 + below(3))})
-     SETTINGS index_granularity = ${pick([1, 2, 3, 8])}`,
+     ${random.chance(0.7) ? "" : `PARTITION BY ${random.pick(PARTITIONS)}`} ORDER BY (${keyOf(random.between(1, 3))})
+     SETTINGS index_granularity = ${random.pick([1, 2, 3, 8])}`,
     `INSERT INTO x VALUES ${rows(0, 100)}`,
     ...skipIndexes,
-    `CREATE INDEX sorted ON x (${keyOf(1 + below(2))})`,
+    `CREATE INDEX sorted ON x (${keyOf(random.between(1, 2))})`,
     "OPTIMIZE TABLE x FINAL",
     `INSERT INTO x VALUES ${rows(100, 20)}`,
     "DELETE FROM x WHERE id % 11 = 0",
@@ -186,7 +178,7 @@ test("pruning never loses or adds a row", async () => {
   const db = await open();
   let [pruned, asked] = [0, 0];
   for (let seed = SEED; seed < SEED + TABLES; seed++) {
-    const random = randomSource(seed);
+    const random = new Random(seed);
     const statements = tableStatements(random);
     for (const sql of statements) await db.exec(sql);
     const layout = statements.filter((sql) => !sql.startsWith("INSERT")).join(";\n");

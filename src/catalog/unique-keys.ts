@@ -74,30 +74,43 @@ function findInFile(
   }
 }
 
-function checkIndex(table: StoredTable, index: IndexDefinition, rows: readonly Row[], memory: RegionSource): void {
+/** A key that two of the rows share, or one of them and a row of the table. */
+function takenKey(
+  table: StoredTable,
+  index: IndexDefinition,
+  rows: readonly Row[],
+  memory: RegionSource,
+): Row | undefined {
   const keys = keysOf(rows, index.keys, table, memory).filter((key) => !key.includes(null));
   const byText = new Map<string, Row>();
   for (const key of keys) {
     const size = byText.size;
-    if (byText.set(textOf(key), key).size === size) duplicateKey(table, index, key);
+    if (byText.set(textOf(key), key).size === size) return key;
   }
   const textsOf = (some: readonly Row[]): string[] => keysOf(some, index.keys, table, memory).map(textOf);
   const lazy = new LazyMemory(memory);
   for (const member of table.attachedParts) {
     const { data, deleted } = member;
     const found = findInFile(member, table, index, keys, lazy);
-    if (found) duplicateKey(table, index, found);
+    if (found) return found;
     if (!(data instanceof RecentRows)) continue;
     for (const [text, key] of byText) {
-      if (data.find(index.id, text, textsOf).some((row) => !hasRow(deleted, row))) duplicateKey(table, index, key);
+      if (data.find(index.id, text, textsOf).some((row) => !hasRow(deleted, row))) return key;
     }
   }
+  return undefined;
 }
 
 /** Fails if two of the rows, or one of them and a row of the table, have the same unique key. */
 export function checkUniqueRows(table: StoredTable, rows: readonly Row[]): void {
-  for (const index of table.shape.uniqueIndexes) withMemory((memory) => checkIndex(table, index, rows, memory));
+  for (const index of table.shape.uniqueIndexes) {
+    const key = withMemory((memory) => takenKey(table, index, rows, memory));
+    if (key) duplicateKey(table, index, key);
+  }
 }
+
+export const areKeysFree = (table: StoredTable, index: IndexDefinition, rows: readonly Row[]): boolean =>
+  withMemory((memory) => takenKey(table, index, rows, memory)) === undefined;
 
 export const keysOfRows = (rows: readonly Row[], { keys }: IndexDefinition, table: StoredTable): Row[] =>
   withMemory((memory) => keysOf(rows, keys, table, memory));

@@ -1,4 +1,4 @@
-import { type ColumnDefinition, isComputed, type TableDefinition } from "../catalog/definitions.js";
+import { type ColumnDefinition, isComputed, type StoredSql, type TableDefinition } from "../catalog/definitions.js";
 import { asGlasshouseError, fail, GlasshouseError, type Span } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
 import { call, cast, constant, reference } from "../expressions/build.js";
@@ -7,7 +7,8 @@ import { type IdAllocator, outputColumns, passThrough } from "../planner/columns
 import type { Computed, Plan } from "../planner/plan.js";
 import type * as ast from "../sql/ast.js";
 import { isKeyword } from "../sql/build.js";
-import { nullable } from "../types/data-type.js";
+import { quoteName } from "../sql/printer.js";
+import { bare, type NamedType, nullable, typeName } from "../types/data-type.js";
 import { defaultValue, type Value } from "../types/value.js";
 import type { StatementContext } from "./context.js";
 import { analyzeStored } from "./definitions/stored-sql.js";
@@ -53,6 +54,18 @@ export function implicitDefault({ name, type }: ColumnDefinition, context: State
     `Column ${name} needs a value: it is NOT NULL and has no DEFAULT`,
     { span },
   );
+}
+
+/** The arrays `n.a` and `n.b` of a Nested have equal lengths, so one that is not given is as long as one that is. */
+export function nestedDefault({ name, type }: ColumnDefinition, given: readonly NamedType[]): StoredSql | undefined {
+  const prefix = name.slice(0, name.indexOf(".") + 1);
+  const sibling =
+    prefix &&
+    type.kind === "Array" &&
+    given.find((other) => other.type.kind === "Array" && other.name.startsWith(prefix));
+  if (!sibling) return undefined;
+  const sql = `arrayResize(CAST([] AS ${typeName(bare(type))}), length(${quoteName(sibling.name)}))`;
+  return { sql, conventions: { semantics: "clickhouse", timeZone: "UTC" } };
 }
 
 /** The ids in `changed`, and those of the computed columns that read any of them, directly or through others. */
@@ -159,10 +172,18 @@ export function fitToTable(
 ): Plan {
   const columns = table.columns.map(({ name, type }) => ids.column(name, type));
   const givenByName = new Map(given.map((one) => [one.target.name, one]));
-  const items = table.columns.map((target, i) => ({
-    column: columns[i],
-    expression: columnExpression(target, i, givenByName.get(target.name), columns, context),
-  }));
+  const items = table.columns.map((column, i) => {
+    const own = givenByName.get(column.name);
+    const implied =
+      !own &&
+      !column.default &&
+      nestedDefault(
+        column,
+        given.map(({ target }) => target),
+      );
+    const target = implied ? { ...column, default: { ...implied, mode: "default" as const } } : column;
+    return { column: columns[i], expression: columnExpression(target, i, own, columns, context) };
+  });
   const groups = inDependencyOrder(items);
   if (groups.length === 1) return { kind: "project", inputs: [plan], items: [...items, ...carried.map(passThrough)] };
   const computed = groups.reduce<Plan>(

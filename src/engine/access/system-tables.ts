@@ -20,6 +20,7 @@ const OPEN = new Set([
   "numbers_mt",
   "one",
   "parts",
+  "parts_columns",
   "privileges",
   "processes",
   "processors_profile_log",

@@ -25,7 +25,7 @@ const SOURCE_ENGINES = new Map<string, Privilege>([
 /** An engine that is not known to keep its own rows needs every source. */
 function engine(given: ast.Engine | undefined, needs: Needs): void {
   const name = given?.name.toLowerCase();
-  if (name === undefined || /(mergetree|log|^memory|^null|^atomic|^ordinary)$/.test(name)) return;
+  if (name === undefined || /(mergetree|log|^memory|^merge|^set|^null|^atomic|^ordinary)$/.test(name)) return;
   needs.on(SOURCE_ENGINES.get(name) ?? "SOURCES");
 }
 

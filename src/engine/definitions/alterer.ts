@@ -15,13 +15,15 @@ import { evaluateConstant } from "../../expressions/fold.js";
 import type * as ast from "../../sql/ast.js";
 import { printExpression, quoteName } from "../../sql/printer.js";
 import { checkSkipIndex } from "../../storage/indexes/skip/index.js";
-import { sameType, typeName, withNullable } from "../../types/data-type.js";
+import { type DataType, sameType, withNullable } from "../../types/data-type.js";
 import { declaredType } from "../../types/from-syntax.js";
 import { defaultValue, type Value } from "../../types/value.js";
+import { nodesIn } from "../access/scopes.js";
 import type { StatementContext } from "../context.js";
-import { dependentsOf, findColumn } from "../insert-columns.js";
+import { dependentsOf, findColumn, nestedDefault } from "../insert-columns.js";
 import { matchName } from "../names.js";
 import { checkFolding } from "../table-engines/merge-trees.js";
+import { viewQueryOf } from "../table-engines/views.js";
 import type { Alteration } from "../writes/rewrite.js";
 import { checkColumnNames, columnOptions, defineColumns } from "./columns.js";
 import { constraintsOn, defineKey, withElement } from "./keys.js";
@@ -74,6 +76,13 @@ function withEachExpression(table: TableDefinition, change: <T extends StoredSql
 
 const keyText = (keys: readonly KeyDefinition[]): string =>
   keys.map(({ expression, descending }) => `${expressionKey(expression)} ${descending}`).join();
+
+/** An enum may gain members. */
+function keepsValues(from: DataType, to: DataType): boolean {
+  if (from.kind !== "Enum" || to.kind !== "Enum" || from.nullable !== to.nullable) return sameType(from, to);
+  const members = new Map(to.members);
+  return from.members.every(([name, value]) => members.get(name) === value);
+}
 
 /** Applies commands to a table's definition, and works out what they ask of its parts. */
 export class Alterer {
@@ -169,7 +178,8 @@ export class Alterer {
     const { element, ifNotExists, span } = command;
     const { definition, context } = this;
     const siblings = element.kind === "column" ? definition.columns : [...definition.indexes, ...definition.checks];
-    if (ifNotExists && siblings.some(({ name }) => name === element.name?.text)) return;
+    const given = element.name?.text;
+    if (ifNotExists && siblings.some(({ name }) => name === given || name.startsWith(`${given}.`))) return;
     if (element.kind === "column") {
       const added = defineColumns([element], context, definition.columns, definition.nextId);
       const columns = [...definition.columns, ...added];
@@ -185,11 +195,10 @@ export class Alterer {
   }
 
   /** The one value that a new column has in all the rows so far. If there is none, the parts are written again. */
-  private fillOf(
-    { type, default: initial }: ColumnDefinition,
-    columns: readonly ColumnDefinition[],
-  ): Value | undefined {
+  private fillOf(column: ColumnDefinition, columns: readonly ColumnDefinition[]): Value | undefined {
     const { context } = this;
+    const { type } = column;
+    const initial = column.default ?? nestedDefault(column, this.table.definition.columns);
     if (!initial && (type.nullable || context.settings.semantics === "clickhouse")) return defaultValue(type);
     const value = initial && cast(analyzeStored(initial, columns, context), type, initial.conventions);
     if (value && columnsOf(value).size === 0 && isDeterministic(value)) return evaluateConstant(value);
@@ -209,7 +218,7 @@ export class Alterer {
       ? declaredType({ type: syntax.type, nullable }, semantics)
       : withNullable(old.type, syntax.nullable ?? old.type.nullable);
     const property = remove && (REMOVABLE[remove] ?? unsupported(`REMOVE ${remove}`, span));
-    if (property && old[property] === undefined)
+    if (property && (property === "default" ? old.default?.mode.toUpperCase() !== remove : old[property] === undefined))
       fail("BAD_ARGUMENTS", `Column ${old.name} has no ${remove} to remove`, { span });
     const column = { ...old, type, ...columnOptions(syntax, context), ...(property && { [property]: undefined }) };
     if (column.default?.mode === "alias" && column.default !== old.default) this.recomputed.add(old.id);
@@ -241,7 +250,20 @@ export class Alterer {
       const hint = "drop or change the key, index, constraint or default that has it first";
       return fail("ALTER_OF_COLUMN_IS_FORBIDDEN", `Column ${needed.name} is needed for ${stored.sql}`, { span, hint });
     });
+    this.checkUnread(dropped, span);
     this.definition = remaining;
+  }
+
+  /** A materialized view that named a missing column would fail every insert. */
+  private checkUnread(columns: readonly ColumnDefinition[], span: Span): void {
+    const names = this.definition.columns.map(({ name }) => name);
+    for (const view of this.context.snapshot.viewsOn(this.definition)) {
+      const read = nodesIn(viewQueryOf(view)).flatMap((node) => (node.kind === "identifier" ? node.parts : []));
+      const needed = columns.find(({ name }) => read.some((part) => matchName(part, names) === name));
+      if (!needed) continue;
+      const hint = "drop the view, or change it with ALTER TABLE ... MODIFY QUERY, first";
+      fail("ALTER_OF_COLUMN_IS_FORBIDDEN", `The materialized view ${view.name} reads ${needed.name}`, { span, hint });
+    }
   }
 
   /** An index always covers all rows, so there is nothing to clear or materialize. */
@@ -265,6 +287,7 @@ export class Alterer {
     const { from, to } = command;
     if (this.isSkipped(from, command)) return;
     const old = findColumn(from, this.definition);
+    this.checkUnread([old], command.span);
     const names = this.definition.columns.map(({ name }) => name);
     const newName = { ...to, quoted: quoteName(to.text) !== to.text };
     const rename = (parts: readonly ast.Name[]): ast.Name[] | undefined => {
@@ -302,9 +325,10 @@ export class Alterer {
     checkDefinition(definition, span, context);
     checkFolding(definition);
     for (const index of definition.indexes) checkSkipIndex(index, span);
-    const typesOf = ({ partitionKey }: TableDefinition): string =>
-      partitionKey.map(({ expression }) => typeName(expression.type)).join();
-    if (typesOf(definition) !== typesOf(table.definition)) {
+    const oldKey = table.definition.partitionKey;
+    if (
+      !definition.partitionKey.every(({ expression }, i) => keepsValues(oldKey[i].expression.type, expression.type))
+    ) {
       fail("ALTER_OF_COLUMN_IS_FORBIDDEN", "The type of the partition key cannot change", { span });
     }
     const recomputed = dependentsOf(this.recomputed, definition, context);

@@ -11,7 +11,7 @@ import { type DataType, type NamedType, nullable, types } from "../../types/data
 import { declaredType } from "../../types/from-syntax.js";
 import type { StatementContext } from "../context.js";
 import { inDependencyOrder } from "../insert-columns.js";
-import { analyzeStored, environmentOf, toStored, unsupported } from "./stored-sql.js";
+import { analyzeStored, environmentOf, toStored, unsupported, withIdentifiers } from "./stored-sql.js";
 
 export function checkColumnNames(columns: readonly NamedType[], span: Span): void {
   const seen = new Set<string>();
@@ -35,6 +35,16 @@ export function checkDefaults(columns: readonly ColumnDefinition[], context: Sta
   );
 }
 
+/** Each chunk picks its own encoding, so a codec that only compresses is kept and has no effect. One that encrypts is not among these. */
+const COMPRESSING_CODEC = /^(none|default|lz4|lz4hc|zstd|delta|doubledelta|gorilla|fpc|alp|t64|gcd)(\(|$)/i;
+
+function codecText(syntax: ast.Expression): string {
+  const text = printExpression(syntax);
+  return COMPRESSING_CODEC.test(text)
+    ? text
+    : fail("UNKNOWN_CODEC", `The codec ${text} is not supported`, { span: syntax.span });
+}
+
 /** What a column's syntax says besides its name and type. What it does not say is left out. */
 export function columnOptions(column: ast.ColumnDefinition, context: StatementContext): Partial<ColumnDefinition> {
   const { span, default: initial, comment, ttl, codecs } = column;
@@ -43,7 +53,7 @@ export function columnOptions(column: ast.ColumnDefinition, context: StatementCo
   return {
     ...(initial?.value && { default: { mode: initial.mode, ...toStored(initial.value, context) } }),
     ...(ttl && { ttl: toStored(ttl, context) }),
-    ...(codecs && { codec: codecs.map((codec) => printExpression(codec)).join(", ") }),
+    ...(codecs && { codec: codecs.map(codecText).join(", ") }),
     ...(comment !== undefined && { comment }),
   };
 }
@@ -74,13 +84,24 @@ export function defineColumns(
       columnTypes[i] ? [{ id: firstId + i, name: name.text, type: columnTypes[i] }] : [],
     );
 
-  for (const [i, column] of syntax.entries()) {
-    if (columnTypes[i]) continue;
-    const value =
-      column.default?.value ?? fail("SYNTAX_ERROR", `Column ${column.name.text} needs a type`, { span: column.span });
+  // A column that takes its type from its default may read others like it, whatever their order.
+  const inferring = new Set<number>();
+  const infer = (i: number): void => {
+    const column = syntax[i];
+    if (columnTypes[i]) return;
+    const { name, span } = column;
+    if (inferring.has(i)) fail("CYCLIC_ALIASES", `The default of ${name.text} depends on itself`, { span });
+    inferring.add(i);
+    const value = column.default?.value ?? fail("SYNTAX_ERROR", `Column ${name.text} needs a type`, { span });
+    withIdentifiers(value, ([first]) => {
+      const read = syntax.findIndex((other) => other.name.text === first.text);
+      if (read >= 0) infer(read);
+      return undefined;
+    });
     const type = storableType(analyzeExpression(value, [...others, ...typed()], environment).type);
     columnTypes[i] = (column.nullable ?? semantics === "standard") ? nullable(type) : type;
-  }
+  };
+  for (const i of syntax.keys()) infer(i);
   return typed()
     .flatMap((column, i) => flattened({ ...column, ...columnOptions(syntax[i], context) }))
     .map((column, i) => ({ ...column, id: firstId + i }));

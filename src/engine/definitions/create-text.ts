@@ -6,6 +6,7 @@ import type {
   QualifiedName,
   TableDefinition,
 } from "../../catalog/definitions.js";
+import { DEFAULT_DATABASE } from "../../catalog/state.js";
 import type { Conventions } from "../../common/settings.js";
 import { ownDialect } from "../../sql/printer/dialect.js";
 import { quoteName } from "../../sql/printer.js";
@@ -16,7 +17,9 @@ import { foldingRoles } from "../table-engines/merge-trees.js";
 type Semantics = Conventions["semantics"];
 
 const phrase = (...words: (string | false | undefined)[]): string => words.filter(Boolean).join(" ");
-const qualified = ({ database, name }: QualifiedName): string => `${quoteName(database)}.${quoteName(name)}`;
+/** Before a dot, `default` is no keyword. */
+const qualified = ({ database, name }: QualifiedName): string =>
+  `${database === DEFAULT_DATABASE ? database : quoteName(database)}.${quoteName(name)}`;
 const nameOf = (table: TableDefinition): string => (table.temporary ? quoteName(table.name) : qualified(table));
 
 export const commentText = (value: string | undefined): string =>
@@ -94,7 +97,9 @@ export function createStatements(table: TableDefinition, semantics: Semantics): 
     ...checks.map(({ name, sql }) => `CONSTRAINT ${quoteName(name)} CHECK ${sql}`),
   ];
   const hasEngine = !view || (view.source !== undefined && !view.to);
-  const listed = hasEngine ? elements : view.columnNames?.map((name) => quoteName(name));
+  // ClickHouse lists the columns that a view's query gives.
+  const listsTypes = hasEngine || (semantics === "clickhouse" && !view.columnNames && columns.length > 0);
+  const listed = listsTypes ? elements : view?.columnNames?.map((name) => quoteName(name));
   const viewKind = view?.source ? "MATERIALIZED VIEW" : engine.name === "LiveView" ? "LIVE VIEW" : "VIEW";
   const creation = phrase(
     "CREATE",

@@ -85,7 +85,9 @@ export function withIndex(table: TableDefinition, syntax: IndexSyntax, context: 
   const columns = table.columns.map((column) =>
     required.has(column.id) ? { ...column, type: withNullable(column.type, false) } : column,
   );
-  const keys = defineKey("an index", syntax.keys, columns, context);
+  // A skip index has no order.
+  const items = syntax.type ? syntax.keys.map((item) => ({ ...item, descending: false })) : syntax.keys;
+  const keys = defineKey("an index", items, columns, context);
   if (keys.length === 0) fail("BAD_ARGUMENTS", "An index needs a key", { span });
   const words = isPrimary ? ["pkey"] : [...keys.map(({ sql }) => sql.replace(/\W+/g, "")), unique ? "key" : "idx"];
   const name = nameFor(syntax.name, [table.name, ...words].join("_"), table);

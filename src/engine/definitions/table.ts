@@ -124,7 +124,11 @@ export async function defineTable(
   const { model } = sources;
   const { settings = [], ...clauses } = storage;
   if (model && model.storage !== "none" && !syntax.elements && Object.keys(clauses).length === 0) {
-    return withTableSettings({ ...model, ...name, temporary, comment, view: undefined }, settings, context);
+    return withTableSettings(
+      { ...model, ...name, temporary, comment: comment ?? model.comment, view: undefined },
+      settings,
+      context,
+    );
   }
   const engine = findTableEngine(storage.engine ?? { name: "MergeTree", span });
   const { orderBy, primaryKey, partitionBy, sampleBy, ttl } = storage;

@@ -23,7 +23,15 @@ const MOST_IDLE_RECENT_ROWS = 16_384;
 /** With more unmerged parts than this in a partition, each insert waits. */
 const PARTS_TO_DELAY = 64;
 const DELAY_MS_TO_A_PART = 10;
-const SETTINGS = { log_queries: 0, max_execution_time: 0, max_memory_usage: 0, readonly: 0, disabled_rules: "" };
+const SETTINGS = {
+  force_primary_key: 0,
+  force_data_skipping_indices: "",
+  log_queries: 0,
+  max_execution_time: 0,
+  max_memory_usage: 0,
+  readonly: 0,
+  disabled_rules: "",
+};
 
 /** Without `parts` it applies the table's TTL. */
 type Job = Readonly<{ table: StoredTable; parts: readonly TablePart[]; rows: number }>;

@@ -2,7 +2,7 @@ import { analyzeQuery } from "../../analyzer/analyze.js";
 import type { ColumnDefinition } from "../../catalog/definitions.js";
 import type * as ast from "../../sql/ast.js";
 import { selectAllFrom } from "../../sql/build.js";
-import { typeName } from "../../types/data-type.js";
+import { prettyTypeName, typeName } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 import { lookUpStored } from "../names.js";
 import { type Handler, resultOf, textColumns } from "../result.js";
@@ -33,7 +33,7 @@ export const describe: Handler<"describe"> = async ({ subject }, context) => {
     ({ name, type, default: initial, comment = "", codec = "", ttl }) => {
       return [
         name,
-        typeName(type),
+        context.settings.semantics === "clickhouse" ? prettyTypeName(type) : typeName(type),
         initial?.mode.toUpperCase() ?? "",
         initial?.sql ?? "",
         comment,

@@ -9,7 +9,7 @@ import { withSpan } from "../../sql/rewrite.js";
 import type { StatementContext } from "../context.js";
 import { pathInput, requestInput, textInput } from "../files/inputs.js";
 import type { FileRequest } from "../files/tables.js";
-import { findTargetColumn, insertableColumns, type Supply } from "../insert-columns.js";
+import { findTargetColumn, insertableColumns, nestedDefault, type Supply } from "../insert-columns.js";
 import { Insertion } from "../insertion.js";
 import { findInsertTarget } from "../names.js";
 import { type LoweredQuery, lower } from "../planning.js";
@@ -103,7 +103,11 @@ async function fill(
   if (source.kind === "query") return insertQuery(await lower(source.query, context), targets, insertion);
   if (source.kind === "rows") {
     const { rows, span } = source;
-    if (!rows.some((row) => row.some(hasSubquery))) return insertValues(rows, targets, insertion, context);
+    const followsOthers = (column: ColumnDefinition): boolean =>
+      !targets.includes(column) && !column.default && nestedDefault(column, targets) !== undefined;
+    const needsPlan =
+      rows.some((row) => row.some(hasSubquery)) || insertion.table.definition.columns.some(followsOthers);
+    if (!needsPlan) return insertValues(rows, targets, insertion, context);
     return insertQuery(await lower({ kind: "values", rows, span }, context), targets, insertion);
   }
   const { files, settings } = context;

@@ -1,7 +1,9 @@
-/** The system tables about parts and merges. They read nothing from the disk. */
+/** The system tables about parts and merges. Only `parts_columns` reads from the disk. */
 import type { KeyDefinition } from "../../catalog/definitions.js";
 import { isRecent, liveRows, partitionId, partName, type TablePart } from "../../catalog/table-part.js";
-import { types } from "../../types/data-type.js";
+import type { Part } from "../../storage/part.js";
+import { chunkSection } from "../../storage/part-format.js";
+import { typeName, types } from "../../types/data-type.js";
 import { formatValue } from "../../types/format-value.js";
 import { defineSystemTable } from "./define.js";
 import { visibleStoredTables } from "./listing.js";
@@ -30,6 +32,8 @@ const partTable = (name: string, detached: boolean) =>
       active: Flag,
       rows: Count,
       deleted_rows: Count,
+      has_lightweight_delete: Flag,
+      bytes: Count,
       marks: Count,
       bytes_on_disk: Count,
       data_compressed_bytes: Count,
@@ -54,6 +58,8 @@ const partTable = (name: string, detached: boolean) =>
             active: !detached,
             rows: liveRows(part),
             deleted_rows: part.deleted.count,
+            has_lightweight_delete: part.deleted.count > 0,
+            bytes: storedBytes(part),
             marks: Math.ceil(part.rows / granularity),
             bytes_on_disk: storedBytes(part),
             data_compressed_bytes: storedBytes(part),
@@ -64,6 +70,51 @@ const partTable = (name: string, detached: boolean) =>
           }));
       }),
   );
+
+function compressedBytes(part: Part, id: number): number {
+  const { chunks } = part.columnIndex(id);
+  const pages = part.column(id).dictionary ?? [];
+  const lengths = Array.from(
+    { length: chunks.length / 3 },
+    (_, chunk) => chunkSection(part.columnIndex(id), chunk).bytes,
+  );
+  return [...lengths, ...pages.map(({ section }) => section.bytes)].reduce((sum, bytes) => sum + bytes, 0);
+}
+
+const partColumnsTable = defineSystemTable(
+  "parts_columns",
+  {
+    database: Text,
+    table: Text,
+    name: Text,
+    active: Flag,
+    rows: Count,
+    column: Text,
+    type: Text,
+    column_data_compressed_bytes: Count,
+    column_data_uncompressed_bytes: Count,
+    has_dictionary: Flag,
+  },
+  (context) =>
+    visibleStoredTables(context).flatMap(({ database, definition, stored, showsSizes }) =>
+      (showsSizes ? stored.openParts : []).flatMap(({ member, part }) =>
+        definition.columns
+          .filter(({ id }) => part.has(id))
+          .map(({ id, name, type }) => ({
+            database,
+            table: definition.name,
+            name: partName(member, definition.partitionKey),
+            active: true,
+            rows: liveRows(member),
+            column: name,
+            type: typeName(type),
+            column_data_compressed_bytes: compressedBytes(part, id),
+            column_data_uncompressed_bytes: part.column(id).bytes,
+            has_dictionary: part.column(id).dictionary !== undefined,
+          })),
+      ),
+    ),
+);
 
 const mergesTable = defineSystemTable(
   "merges",
@@ -96,4 +147,4 @@ const mergesTable = defineSystemTable(
     ),
 );
 
-export const partTables = [partTable("parts", false), partTable("detached_parts", true), mergesTable];
+export const partTables = [partTable("parts", false), partTable("detached_parts", true), partColumnsTable, mergesTable];

@@ -3,6 +3,7 @@ import { fail, type Span } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
 import { dictionaryEngine } from "../dictionaries/engine.js";
 import type { TableEngine } from "./definition.js";
+import { mergeEngine } from "./merge.js";
 import { mergeTreeEngines } from "./merge-trees.js";
 import { remoteEngines } from "./remote.js";
 import { liveViewEngine, materializedViewEngine, viewEngine } from "./views.js";
@@ -18,6 +19,8 @@ export const tableEngines = (): readonly TableEngine[] => [
   { name: "Null", summary: "Keeps no rows, but feeds its materialized views.", storage: "none" },
   dictionaryEngine,
   ...remoteEngines,
+  { name: "Set", summary: "A merge tree with no key, for the right side of IN.", storage: "disk" },
+  mergeEngine,
   viewEngine,
   liveViewEngine,
   materializedViewEngine,

@@ -1,5 +1,5 @@
 /** Table functions that stand for other tables. */
-import type { Relation, TableFunctionCall } from "../../analyzer/environment.js";
+import type { TableFunctionCall, ViewRelation } from "../../analyzer/environment.js";
 import { constantSyntax } from "../../analyzer/expression-syntax.js";
 import type { TableDefinition } from "../../catalog/definitions.js";
 import { fail } from "../../common/errors.js";
@@ -28,7 +28,11 @@ export const view: TableFunction = {
   },
 };
 
-function matchingTables(call: TableFunctionCall, context: StatementContext): TableDefinition[] {
+function matchingTables(
+  call: TableFunctionCall,
+  context: StatementContext,
+  owner?: TableDefinition,
+): TableDefinition[] {
   const { args, span } = call.syntax;
   const { snapshot, access, session } = context;
   const matches = (name: string, pattern: string): boolean =>
@@ -46,17 +50,26 @@ function matchingTables(call: TableFunctionCall, context: StatementContext): Tab
   const found = databases
     .flatMap((database) => snapshot.tables(database).map(({ definition }) => definition))
     .filter(({ database, name, detached, temporary }) => !detached && !temporary && access.canSee([database, name]))
-    .filter(({ name }) => matches(name, pattern));
+    .filter(({ database, name }) => matches(name, pattern) && !(database === owner?.database && name === owner.name));
   if (found.length === 0) fail("CANNOT_EXTRACT_TABLE_STRUCTURE", `No table's name matches '${pattern}'`, { span });
   return found.sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function openMerge(call: TableFunctionCall, context: StatementContext): Relation {
+/** `owner` is the table of the engine Merge that makes the call. Its columns, if it has any, are the result's. */
+export function mergedRows(
+  call: TableFunctionCall,
+  context: StatementContext,
+  owner?: TableDefinition,
+): ViewRelation & { columns: readonly NamedType[] } {
   const { span } = call.syntax;
   const { semantics } = call.settings;
-  const tables = matchingTables(call, context);
-  const names = new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name)));
-  const columns = [...names].map((name): NamedType => {
+  const tables = matchingTables(call, context, owner);
+  const declared = owner?.columns ?? [];
+  const names = new Set(
+    (declared.length > 0 ? declared : tables.flatMap(({ columns }) => columns)).map(({ name }) => name),
+  );
+  const columns = [...names].map((name, i): NamedType => {
+    if (declared.length > 0) return declared[i];
     const found = tables.flatMap((table) => table.columns.find((column) => column.name === name)?.type ?? []);
     const type = commonType(found, context.conventions);
     return { name, type: found.length < tables.length && semantics === "standard" ? nullable(type) : type };
@@ -79,7 +92,7 @@ function openMerge(call: TableFunctionCall, context: StatementContext): Relation
   });
   const query: ast.Query =
     inputs.length === 1 ? inputs[0] : { kind: "setOperation", operator: "union", quantifier: "all", inputs, span };
-  return { kind: "view", name: "merge", query, hiddenColumns };
+  return { kind: "view", name: "merge", query, hiddenColumns, columns };
 }
 
 export const merge: TableFunction = {
@@ -87,5 +100,5 @@ export const merge: TableFunction = {
   summary: "`merge([database,] pattern)`: the rows of all tables whose names match. `_table` says where each is from.",
   arity: [1, 2],
   privilege: undefined,
-  open: openMerge,
+  open: (call, context) => mergedRows(call, context),
 };

@@ -2,9 +2,11 @@
 import { analyzeExpression } from "../../analyzer/analyze.js";
 import type { Change } from "../../catalog/changes.js";
 import type { IndexDefinition } from "../../catalog/definitions.js";
+import type { Row } from "../../catalog/recent-rows.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { isRecent, type TablePart } from "../../catalog/table-part.js";
-import { keysOfRows } from "../../catalog/unique-keys.js";
+import { takesAnyRows } from "../../catalog/table-writer.js";
+import { areKeysFree, keysOfRows } from "../../catalog/unique-keys.js";
 import { fail } from "../../common/errors.js";
 import { allOf, call, constant, reference } from "../../expressions/build.js";
 import type { Column, Expression } from "../../expressions/expression.js";
@@ -50,6 +52,10 @@ function joinedOn(index: IndexDefinition, type: "inner" | "semi" | "anti", left:
   return { scan: left.scan, plan: { kind: "join", type, inputs: [left.plan, right.plan], keys } };
 }
 
+/** The rows of a small insert. */
+const fewRowsOf = ({ parts }: StoredTable): Row[] | undefined =>
+  parts.length > 0 && parts.every(isRecent) ? parts.flatMap(({ data }) => data.all()) : undefined;
+
 class Resolver {
   private readonly ids = new IdAllocator();
 
@@ -69,14 +75,10 @@ class Resolver {
   private rivalsIn(index: IndexDefinition): Rows {
     const { table, offered, context } = this;
     const { scan, plan } = this.rowsOf(table);
-    const { parts } = offered;
-    if (parts.length === 0 || !parts.every(isRecent)) return { scan, plan };
+    const few = fewRowsOf(offered);
+    if (!few) return { scan, plan };
     const conventions = { ...context.conventions, semantics: "standard" } as const;
-    const keys = keysOfRows(
-      parts.flatMap(({ data }) => data.all()),
-      index,
-      table,
-    );
+    const keys = keysOfRows(few, index, table);
     const conditions = scan.keys(index.keys).flatMap(({ expression }, i) => {
       if (isNested(expression.type)) return [];
       const values = constant(
@@ -122,6 +124,13 @@ class Resolver {
     return (await runWrite({ plan: picked(plan, scan.columns), ids }, { into, checks: true }, context)).parts;
   }
 
+  /** For rows that are known to meet no conflict. */
+  async addAll(): Promise<Resolution> {
+    const { table, offered } = this;
+    const fitAsTheyAre = takesAnyRows(table.schema) && table.definition.checks.length === 0;
+    return { parts: fitAsTheyAre ? offered.parts : await this.write(this.rowsOf(offered)), changes: [], rows: 0 };
+  }
+
   async ignore(): Promise<Resolution> {
     return { parts: await this.write(this.oneOfEach(this.withoutConflict, "min")()), changes: [], rows: 0 };
   }
@@ -146,7 +155,8 @@ class Resolver {
     return { parts: await this.write(winners()), changes, rows: 0 };
   }
 
-  async update(assignments: readonly ast.Assignment[], where: ast.Expression | undefined): Promise<Resolution> {
+  /** Gives the new versions of the rows in conflict, and then their ids. */
+  planUpdate(assignments: readonly ast.Assignment[], where: ast.Expression | undefined): Plan {
     const { table, ids, context } = this;
     const [existing, excluded] = [this.rivalsIn(this.arbiters[0]), this.rowsOf(this.offered)];
     const analyze = (syntax: ast.Expression): Expression =>
@@ -160,7 +170,11 @@ class Resolver {
     const items = [...updates.map(({ column, expression }) => ({ column, expression })), passThrough(rowId)];
     const values: Plan = { kind: "project", inputs: [where ? filtered(pairs, analyze(where)) : pairs], items };
     const given = updates.map(({ target, column }) => ({ target, value: column }));
-    const plan = fitToTable({ plan: values, ids, given }, table.definition, context, [rowId]);
+    return fitToTable({ plan: values, ids, given }, table.definition, context, [rowId]);
+  }
+
+  async update(plan: Plan): Promise<Resolution> {
+    const { table, ids, context } = this;
     const { parts, deleted } = await runWrite(
       { plan, ids },
       { into: table, deletesFrom: table, checks: true },
@@ -171,7 +185,12 @@ class Resolver {
       { kind: "append", table: table.record, parts },
     ];
     const rows = parts.reduce((sum, part) => sum + part.rows, 0);
-    return { parts: await this.write(this.withoutConflict()), changes, rows };
+    const matched = [...deleted.values()].reduce((sum, { count }) => sum + count, 0);
+    return {
+      parts: matched === this.offered.statistics().rows ? [] : await this.write(this.withoutConflict()),
+      changes,
+      rows,
+    };
   }
 }
 
@@ -207,12 +226,16 @@ export async function resolveConflicts(
   const current = latest?.record.version === table.record.version ? latest : table;
   const arbiters = arbitersOf(current, action === "replace" ? undefined : action.columns);
   const resolver = new Resolver(current, offered, arbiters, context);
-  if (action === "replace") return resolver.replace();
-  if (!action.assignments) return resolver.ignore();
-  if (arbiters.length !== 1) {
+  if (action !== "replace" && action.assignments && arbiters.length !== 1) {
     fail("BAD_ARGUMENTS", `DO UPDATE needs one unique key, and ${table.name} has ${arbiters.length}`, {
       hint: "name its columns, as in ON CONFLICT (id)",
     });
   }
-  return resolver.update(action.assignments, action.where);
+  const few = fewRowsOf(offered);
+  const isFree = few && arbiters.every((index) => areKeysFree(current, index, few));
+  if (action === "replace") return isFree ? resolver.addAll() : resolver.replace();
+  if (!action.assignments) return isFree ? resolver.addAll() : resolver.ignore();
+  // It is planned in any case, so that a mistake in it shows.
+  const update = resolver.planUpdate(action.assignments, action.where);
+  return isFree ? resolver.addAll() : resolver.update(update);
 }

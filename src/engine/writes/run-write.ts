@@ -12,6 +12,9 @@ import type { RowSet } from "../../storage/row-set.js";
 import type { StatementContext } from "../context.js";
 import { analyzeStored } from "../definitions/stored-sql.js";
 
+/** For the engine's own scans, which a user's guards against reading a whole table do not concern. */
+export const WHOLE_SCANS = { force_primary_key: false, force_data_skipping_indices: "" } as const;
+
 export type PlannedRows = Readonly<{ plan: Plan; ids: IdAllocator }>;
 
 export type WriteOptions = Readonly<{
@@ -50,7 +53,7 @@ export async function runWrite(
 ): Promise<WriteResult> {
   const { into, deletesFrom, isRewrite = false, hasOrigins = false } = options;
   const { staging } = context.writes;
-  const settings: Settings = isRewrite ? { ...context.settings, max_threads: 1 } : context.settings;
+  const settings: Settings = isRewrite ? { ...context.settings, ...WHOLE_SCANS, max_threads: 1 } : context.settings;
   const builder = openPipeline(settings);
   const pipe = builder.build(optimize(plan, { ids, settings }).plan);
   const target: WriteTarget | undefined = into && {

@@ -16,6 +16,7 @@ import type { Computed, JoinKey, Plan } from "../../planner/plan.js";
 import { StoredScan } from "../../planner/stored-scan.js";
 import { types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
+import { WHOLE_SCANS } from "./run-write.js";
 
 /** The ids of the parts that need this check, by the id of their table. */
 export function unverifiedParts(changes: readonly Change[]): Map<number, Set<number>> {
@@ -35,7 +36,7 @@ export function keysEqual(left: readonly Computed[], right: readonly Computed[])
 }
 
 async function firstRow(input: Plan, ids: IdAllocator, context: StatementContext): Promise<Row | undefined> {
-  const { settings } = context;
+  const settings = { ...context.settings, ...WHOLE_SCANS };
   const { plan } = optimize({ kind: "limit", inputs: [input], count: 1, offset: 0 }, { ids, settings });
   let found: Row | undefined;
   for await (const block of context.execution.blocks(buildQueryPipeline(plan, settings))) found ??= rowsOf(block)[0];

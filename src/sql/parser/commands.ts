@@ -199,7 +199,7 @@ export function parseShow(c: Cursor): Statement {
 export function parseSystem(c: Cursor): Statement {
   const { start } = c.take();
   const action: string[] = [];
-  while (SYSTEM_WORDS.has(c.token.key) && c.peek().key !== ".") action.push(c.take().key);
+  while (SYSTEM_WORDS.has(c.token.key) && c.peek().key !== "." && action.at(-1) !== "MERGES") action.push(c.take().key);
   if (action.length === 0) c.expected("an action such as FLUSH LOGS", SYSTEM_WORDS);
   const cluster = parseCluster(c);
   const targets = c.atName() ? c.list(parseTableName) : [];

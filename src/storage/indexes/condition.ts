@@ -158,7 +158,7 @@ function callCondition(call: Call, name: string, wanted: boolean): Condition {
       const start = PREFIXES[name](text);
       const prefix = prefixCondition(args[0], start);
       if (!wanted) {
-        const isOnlyPrefix = name === "startsWith" || (name === "like" && text === `${start}%`);
+        const isOnlyPrefix = name === "startsWith" || (name === "like" && /^%+$/.test(text.slice(start.length)));
         return isOnlyPrefix && prefix.kind === "in" && isAscii(start)
           ? { ...prefix, set: otherValues(prefix.set) }
           : UNKNOWN;
