@@ -91,3 +91,31 @@ SELECT repeat('abc', 1000000000);
 SELECT length('é'), substring('aéb', 4), upper('é'), round(2.5), toUInt8(300) SETTINGS semantics = 'clickhouse';
 ----
 2 | b | é | 2 | 44
+
+-- The elements are cast along with the value that is sought among them.
+SELECT has(a, 'foo'), indexOf(a, 'bar'), has(a, 'x'), has([a], ['foo', 'bar']), map(a[2], 7)['bar'],
+  has(['a']::Array(FixedString(8)), toFixedString('a', 1))
+FROM (SELECT materialize(['foo', 'bar']::Array(Enum('foo' = 1, 'bar' = 2))) AS a);
+----
+true | 2 | false | true | 7 | true
+
+SELECT toUnixTimestamp(DATE '1970-01-02', 'Asia/Tokyo');
+----
+54000
+
+SELECT readWKBPoint(unhex('00000000013FF00000000000004000000000000000')), readWKTMultiPolygon('multipolygon EMPTY');
+----
+(1,2) | []
+
+SELECT readWKTPolygon('POLYGON ((0 0, 1 1)');
+---- error CANNOT_PARSE_TEXT Polygon
+
+SELECT readWKBLineString(unhex('0102000000FFFFFFFF'));
+---- error INCORRECT_DATA LineString
+
+SELECT count(*) FROM numbers_mt(300) WHERE geoToH3(number / 4, number / 2, 3) = h3ToParent(h3ToCenterChild(geoToH3(number / 4, number / 2, 3), 8), 3);
+----
+300
+
+SELECT h3ToChildren(599686042433355775, 15);
+---- error TOO_LARGE_ARRAY_SIZE

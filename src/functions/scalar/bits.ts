@@ -109,7 +109,7 @@ const onIntegers = (): ScalarFunction[] => [
   {
     name: "bitNot",
     summary: "Every bit of the argument's type inverted.",
-    examples: example("bitNot(1), bitNot(-1)", "254\t0"),
+    examples: example("bitNot(1), bitNot(-1)", "-2\t0"),
     arity: 1,
     bind: (site) => {
       const type = widestType(site);

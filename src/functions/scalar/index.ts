@@ -21,6 +21,8 @@ import { datePartFunctions } from "./date-parts.js";
 import { dateRoundingFunctions } from "./date-rounding.js";
 import { ofText } from "./define.js";
 import { dictionaryFunctions } from "./dictionaries.js";
+import { h3Functions } from "./geometry/h3.js";
+import { wellKnownFunctions } from "./geometry/well-known.js";
 import { jsonExtractionFunctions } from "./json/extraction.js";
 import { jsonPathFunctions } from "./json/paths.js";
 import { logicFunctions } from "./logic.js";
@@ -32,6 +34,7 @@ import { escapingFunctions } from "./network/escaping.js";
 import { identifierFunctions } from "./network/identifiers.js";
 import { urlFunctions } from "./network/urls.js";
 import { bitPatternFunctions } from "./numbers/bit-patterns.js";
+import { financeFunctions } from "./numbers/finance.js";
 import { geographyFunctions } from "./numbers/geography.js";
 import { randomFunctions } from "./numbers/random.js";
 import { specialFunctions } from "./numbers/special.js";
@@ -82,4 +85,6 @@ export const scalarFunctions = new FunctionRegistry<ScalarFunction>(
   ...category("Distances", similarityFunctions, vectorFunctions, geographyFunctions),
   ...category("Random values", randomFunctions),
   ...category("Aggregate states", aggregateStateFunctions),
+  ...category("Mathematics", financeFunctions),
+  ...category("Geometry", wellKnownFunctions, h3Functions),
 );

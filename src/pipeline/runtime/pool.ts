@@ -2,6 +2,7 @@ import { Worker } from "node:worker_threads";
 import { memory } from "../../columns/arena.js";
 import { GlasshouseError } from "../../common/errors.js";
 import type { Settings } from "../../common/settings.js";
+import { noteLocation } from "../../common/library.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
 import { setHasPeers } from "./progress.js";
 
@@ -82,3 +83,5 @@ export async function runLaneOnWorker(order: LaneOrder, threads: number): Promis
   const choices = workers.slice(0, threads);
   return choices.reduce((best, worker) => (worker.pending.size < best.pending.size ? worker : best)).run(order);
 }
+
+noteLocation(import.meta.url);

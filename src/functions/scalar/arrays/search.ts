@@ -5,7 +5,7 @@ import type { I32 } from "../../../kernels/numbers.js";
 import { chooseValue } from "../../../kernels/outcome.js";
 import { SqlValue, zeroScalar } from "../../../kernels/sql-value.js";
 import { Text } from "../../../kernels/text.js";
-import { type DataType, isNested, nullable, sameBareType, types } from "../../../types/data-type.js";
+import { type DataType, fixedBytesOf, isNested, nullable, sameBareType, types } from "../../../types/data-type.js";
 import { defaultValue, type Value } from "../../../types/value.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { elementOf, expectAt, isStandard, truthType, wrongArgument } from "../arguments.js";
@@ -60,15 +60,23 @@ function firstPosition(list: SqlValue, passes: (element: SqlValue) => I32): I32 
   return position.get();
 }
 
-/** The sought value in a type that the elements can be compared with. */
-function soughtAmong(site: CallSite, element: DataType, sought: Argument): Argument {
-  if (areComparable(element, sought.type)) return sought;
-  return site.compose.cast(sought, unifiedType(site, [{ type: element }, sought]));
+/** An array or a map and the value that is sought among its elements or keys, in types that can be compared. */
+function searchOperands(site: CallSite, container: Argument, given: Argument): [Argument, Argument] {
+  const { type } = container;
+  const element = type.kind === "Map" ? type.key : elementOf(container);
+  const fits = (other: DataType): boolean =>
+    areComparable(element, other) &&
+    (other.kind !== "String" || element.kind !== "String" || fixedBytesOf(element) === fixedBytesOf(other));
+  if (fits(given.type)) return [container, given];
+  const sought = site.compose.cast(given, unifiedType(site, [{ type: element }, given]));
+  if (fits(sought.type)) return [container, sought];
+  const common = { ...sought.type, nullable: element.nullable };
+  const whole = type.kind === "Map" ? types.Map(common, type.value) : types.Array(common);
+  return [site.compose.cast(container, { ...whole, nullable: type.nullable }), sought];
 }
 
 export function keyPosition(site: CallSite, map: Argument, key: Argument): Argument {
-  const sought = soughtAmong(site, map.type.kind === "Map" ? map.type.key : types.Nothing, key);
-  return site.compose.apply("keyPosition", [map, sought], {
+  return site.compose.apply("keyPosition", searchOperands(site, map, key), {
     type: types.UInt32,
     costly: true,
     emit: (_, [pairs, wanted]) => asLength(firstPosition(pairs, (pair) => emitSame(site, pair.field(0), wanted))),
@@ -100,9 +108,7 @@ function bindSearch(site: CallSite, result: DataType, search: Search): ScalarBin
     emit: (_, [list, sought]) =>
       new SqlValue(type, asLength(search(list, (element) => emitSame(site, element, sought))), list.isNull),
   };
-  return sameAs(
-    site.compose.apply(`${site.name}.step`, [array, soughtAmong(site, elementOf(array), given)], binding, OWN_NULLS),
-  );
+  return sameAs(site.compose.apply(`${site.name}.step`, searchOperands(site, array, given), binding, OWN_NULLS));
 }
 
 /** From this many constant elements on, a hash table beats comparing with each. */
