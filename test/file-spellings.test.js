@@ -4,7 +4,11 @@ import { failsWith, openWithFolder } from "./support/files.js";
 
 test("a file as spreadsheets save it gives the table of a clean one", async (t) => {
   const { write, table } = await openWithFolder(t);
-  const expected = [["name String", "kg Float64", "day Date32"], ["Zoë", 1234.5, "2024-03-04"], ["Al", -0.25, "2024-11-28"]];
+  const expected = [
+    ["name String", "kg Float64", "day Date32"],
+    ["Zoë", 1234.5, "2024-03-04"],
+    ["Al", -0.25, "2024-11-28"],
+  ];
   const clean = "name,kg,day\nZoë,1234.5,2024-03-04\nAl,-0.25,2024-11-28\n";
   const files = {
     marked: `\ufeff${clean.replaceAll("\n", "\r\n")}`,
@@ -42,7 +46,7 @@ test("a value that first appears after the sample is never changed", async (t) =
     ["0.5", "0.12345678901234567891", "0.12345678901234567891"],
     ["1", "+4930123", "+4930123"],
     ["true", "2", "2"],
-    ["2024-01-15", "2024-01-15 10:00:00", "2024-01-15 10:00:00.000000"],
+    ["2024-01-15", "2024-01-15 10:00:00", "2024-01-15 10:00:00"],
     ["2024-01-15", "2024-02-30", "2024-02-30"],
     ["2024-01-15 10:00:00", "2024-01-15 10:00:00.123456789", "2024-01-15 10:00:00.123456789"],
   ];
