@@ -71,6 +71,8 @@ export interface Environment {
   parameter(key: number | string, declared: DataType | undefined, span: Span, wanted?: DataType): ParameterValue;
   /** Sees each tree before it can run, and fails if the user may not run it. */
   admit(root: QueryNode): void;
+  /** Fails if a SETTINGS clause, at any depth, may not make this change. */
+  admitSettings?(before: Settings, after: Settings): void;
   connection(): Readonly<{ database: string; user: string }>;
   /** Once a promise has settled, the same question gets its answer at once. */
   dictionary(question: DictionaryQuestion): KeyedRows | Promise<KeyedRows>;

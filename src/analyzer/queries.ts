@@ -41,7 +41,9 @@ function scopeWithSettings(query: ast.Query, outer: Scope): Entered {
   if (!query.settings) return { scope: outer.child(), changes: {} };
   const changes = resolveSettings(query.settings, outer);
   try {
-    return { scope: outer.child(withSettings(outer.settings, changes)), changes };
+    const settings = withSettings(outer.settings, changes);
+    outer.analysis.environment.admitSettings?.(outer.settings, settings);
+    return { scope: outer.child(settings), changes };
   } catch (error) {
     throw asGlasshouseError(error, { start: query.settings[0].span.start, end: query.span.end });
   }

@@ -239,6 +239,10 @@ export class StatementContext implements Environment {
     return callTableFunction(call, this);
   }
 
+  admitSettings(before: Settings, after: Settings): void {
+    if (this.session.client) this.access.settings.checkChange(before, after);
+  }
+
   admit(root: QueryNode): void {
     checkColumns(root, this.access);
   }
@@ -281,6 +285,7 @@ export class StatementContext implements Environment {
       tableFunction: (call) => this.tableFunction(call),
       parameter: (...question) => this.parameter(...question),
       admit: (root) => this.admit(root),
+      admitSettings: (...change) => this.admitSettings(...change),
       connection: () => this.connection(),
       dictionary: (question) => this.dictionary(question),
       userFunction: (name) => this.userFunction(name),

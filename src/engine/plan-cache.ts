@@ -80,6 +80,7 @@ export class Assumptions {
         return context.tableFunction(call);
       },
       admit: (root) => context.admit(root),
+      admitSettings: (...change) => context.admitSettings(...change),
       connection: () => context.connection(),
       dictionary: (question) => {
         this.checkable = false;
