@@ -24,9 +24,11 @@ test("merges bound the number of parts, and remove the files that they replace",
   await db.exec("CREATE TABLE t (n BIGINT) ORDER BY n; SYSTEM STOP MERGES t");
   for (let i = 0; i < 20; i++) await db.exec(`INSERT INTO t SELECT number * 20 + ${i} FROM numbers(10000)`);
   assert.equal(await partsOf(db), 20);
-  await db.exec("SYSTEM START MERGES t; SYSTEM WAIT MERGES");
+  await db.exec("SYSTEM START MERGES t; INSERT INTO t SELECT 200000 + number FROM numbers(10000)");
+  assert.deepEqual(await rowOf(db, 'SELECT "table", num_parts, total_rows FROM system.merges'), ["t", 21, 210000]);
+  await db.exec("SYSTEM WAIT MERGES");
   assert.equal(await partsOf(db), 1);
-  assert.deepEqual(await rowOf(db, "SELECT count(DISTINCT n), max(n) FROM t"), [200000, 199999]);
+  assert.deepEqual(await rowOf(db, "SELECT count(DISTINCT n), max(n) FROM t"), [210000, 209999]);
   await db.close();
   assert.equal(readdirSync(path).filter((name) => name.endsWith(".part")).length, 1);
 });

@@ -116,4 +116,8 @@ export function plainDefinition(
   };
 }
 
+/** Later rows hide or cancel earlier ones. An update puts a row last, so it may touch only those that FINAL shows. */
+export const foldsByOrder = ({ folding }: TableDefinition): boolean =>
+  folding?.kind === "replacing" || folding?.kind === "collapsing";
+
 export const isComputed = (column: ColumnDefinition): boolean => (column.default?.mode ?? "default") !== "default";

@@ -108,7 +108,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
     if (users.some(({ text }) => text !== needs.access.user.name && text !== "CURRENT_USER")) needs.on("ALTER USER");
   },
   setRole: anyone,
-  show: anyone,
+  show: tables.show,
   showAccess: anyone,
   showCreate: tables.showCreate,
   showCreateEntity: anyone,

@@ -40,6 +40,13 @@ export function columnsOf(table: ast.TableName, needs: Needs): void {
   needs.onTable("SHOW COLUMNS", table);
 }
 
+/** The lists leave out what the user may not see. This keeps an error from telling which names exist. */
+export const show: Requirement<"show"> = ({ what, from }, needs) => {
+  if (!from || what === "setting") return;
+  if (what === "tables" || what === "dictionaries") toSeeDatabase(from.name, needs);
+  else columnsOf(from, needs);
+};
+
 export const showCreate: Requirement<"showCreate"> = ({ object, name }, needs) => {
   if (object === "database") toSeeDatabase(name.name, needs);
   else if (object !== "function") columnsOf(name, needs);

@@ -1,10 +1,17 @@
 /** TTL: rows and values whose time has passed are deleted and updated as by any other statement. */
-import type { ColumnDefinition, StoredSql, TableDefinition } from "../../catalog/definitions.js";
+
+import {
+  type ColumnDefinition,
+  foldsByOrder,
+  type StoredSql,
+  type TableDefinition,
+} from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { allOf, anyOf, call, cast, constant, reference } from "../../expressions/build.js";
 import type { Expression } from "../../expressions/expression.js";
 import { filtered, picked } from "../../planner/build-steps.js";
 import { IdAllocator, passThrough } from "../../planner/columns.js";
+import { foldedRows } from "../../planner/fold-rows.js";
 import type { Plan } from "../../planner/plan.js";
 import { StoredScan } from "../../planner/stored-scan.js";
 import { defaultValue } from "../../types/value.js";
@@ -43,7 +50,12 @@ async function resetColumn(
   const items = [...scan.columns, scan.rowId].map((each) =>
     each === own ? { column: scan.ids.column(own.name, type), expression } : passThrough(each),
   );
-  const plan: Plan = { kind: "project", inputs: [filtered(scan.plan, isDue)], items };
+  const { folding } = table.definition;
+  const rows =
+    folding && foldsByOrder(table.definition)
+      ? foldedRows(table, folding, scan.plan.columns, scan.ids, "final")
+      : scan.plan;
+  const plan: Plan = { kind: "project", inputs: [filtered(rows, isDue)], items };
   await changeRows({ plan, ids: scan.ids }, table, true, context);
 }
 

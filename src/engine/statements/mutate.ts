@@ -1,10 +1,14 @@
 /** UPDATE and DELETE: a query finds the rows by their ids, which are marked deleted. UPDATE adds their new versions. */
+
+import { foldsByOrder } from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { ROW_ID } from "../../catalog/table.js";
+import { fail } from "../../common/errors.js";
+import { columnsOf } from "../../expressions/expression.js";
 import type * as ast from "../../sql/ast.js";
 import { operator, stringLiteral } from "../../sql/build.js";
 import type { StatementContext } from "../context.js";
-import { fitToTable, updatedColumns, withColumnNamed } from "../insert-columns.js";
+import { dependentsOf, findColumn, fitToTable, updatedColumns, withColumnNamed } from "../insert-columns.js";
 import { findTableWithRows } from "../names.js";
 import { lower } from "../planning.js";
 import type { Handler } from "../result.js";
@@ -26,6 +30,24 @@ function conditionOf(mutation: Mutation, table: StoredTable, context: StatementC
   return where ? operator("and", [isInPartition, where], span) : isInPartition;
 }
 
+/** A row that left its key would uncover the rows that it hides. */
+function checkKeepsKey(
+  assignments: readonly ast.Assignment[],
+  { definition }: StoredTable,
+  context: StatementContext,
+): void {
+  const inKey = definition.sortKey.flatMap(({ expression }) => [...columnsOf(expression)]);
+  for (const { column, span } of assignments) {
+    const changed = dependentsOf(new Set([findColumn(column, definition).id]), definition, context);
+    if (!inKey.some((id) => changed.has(id))) continue;
+    fail(
+      "CANNOT_UPDATE_COLUMN",
+      `${column.text} is in the sort key, by which a ${definition.engine.name} tells its rows apart`,
+      { span, hint: "insert the new rows and delete the old ones" },
+    );
+  }
+}
+
 /** Gives the new versions of the rows, if it is an UPDATE, and then their ids. */
 export async function planMutation(
   mutation: Mutation,
@@ -34,8 +56,10 @@ export async function planMutation(
 ): Promise<PlannedRows> {
   const { alias, assignments, from, span } = mutation;
   const updates = assignments ? updatedColumns(assignments, table.definition, context) : [];
+  const final = assignments !== undefined && foldsByOrder(table.definition);
+  if (final) checkKeepsKey(assignments, table, context);
   const rowId = columnOf(ROW_ID, mutation);
-  const target: ast.FromItem = { kind: "table", table: mutation.table, alias, span };
+  const target: ast.FromItem = { kind: "table", table: mutation.table, alias, final, span };
   const { plan, ids, tree } = await lower(
     {
       kind: "select",

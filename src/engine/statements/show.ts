@@ -10,7 +10,6 @@ import { dialectOf, printExpression, printStatement, quoteName } from "../../sql
 import { withSpan } from "../../sql/rewrite.js";
 import { types } from "../../types/data-type.js";
 import { lookUp } from "../access/scopes.js";
-import { isOpenToAll } from "../access/system-tables.js";
 import type { StatementContext } from "../context.js";
 import { commentText, createStatements } from "../definitions/create-text.js";
 import { unsupported } from "../definitions/stored-sql.js";
@@ -25,6 +24,7 @@ import {
 } from "../names.js";
 import { runQuery } from "../planning.js";
 import { type Handler, resultOf, textColumns } from "../result.js";
+import { builtInDatabases } from "../system/index.js";
 import { storedFunctions } from "../user-functions.js";
 
 /** `matched` is the column that LIKE tests, and without `order` the one to sort by. */
@@ -39,9 +39,7 @@ function inDatabase({ from, temporary }: ast.Show, context: StatementContext): s
 
 function ofTable({ from, what, span }: ast.Show, context: StatementContext): string {
   if (!from) fail("SYNTAX_ERROR", `SHOW ${what.toUpperCase()} needs FROM and a table`, { span });
-  const found = lookUp(from, context);
-  const isVisible = found && (!found.scope || isOpenToAll(found.scope) || context.access.canSee(found.scope));
-  if (!isVisible) unknownTable(from, databaseOf(from, context), context);
+  const found = lookUp(from, context) ?? unknownTable(from, databaseOf(from, context), context);
   const [database, name] = found.scope ?? ["", findStoredTable(from, context).definition.name];
   return `database = ${literal(database)} AND "table" = ${literal(name)}`;
 }
@@ -85,8 +83,6 @@ function listOf(statement: ast.Show, context: StatementContext): List {
       return { columns: "*", table: "table_engines" };
     case "merges":
       return { columns: "*", table: what, matched: '"table"' };
-    case "clusters":
-      return { columns: "DISTINCT cluster", table: what, matched: "cluster" };
     default:
       return unsupported(`SHOW ${what.toUpperCase()}`, span);
   }
@@ -124,6 +120,7 @@ function creationOf({ object, name, span }: ast.Inspect, context: StatementConte
       stored?.sql ?? fail("UNKNOWN_FUNCTION", `CREATE FUNCTION has made no function ${name.name.text}`, { span }),
     ];
   }
+  if (builtInDatabases.has(databaseOf(name, context))) unsupported("SHOW CREATE of a built-in table", span);
   const table = findStoredTable(name, context);
   if (!isKind(table.definition, object)) fail("BAD_ARGUMENTS", `${table.name} is not a ${object}`, { span });
   return createStatements(table.definition, context.settings.semantics);

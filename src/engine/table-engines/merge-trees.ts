@@ -1,5 +1,6 @@
-import type { ColumnDefinition, Folding, TableDefinition } from "../../catalog/definitions.js";
+import type { ColumnDefinition, Folding, KeyDefinition, TableDefinition } from "../../catalog/definitions.js";
 import { fail } from "../../common/errors.js";
+import { columnsOf } from "../../expressions/expression.js";
 import type * as ast from "../../sql/ast.js";
 import { elementsOf } from "../../sql/build.js";
 import { isNumber, typeName } from "../../types/data-type.js";
@@ -33,7 +34,20 @@ export function foldingRoles(folding: Folding | undefined): [id: number | undefi
   return folding?.kind === "summing" ? (folding.columns?.map((id) => [id, SUMMAND]) ?? []) : [];
 }
 
-export function checkFolding({ folding, columns, engine }: TableDefinition): void {
+/** A merge that adds values up could make two of them equal. */
+function checkUniqueKeys({ folding, indexes, sortKey, partitionKey, engine }: TableDefinition): void {
+  if (folding?.kind !== "summing" && folding?.kind !== "aggregating") return;
+  const idsIn = (keys: readonly KeyDefinition[]): number[] =>
+    keys.flatMap(({ expression }) => [...columnsOf(expression)]);
+  const kept = idsIn([...sortKey, ...partitionKey]);
+  const exposed = indexes.find(({ unique, keys }) => unique && !idsIn(keys).every((id) => kept.includes(id)));
+  if (exposed)
+    fail("BAD_ARGUMENTS", `In a ${engine.name}, the unique key ${exposed.name} can have only columns of the sort key`);
+}
+
+export function checkFolding(table: TableDefinition): void {
+  const { folding, columns, engine } = table;
+  checkUniqueKeys(table);
   for (const [id, { wanted, fits }] of foldingRoles(folding).filter(([id]) => id !== undefined)) {
     const column = columns.find((each) => each.id === id);
     if (!column) fail("ALTER_OF_COLUMN_IS_FORBIDDEN", `The engine ${engine.name} needs the columns that it names`);

@@ -32,3 +32,28 @@ OPTIMIZE TABLE total FINAL;
 SELECT count(*), sum(n), max(n) FROM total FINAL;
 ----
 19 | 29 | 11
+
+-- An update must not bring back a row that a later one hides or cancels.
+CREATE TABLE latest (k INTEGER, v INTEGER, seen DATE, note TEXT TTL seen + INTERVAL 1 DAY) ENGINE = ReplacingMergeTree ORDER BY k;
+INSERT INTO latest VALUES (1, 1, '2000-01-01', 'old'), (1, 2, '2999-01-01', 'new'), (2, 1, '2000-01-01', 'old');
+UPDATE latest SET v = 9 WHERE v = 1;
+ALTER TABLE latest MATERIALIZE TTL;
+
+SELECT k, v, note FROM latest FINAL ORDER BY k;
+----
+1 | 2 | new
+2 | 9 | NULL
+
+UPDATE latest SET k = 3;
+---- error CANNOT_UPDATE_COLUMN sort key
+
+CREATE TABLE state (k INTEGER, v INTEGER, sign TINYINT) ENGINE = CollapsingMergeTree(sign) ORDER BY k;
+INSERT INTO state VALUES (1, 1, 1), (1, 1, -1), (2, 1, 1);
+UPDATE state SET v = 5 WHERE sign = 1;
+
+SELECT k, v FROM state FINAL;
+----
+2 | 5
+
+CREATE TABLE clash (id INTEGER PRIMARY KEY, k INTEGER) ENGINE = SummingMergeTree ORDER BY k;
+---- error BAD_ARGUMENTS unique key
