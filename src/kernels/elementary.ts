@@ -54,10 +54,13 @@ function constantPair({ fn }: F64, value: bigint): Pair {
   return { high: fn.f64(high), low: fn.f64(low) };
 }
 
-/** The coefficients go from the constant term up. */
+/** The coefficients go from the constant term up. Terms are summed in pairs, so that few steps wait for each other. */
 function polynomial(x: F64, coefficients: readonly number[]): F64 {
-  const terms = coefficients.map((coefficient) => x.fn.f64(coefficient));
-  return terms.reduceRight((sum, term) => sum.mul(x).add(term));
+  let terms = coefficients.map((coefficient) => x.fn.f64(coefficient));
+  for (let power = x; terms.length > 1; power = power.mul(power)) {
+    terms = terms.flatMap((term, i, all) => (i % 2 ? [] : all[i + 1] ? term.add(all[i + 1].mul(power)) : term));
+  }
+  return terms[0];
 }
 
 /** Adding this leaves a float's nearest integer in its lowest bits. */

@@ -171,9 +171,12 @@ export class Integer {
     return condition.constant === 0 ? this : Integer.select(condition, this.neg(), this);
   }
   abs(): Integer {
-    return this.range.min >= 0n
-      ? this
-      : this.negateIf(this.isNegative()).assume({ min: 0n, max: magnitudeOf(this.range) });
+    if (this.range.min >= 0n) return this;
+    const range = { min: 0n, max: magnitudeOf(this.range) };
+    if (!rangeContains(INT64, this.range)) return this.negateIf(this.isNegative()).assume(range);
+    // A select may compile to a branch, which mixed signs would mispredict.
+    const sign = this.limbs[0].shr(63);
+    return new Integer([this.limbs[0].xor(sign).sub(sign)], range);
   }
 
   /** Division toward zero; the remainder has this value's sign. A zero divisor counts as 1, so check for it first. */
