@@ -45,6 +45,11 @@ test("parameters arrive as they were sent, in the URL or in a form", async () =>
   assert.equal((await post("SELECT 'a\\tb' = concat('a', char(9), 'b')")).text, "true\n");
 });
 
+test("the body is the file named '-'", async () => {
+  const { text } = await post(gzipSync("a;b\n1;x\n2;y\n"), { query: "SELECT sum(a), max(b) FROM file('-')" });
+  assert.equal(text, "3\ty\n");
+});
+
 test("SQL and data may be split between the URL and the body in any way", async () => {
   await post("CREATE TABLE split (a Int32, b String)");
   await post("1,x\n", { query: "INSERT INTO split FORMAT CSV" });

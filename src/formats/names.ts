@@ -64,3 +64,6 @@ const EXTENSIONS = new Map(
 export function formatOfPath(path: string): string | undefined {
   return EXTENSIONS.get(extname(path).slice(1).toLowerCase());
 }
+
+/** Whether a statement reads the data that comes with it as a file, as `file('-')` and `COPY FROM STDIN` do. */
+export const namesItsInput = (sql: string): boolean => /\bFROM\s+STDIN\b|\b(file\s*\(|FROM|INFILE)\s*'-'/i.test(sql);

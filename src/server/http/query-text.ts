@@ -1,6 +1,8 @@
 /** Finds a request's SQL, and the data that may follow it, in the URL and the body. */
+
 import { fail } from "../../common/errors.js";
 import { decodeText, encodeText } from "../../common/utf8.js";
+import { namesItsInput } from "../../formats/names.js";
 import { Lexer } from "../../sql/lexer.js";
 import { Body } from "./body.js";
 import type { Exchange } from "./exchange.js";
@@ -64,7 +66,7 @@ export async function readQuery(exchange: Exchange): Promise<QueryText> {
 
   const body = new Body(request);
   const urlHead = inUrl ? endOfInsertHead(inUrl) : undefined;
-  if (urlHead && !urlHead.isValues && inUrl.slice(urlHead.end).trim() === "")
+  if (namesItsInput(inUrl) || (urlHead && !urlHead.isValues && inUrl.slice(urlHead.end).trim() === ""))
     return { sql: inUrl, input: () => body.rest() };
 
   const head = await body.head(limit);

@@ -33,6 +33,10 @@ async function readFooter(source: Source, spool: Spool, times: FarTimes): Promis
       geoparquet: false,
       parsers: STORED_FORMS as ParquetParsers,
     });
+    expect(
+      metadata.schema.every(({ name }) => typeof name === "string"),
+      "a column has no name",
+    );
     const fields = readSchema(parquetSchema(metadata), (leaf) => times.fit(leaf, metadata));
     const names = distinctNames(fields.map(({ name }) => name));
     const leaves = fields.flatMap(({ node }) => leavesOf(node));
