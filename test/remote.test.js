@@ -107,7 +107,17 @@ const QUERIES = [
   ["SELECT id FROM @ a WHERE NOT EXISTS (SELECT 1 FROM @ b WHERE b.n = a.id) ORDER BY id", /NOT EXISTS/, STANDARD],
   ["SELECT id FROM @ WHERE id NOT IN (SELECT n FROM @) ORDER BY id"],
   ["SELECT count() FROM @ a JOIN here b ON a.word = b.word"],
-  ["SELECT sum(id) FROM (SELECT id FROM @ UNION ALL SELECT n FROM @)"],
+  ["SELECT sum(id) FROM (SELECT id FROM @ UNION ALL SELECT n FROM @)", /sum\(.*\n.*sum\(/, ALL],
+  [
+    `SELECT word, count(), avg(n), min(tag), sum(big) FROM (SELECT * FROM @ WHERE id < 20 UNION ALL
+      SELECT * FROM here WHERE id > 50 UNION ALL SELECT * FROM @ WHERE id > 30) GROUP BY word ORDER BY word`,
+    /GROUP BY.*\n.*GROUP BY/,
+    ALL,
+  ],
+  ["SELECT count(), min(id), avg(id) FROM (SELECT id FROM @ WHERE id < 0 UNION ALL SELECT id FROM @ WHERE id > 99)"],
+  ["SELECT k, count(DISTINCT n) FROM (SELECT 1 AS k, n FROM @ UNION ALL SELECT 2, id FROM @) GROUP BY k ORDER BY k"],
+  ["SELECT k, max(n) FROM (SELECT 1 AS k, n FROM @ UNION ALL SELECT 2, id FROM @) GROUP BY k ORDER BY k"],
+  ["SELECT id FROM (SELECT id FROM @ UNION ALL SELECT n FROM @) ORDER BY id LIMIT 5", /LIMIT 5\n.*LIMIT 5/, ALL],
 ];
 
 /** What only one kind of server can show. */
@@ -311,6 +321,17 @@ for (const { engine, skip, start } of [postgres, mariadb, clickhouse]) {
       const sql =
         "SELECT sum(id), sum(length(s)) FROM many SETTINGS enable_remote_pushdown = 0, max_rows_on_caller_thread = 0";
       assert.deepEqual((await rowsOf(sql)).flat().map(Number), [20_000 * 39_999, 3_200_000]);
+    });
+
+    test("refuses a value that fits the declared type but not the server's", async () => {
+      await db.query(`CREATE OR REPLACE TABLE wider (id BIGINT) ENGINE = ${engine}(${context.server.args("many")})`);
+      await assert.rejects(db.query("INSERT INTO wider VALUES (4294967297)"), /not a value of .*Int32/);
+      assert.equal(Number(await rowsOf("SELECT count() FROM wider")), 40_000);
+    });
+
+    test("says what it could not push down, and why", async () => {
+      const { rows } = await db.query("EXPLAIN DIAGNOSE SELECT count() FROM many WHERE reverse(s) = 'x'");
+      assert.match(rows.find(({ kind }) => kind === "not_pushed_down").message, /40,000 rows .* exactly reverse/);
     });
 
     test("names the server when a table has changed or is missing", async () => {

@@ -2,6 +2,8 @@ export const HIDDEN = "[HIDDEN]";
 
 const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|:\/\//i;
 const URL_PASSWORD = /(:\/\/[^\s:/@']*:)[^\s'/]*@/g;
+/** A signed address has its secret in its query. */
+const URL_QUERY = /(\burl\s*\(\s*'[^'?]*\?)[^']*/gi;
 /** Only a statement about users has these words before a string. The rest is dropped, as its quotes may be wrong. */
 const FROM_PASSWORD_ON = /(\b(?:CREATE|ALTER)\b[^;]{0,2000}?\b(?:IDENTIFIED\b|PASSWORD(?=\s*\w?['"$]))).*/is;
 
@@ -17,5 +19,6 @@ export function withoutSecrets(sql: string): string {
   return sql
     .replace(SERVER_LOGIN, `$1 ${HIDDEN}$2`)
     .replace(FROM_PASSWORD_ON, `$1 ${HIDDEN}`)
+    .replace(URL_QUERY, `$1${HIDDEN}`)
     .replace(URL_PASSWORD, `$1${HIDDEN}@`);
 }

@@ -6,7 +6,7 @@ import { checkUnchanged, columnTerm } from "../remote/schema.js";
 import { printSelect, type Select, type Source, tableSql } from "../remote/select.js";
 import { describeServer, hostAndPort, type Server } from "../remote/server.js";
 import type { NamedType } from "../types/data-type.js";
-import type { ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
+import type { RemoteRead, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
 
 /** For a view, or a table that its server has not measured yet. */
 const ASSUMED_ROWS = 100_000;
@@ -24,6 +24,7 @@ export class RemoteTable implements Table {
     readonly select: Select,
     readonly columns: readonly RemoteOutput[],
     private readonly rows: number,
+    private readonly refusals: RemoteRead["refusals"] = [],
   ) {
     this.#server = server;
   }
@@ -47,6 +48,12 @@ export class RemoteTable implements Table {
   /** A getter, so that printing a plan cannot show the password. */
   get server(): Server {
     return this.#server;
+  }
+
+  /** The same table, with reasons why the steps above it run here. */
+  withRefusals(more: RemoteRead["refusals"]): RemoteTable {
+    const { name, server, select, columns, rows, refusals } = this;
+    return new RemoteTable(name, server, select, columns, rows, [...refusals, ...more]);
   }
 
   output(name: string): RemoteOutput {
@@ -78,7 +85,7 @@ export class RemoteTable implements Table {
       runs: [1],
       laneLimit: { lanes: 1, reason: `the rows come over one connection from ${describeServer(server)}` },
       descriptor: { kind: "received" },
-      remote: { node: hostAndPort(server), sql },
+      remote: { node: hostAndPort(server), sql, refusals: this.refusals },
       feed: {
         types: columns.map(({ type }) => type),
         run: (caller, take) =>

@@ -1,3 +1,4 @@
+import type { Span } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
 import type { Column, Expression } from "../expressions/expression.js";
 import type { Batch } from "../remote/link.js";
@@ -85,6 +86,13 @@ export type Feed = Readonly<{
   run(caller: Caller, take: (batch: Batch) => Promise<boolean>): Promise<void>;
 }>;
 
+/** What another server is asked. `node` is its host:port, and `refusals` say why it is not asked for more. */
+export type RemoteRead = Readonly<{
+  node: string;
+  sql: string;
+  refusals: readonly Readonly<{ reason: string; span: Span | undefined }>[];
+}>;
+
 /** How a table will serve a request. */
 export type ScanPlan<Descriptor extends ReaderDescriptor = ReaderDescriptor> = Readonly<{
   /** The name of the step in EXPLAIN, such as `ReadFromMergeTree`. */
@@ -111,8 +119,7 @@ export type ScanPlan<Descriptor extends ReaderDescriptor = ReaderDescriptor> = R
   descriptor: Descriptor;
   /** Its one lane's reader gets these blocks from `ReaderContext.received`. */
   feed?: Feed;
-  /** The server that is asked, as host:port, and what is sent to it. */
-  remote?: Readonly<{ node: string; sql: string }>;
+  remote?: RemoteRead;
 }>;
 
 /** A virtual UInt64 column of a table that has `fetch`. It names a row for as long as the snapshot lasts. */

@@ -2,7 +2,7 @@
  * The one description of a plan or a run. It is plain JSON, so that the query log can keep it and the workbench can
  * draw it. Each style of EXPLAIN only lays it out. Times are in milliseconds, and instants count from the run's start.
  */
-import type { Selected } from "../catalog/table.js";
+import type { RemoteRead, Selected } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Details } from "../pipeline/processor.js";
 import type { Wait } from "../pipeline/runtime/lane.js";
@@ -43,8 +43,7 @@ export type ReadDescription = Readonly<{
   bytes?: number;
   parts?: Selected;
   granules?: Selected;
-  /** The other server that is asked, as host:port, and what is sent to it. */
-  remote?: Readonly<{ node: string; sql: string }>;
+  remote?: RemoteRead;
   sortKey: readonly string[];
   conditions: readonly ConditionDescription[];
   indexes: readonly IndexDescription[];

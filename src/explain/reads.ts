@@ -60,7 +60,7 @@ export function describeRead(
   semantics: Semantics,
 ): ReadDescription {
   const { table, columns, filters } = step;
-  const { rows, bytes, parts, granules, indexes = [] } = read;
+  const { rows, bytes, parts, granules, remote, indexes = [] } = read;
   const sqlOf = (expression: Expression): string => printExpression(expressionSyntax(expression, semantics));
   const conditions = filters.map((filter) => {
     const ids = columnsOf(filter);
@@ -80,7 +80,7 @@ export function describeRead(
     bytes: finite(bytes),
     parts,
     granules,
-    remote: read.remote,
+    remote: remote && { ...remote, refusals: remote.refusals.map((one) => ({ ...one, span: place(one.span) })) },
     sortKey: table.sortOrder?.map(({ text, descending }) => (descending ? `${text} DESC` : text)) ?? [],
     conditions,
     indexes: indexes.map(({ conditions: used, ...index }) => ({ condition: write.conjunction(used), ...index })),

@@ -103,7 +103,7 @@ async function startOwnClickHouse() {
 
 function kind(engine, tableFunction, isInstalled, debianPackage, start) {
   const missing = `it needs a server: apt-get install ${debianPackage}`;
-  if (!isInstalled && process.env.GLASSHOUSE_NO_SKIPS) throw new Error(missing);
+  if (!isInstalled && process.env.CI) throw new Error(missing);
   return {
     engine,
     skip: !isInstalled && missing,

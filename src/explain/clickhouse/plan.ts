@@ -116,7 +116,10 @@ function detailsOf({ kind, facts, read }: StepDescription, options: PlanOptions)
     .filter(([name]) => isShown(name))
     .sort(([a], [b]) => placeOf(a) - placeOf(b))
     .map(([name, value]): [string, Fact] => [labelOf(name), value]);
-  return read?.remote ? [["Remote node", read.remote.node], ["Remote SQL", read.remote.sql], ...stated] : stated;
+  if (!read?.remote) return stated;
+  const { node, sql, refusals } = read.remote;
+  const reasons = refusals.map(({ reason }): [string, Fact] => ["Not pushed down", reason]);
+  return [["Remote node", node], ["Remote SQL", sql], ...stated, ...reasons];
 }
 
 const fraction = ({ selected, total }: Selected): string => `${selected}/${total}`;

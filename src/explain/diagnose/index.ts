@@ -1,4 +1,5 @@
 /** The expert's checklist. Each check looks for one kind of cause in the description of a run. */
+
 import { present } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import { type Description, stepsOf } from "../description.js";
@@ -7,6 +8,7 @@ import { costlyExpressions } from "./expressions.js";
 import { type Case, type Check, type Finding, type Inquiry, steadyMs } from "./finding.js";
 import { misestimates, wastefulJoins } from "./joins.js";
 import { unprunedScans } from "./pruning.js";
+import { workNotPushedDown } from "./remotes.js";
 import { fewLanes, harmfulSettings, spills } from "./resources.js";
 import { slowestStep } from "./slowest.js";
 import { parsedFiles, scatteredTables } from "./tables.js";
@@ -16,6 +18,7 @@ const checks: readonly Check[] = [
   spills,
   scatteredTables,
   unprunedScans,
+  workNotPushedDown,
   costlyExpressions,
   fewLanes,
   wastefulJoins,

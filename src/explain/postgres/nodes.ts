@@ -137,6 +137,7 @@ export class NodeMaker {
       fields: {
         "Remote Node": read?.remote?.node,
         "Remote SQL": read?.remote?.sql,
+        "Not Pushed Down": read?.remote?.refusals.map(({ reason }) => reason).join("; ") || undefined,
         "Index Cond": inBrackets(search?.bounds),
         Filter: inBrackets(filter),
         "Rows Removed by Filter": perLane(actual?.details.rowsRemovedByFilter),

@@ -1,4 +1,5 @@
 import { RemoteTable } from "../../catalog/remote-table.js";
+import type { RemoteRead } from "../../catalog/table.js";
 import { call, coerce, reference } from "../../expressions/build.js";
 import type { Column, ColumnId, Expression } from "../../expressions/expression.js";
 import { Refusal } from "../../remote/dialect.js";
@@ -16,6 +17,7 @@ import {
   withFirstRows,
   withProjection,
 } from "../remote/fragment.js";
+import { aggregateEachBranch } from "../remote/shards.js";
 import { defineRule, type RuleContext } from "../rule.js";
 import { rewriteUp, someStep } from "../traverse.js";
 import { pruneColumns } from "./prune-columns.js";
@@ -30,6 +32,11 @@ const isRemoteScan = (step: Plan): step is ScanStep & { table: RemoteTable } =>
 const isWhollyRemote = (step: Plan): boolean =>
   step.kind === "project" ? isWhollyRemote(step.inputs[0]) : isRemoteScan(step) && step.filters.length === 0;
 
+const hasRemoteBranch = (step: Plan): boolean =>
+  step.kind === "project"
+    ? hasRemoteBranch(step.inputs[0])
+    : step.kind === "unionAll" && step.inputs.some((branch) => isWhollyRemote(branch) || hasRemoteBranch(branch));
+
 /** Projections are sent only for the sake of a step above them. */
 function fragmentOf(step: Plan): Fragment {
   if (step.kind === "project") return withProjection(fragmentOf(step.inputs[0]), step.items);
@@ -37,12 +44,26 @@ function fragmentOf(step: Plan): Fragment {
 }
 
 class PushDown {
+  /** Those of the step that is being rewritten. */
+  private refusals: RemoteRead["refusals"][number][] = [];
+
   constructor(private readonly context: RuleContext) {}
 
+  /** What is refused is noted on the scans under the step, for EXPLAIN. */
   rewrite(step: Plan): Plan {
-    if (isRemoteScan(step)) return this.scan(step);
-    if (step.inputs.length === 0 || !step.inputs.every(isWhollyRemote)) return step;
-    return this.attempt(step, () => this.absorb(step)) ?? step;
+    const refusals: typeof this.refusals = [];
+    this.refusals = refusals;
+    const pushed = this.push(step);
+    if (refusals.length === 0) return pushed;
+    return rewriteUp(pushed, (one) => (isRemoteScan(one) ? { ...one, table: one.table.withRefusals(refusals) } : one));
+  }
+
+  private push(step: Plan): Plan {
+    if (step.kind === "scan") return isRemoteScan(step) ? this.scan(step) : step;
+    if (step.inputs.length > 0 && step.inputs.every(isWhollyRemote))
+      return this.attempt(step, () => this.absorb(step)) ?? step;
+    if (step.kind !== "aggregate" || !hasRemoteBranch(step.inputs[0])) return step;
+    return aggregateEachBranch(step, this.context.ids, (partial) => this.push(partial)) ?? step;
   }
 
   private attempt<T>(subject: Plan | Expression, work: () => T): T | undefined {
@@ -50,7 +71,9 @@ class PushDown {
       return work();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      this.context.decline(error.reason, error.subject ?? ("inputs" in subject ? subject.span : subject));
+      const { reason } = error;
+      this.context.decline(reason, error.subject ?? ("inputs" in subject ? subject.span : subject));
+      this.refusals.push({ reason, span: error.subject?.span ?? subject.span });
       return undefined;
     }
   }

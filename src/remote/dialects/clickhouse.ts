@@ -1,6 +1,15 @@
 /** It lists only what holds from ClickHouse 18.16 on, and in Glasshouse. */
 import { encodeText } from "../../common/utf8.js";
-import { type DataType, isDate, isPlainString, isTimestamp, scaleOf, typeName, types } from "../../types/data-type.js";
+import {
+  type DataType,
+  isDate,
+  isPlainString,
+  isTimestamp,
+  nullable,
+  scaleOf,
+  typeName,
+  types,
+} from "../../types/data-type.js";
 import { typeFromText } from "../../types/from-syntax.js";
 import { layoutOf } from "../../types/layout.js";
 import { called, type Dialect, refuse, type Spelling, standardOrder } from "../dialect.js";
@@ -22,7 +31,9 @@ function typeOf(declared: string): DataType {
   const asText = { ...types.String, nullable: declared.startsWith("Nullable") };
   if (/(Array|Map|Tuple|Nested)\(.*DateTime/.test(declared)) return asText;
   try {
-    return typeFromText(declared, "clickhouse");
+    // Glasshouse's arrays may be NULL, which ClickHouse's rules do not allow.
+    const type = typeFromText(declared.replace(/^Nullable\((.*)\)$/, "$1"), "clickhouse");
+    return asText.nullable ? nullable(type) : type;
   } catch {
     return asText;
   }
@@ -51,7 +62,8 @@ export const clickhouse: Dialect = {
     return (await lease.run("SHOW TABLES FORMAT TabSeparated")).map(([name]) => String(name));
   },
   column(sql, { type, declared }) {
-    if (isPlainString(type)) return { sql: /^(\w+\()?String\)?$/.test(declared) ? sql : `toString(${sql})`, type };
+    if (isPlainString(type))
+      return { sql: /^(LowCardinality\(|Nullable\()*String\)*$/.test(declared) ? sql : `toString(${sql})`, type };
     if (type.kind === "Int" || type.kind === "Date" || type.kind === "DateTime") return { sql, type };
     return { sql, type, opaque: `versions of ClickHouse differ in how they compare ${declared}` };
   },
