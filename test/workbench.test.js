@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, before, describe, test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { launchChromium, openPage } from "./support/browser.js";
 import { temporaryFolder } from "./support/folders.js";
 import { needing, PASSWORD, startServer, until } from "./support/server.js";
@@ -96,7 +97,7 @@ describe("the workbench", needing("chromium"), () => {
   });
 
   test("shows progress, and cancels", async () => {
-    await type("SELECT max(number) FROM numbers_mt(1e13)");
+    await type("SELECT max(number % 1009) FROM numbers_mt(1e13)");
     await page.keyboard.press("Control+Enter");
     await page.locator("progress[value]").waitFor();
     await page.keyboard.press("Escape");
@@ -196,15 +197,18 @@ describe("the workbench", needing("chromium"), () => {
     assert.deepEqual(await once(child, "exit"), [0, null]);
   });
 
-  test("PostgreSQL's JSON loads in the pev2 viewer", async () => {
+  test("PostgreSQL's JSON loads in the pev2 viewer", async (context) => {
     const sql = "SELECT note, count() FROM sales JOIN My_towns ON id < people AND note = city GROUP BY note ORDER BY 2";
     const plan = await server.db.text(`EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) ${sql}`, [], { format: "TSVRaw" });
-    await page.goto("about:blank");
-    await page.setContent('<div id="viewer" style="height: 700px"></div>');
+    const viewer = join(temporaryFolder(context), "viewer.html");
+    writeFileSync(viewer, '<div id="viewer" style="height: 700px"></div>');
+    await page.goto(pathToFileURL(viewer).href);
     for (const file of ["vue/dist/vue.global.prod.js", "pev2/dist/pev2.umd.js"]) {
       await page.addScriptTag({ path: join(import.meta.dirname, "../node_modules", file) });
     }
-    await page.evaluate((planSource) => Vue.createApp(pev2.Plan, { planSource, planQuery: "" }).mount("#viewer"), plan);
+    await page.evaluate((planSource) => {
+      Vue.createApp(pev2.Plan, { planSource, planQuery: "" }).mount("#viewer");
+    }, plan);
     await page.locator(".plan-node", { hasText: "Hash Join" }).first().waitFor({ state: "attached" });
     assert.equal(await page.locator(".plan-node").count(), plan.match(/"Node Type"/g).length);
   });
