@@ -60,6 +60,12 @@ for (const [sql, path, forced] of cases) {
   });
 }
 
+test("a lookup join that gets too many keys scans the table", async () => {
+  const sql = "SELECT count(*), min(y.s) FROM t x JOIN t y ON y.id = x.id + 1";
+  const { rows } = await db.query(sql, [], { rowMode: "array", settings: FORCING.lookup });
+  assert.deepEqual(rows.map(String), (await oracle.query(sql)).rows.map(String));
+});
+
 test("a prepared statement compiles its kernels once", async (t) => {
   const statement = await db.prepare("SELECT sum(a * b - id), min(b) FROM t WHERE a % 7 = $1");
   const options = { settings: { max_rows_on_caller_thread: ROWS } };

@@ -77,17 +77,15 @@ export function offerLookupKeys(left: Pipe, key: JoinKey, builder: PipelineBuild
 
 type Search = Readonly<{ filters: readonly Expression[]; read: ScanPlan }>;
 
-/** For a scan on the right of a lookup join: how to read it once the keys are known, unless they are too many. */
-export function lookedUp(
-  scan: ScanStep,
-  builder: PipelineBuilder,
-  plan: (filters: readonly Expression[]) => ScanPlan,
-): Deferred<Search | undefined> | undefined {
+/** For a scan on the right of a lookup join: how to read it once the keys are known. Too many mean a table scan. */
+export function lookedUp(scan: ScanStep, builder: PipelineBuilder): Deferred<Search> | undefined {
   const [offer] = scan.columns.flatMap(({ id }) => builder.find<Deferred<Expression | undefined>>(id) ?? []);
   if (!offer) return undefined;
   return defer([offer], ({ get }) => {
     const condition = get(offer);
-    const filters = condition && [condition, ...scan.filters];
-    return filters && { filters, read: plan(filters) };
+    const { table, columns, limit } = scan;
+    const filters = condition ? [condition, ...scan.filters] : scan.filters;
+    const path = condition && scan.path;
+    return { filters, read: table.scan({ columns, filters, limit, path, settings: builder.settings }) };
   });
 }

@@ -198,7 +198,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
   });
   const produced = outputColumns(step);
   const rows = filters.length === 0 && limit !== undefined ? Math.min(limit, plan.rows) : plan.rows;
-  const search = lookedUp(step, builder, (all) => table.scan({ columns, filters: all, limit, path, settings }));
+  const search = lookedUp(step, builder);
   const configure = (setup: Setup, found = search && setup.get(search), read = found?.read ?? plan): ScanConfig => ({
     descriptor: read.descriptor,
     cursor: openPieceCursor(read.runs, setup.region),
@@ -218,7 +218,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
     lanes,
     laneReason: reason,
     read: plan,
-    rows: search ? ({ get }) => get(search)?.read.rows ?? rows : rows,
+    rows: search ? ({ get }) => get(search).read.rows : rows,
     needs: [...offers.map(({ offer }) => offer), ...(search ? [search] : [])],
     blocking: filters.some(isBlocking),
   });
