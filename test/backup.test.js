@@ -121,6 +121,27 @@ test("a backup holds no password", async (t) => {
   assert.doesNotMatch(readFileSync(join(backup, "manifest"), "utf8"), /lovelace/);
 });
 
+test("a backup holds no password of another server", async (t) => {
+  const backup = temporaryFolder(t);
+  const other = await startServer();
+  t.after(() => other.close());
+  await other.db.exec(
+    "CREATE TABLE t (k Int64, v Int64); CREATE USER ada IDENTIFIED BY 'lovelace'; GRANT ALL ON *.* TO ada",
+  );
+  const login = `'${new URL(other.url).host}', 'default', 't', 'ada', 'lovelace'`;
+  const db = await opened(t);
+  await db.exec(`CREATE TABLE far (k Int64, v Int64) ENGINE = ClickHouse(${login})`);
+  const query = `SELECT * FROM remote(${login})`.replaceAll("'", "''");
+  await db.exec(
+    `CREATE DICTIONARY d (k Int64, v Int64) PRIMARY KEY k SOURCE(CLICKHOUSE(QUERY '${query}')) LAYOUT(HASHED())`,
+  );
+  await db.exec(`BACKUP ALL TO '${backup}'`);
+  assert.doesNotMatch(readFileSync(join(backup, "manifest"), "utf8"), /lovelace/);
+  const restored = await opened(t);
+  await restored.exec(`RESTORE ALL FROM '${backup}'`);
+  await assert.rejects(restored.query("SELECT * FROM far"), /password|authenticat/i);
+});
+
 test("a server keeps backups in its folder for files", async (t) => {
   const root = temporaryFolder(t);
   const [files, outside] = [join(root, "files"), join(root, "outside")];

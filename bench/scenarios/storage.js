@@ -8,7 +8,9 @@ import { bytesIn } from "../databases.js";
 import { figure, geometricMean, printLine } from "../report.js";
 
 const WRITERS = 100;
-const WRITING_MS = 3000;
+const WARMING_MS = 2000;
+/** Long enough to hold merges, checkpoints and a flush of the query log. */
+const WRITING_MS = 5000;
 const LOOKUPS = 1000;
 const SMALL_INSERTS = 10_000;
 const ROWS_TO_AN_INSERT = 100;
@@ -49,6 +51,7 @@ async function syncMs(folder) {
 
 async function writers({ folder, connect }) {
   printLine("one fsync", [figure(await syncMs(folder), " ms")]);
+  printLine("", ["first 2 s", "next 5 s"]);
   for (const [name, key] of [
     ["sorted", "id Int64"],
     ["unique", "id Int64 PRIMARY KEY"],
@@ -56,19 +59,26 @@ async function writers({ folder, connect }) {
     const db = await connect(name);
     await db.exec(`CREATE TABLE t (${key}, device Int32, reading Float64, note String) ORDER BY id`);
     let next = 0;
-    const end = performance.now() + WRITING_MS;
-    const write = async (_, device) => {
-      while (performance.now() < end)
-        await db.exec("INSERT INTO t VALUES (?, ?, ?, ?)", [next++, device, next / 8, `note ${next % 1000}`]);
+    const rateOver = async (ms) => {
+      const [first, end] = [next, performance.now() + ms];
+      const write = async (_, device) => {
+        while (performance.now() < end)
+          await db.exec("INSERT INTO t VALUES (?, ?, ?, ?)", [next++, device, next / 8, `note ${next % 1000}`]);
+      };
+      const elapsed = await timed(() => Promise.all(Array.from({ length: WRITERS }, write)));
+      return (1000 * (next - first)) / elapsed;
     };
-    const rate = await timed(() => Promise.all(Array.from({ length: WRITERS }, write))).then(
-      (ms) => (1000 * next) / ms,
-    );
+    const [cold, rate] = [await rateOver(WARMING_MS), await rateOver(WRITING_MS)];
     await db.close();
     const reopened = await connect(name);
     expect(await rowsOf(reopened, "SELECT count(DISTINCT id) FROM t"), [[next]], "Rows after reopening");
     await reopened.close();
-    report(`${WRITERS} writers, ${name}`, [figure(rate, "/s")], rate >= 10_000, "10,000 rows a second");
+    report(
+      `${WRITERS} writers, ${name}`,
+      [figure(cold, "/s"), figure(rate, "/s")],
+      rate >= 10_000,
+      "10,000 rows a second",
+    );
   }
 }
 
@@ -133,7 +143,11 @@ async function smallInserts({ connect }) {
     await db.exec(`CREATE TABLE ${table} (id Int64, visitor Int32, page String, amount Int32) ORDER BY (visitor, id)`);
   await insert("bulk", 0, SMALL_INSERTS * ROWS_TO_AN_INSERT);
   const ms = await timed(async () => {
-    for (let i = 0; i < SMALL_INSERTS; i++) await insert("pieces", i * ROWS_TO_AN_INSERT, ROWS_TO_AN_INSERT);
+    let next = 0;
+    const write = async () => {
+      while (next < SMALL_INSERTS) await insert("pieces", next++ * ROWS_TO_AN_INSERT, ROWS_TO_AN_INSERT);
+    };
+    await Promise.all(Array.from({ length: 10 }, write));
     await db.exec("SYSTEM WAIT MERGES");
   });
   const parts = await rowsOf(db, "SELECT count() FROM system.parts GROUP BY table ORDER BY table DESC");

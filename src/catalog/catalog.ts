@@ -23,6 +23,8 @@ type Commit = Readonly<{ changes: readonly Change[]; resolve(): void; reject(err
 /** A process that only reads has temporary tables too, whose ids must not be among the writer's. */
 const FIRST_PRIVATE_ID = 2 ** 48;
 
+const MS_TO_A_SMALL_WRITE = 0.05;
+
 function changedTables(before: CatalogState, after: CatalogState): number[] {
   const ids = new Set([...before.tablesById.keys(), ...after.tablesById.keys()]);
   return [...ids].filter((id) => before.tablesById.get(id) !== after.tablesById.get(id));
@@ -54,6 +56,7 @@ export class Catalog {
   /** Tables and parts take their ids from one count. */
   private lastId: number;
   private waiting: Commit[] = [];
+  private lastGroupMs = Infinity;
   private committing: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
 
@@ -170,13 +173,17 @@ export class Catalog {
   }
 
   private async commitWaiting(): Promise<void> {
-    do {
+    for (let wasIdle = true; this.waiting.length > 0; wasIdle = false) {
       // Also lets the commits that were started in the same turn join the first.
       await undefined;
-      const group = this.waiting;
-      this.waiting = [];
-      await this.commitGroup(group);
-    } while (this.waiting.length > 0);
+      const { length } = this.waiting;
+      // Writers that come all at once would go on in step, with the processor idle in each sync. In two halves, one
+      // half runs while the other syncs. That pays if a sync is shorter than the work of them all.
+      const splits = wasIdle && length * MS_TO_A_SMALL_WRITE > this.lastGroupMs;
+      const start = performance.now();
+      await this.commitGroup(this.waiting.splice(0, splits ? Math.ceil(length / 2) : length));
+      this.lastGroupMs = performance.now() - start;
+    }
     this.committing = undefined;
   }
 

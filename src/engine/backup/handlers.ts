@@ -46,7 +46,11 @@ function newDatabases(databases: readonly DatabaseDefinition[], { databases: kno
   return databases.flatMap((value) => (known.has(value.name) ? [] : { kind: "setDatabase", name: value.name, value }));
 }
 
-const publicEngine = ({ secrets: _, ...engine }: EngineDefinition): EngineDefinition => engine;
+/** Any text of an engine may be SQL that holds a password, as a dictionary's query can. */
+function publicEngine({ secrets: _, ...engine }: EngineDefinition): EngineDefinition {
+  const hide = (_key: string, value: unknown): unknown => (typeof value === "string" ? withoutSecrets(value) : value);
+  return fromJson(JSON.stringify(JSON.parse(toJson(engine)), hide));
+}
 
 function definitionInBackup(definition: TableDefinition): TableDefinition {
   const { engine, view, storage, columns } = definition;

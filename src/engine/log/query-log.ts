@@ -10,6 +10,8 @@ import { linesInFiles, linesInMemory, type RotatingLines } from "./rotating-line
 const FORMAT_VERSION = 1;
 const FLUSH_INTERVAL_MS = 5000;
 const RECORDS_PER_WRITE = 32;
+/** Runs without a profile cost less than the write itself. */
+const BARE_RUNS_PER_WRITE = 512;
 /** Describing a run costs more than a tiny query does. So in a flood of those, only the latest keep their profiles. */
 const MOST_QUICK_PROFILES = 64;
 const QUICK_MS = 10;
@@ -71,8 +73,11 @@ export class QueryLog {
   async flush(): Promise<void> {
     clearTimeout(this.timer);
     this.timer = undefined;
-    for (let left = this.pending.length; left > 0 && this.pending.length > 0; left -= RECORDS_PER_WRITE) {
-      this.write(this.pending.splice(0, RECORDS_PER_WRITE));
+    for (let left = this.pending.length; left > 0 && this.pending.length > 0; ) {
+      const areBare = this.pending.slice(0, BARE_RUNS_PER_WRITE).every(({ run }) => run);
+      const batch = this.pending.splice(0, areBare ? BARE_RUNS_PER_WRITE : RECORDS_PER_WRITE);
+      left -= batch.length;
+      this.write(batch);
       await breathe();
     }
   }

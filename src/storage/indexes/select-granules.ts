@@ -91,10 +91,17 @@ export class GranuleSelection {
     table: TableIndexes,
     readonly conjuncts: readonly Conjunct[],
   ) {
+    const granules = parts.reduce((sum, { part }) => sum + part.granules, 0);
+    // One buffer for all parts: making each costs as much as a search does.
+    const buffer = new ArrayBuffer(5 * granules);
+    let first = 0;
     this.selections = parts.map(({ part, partition }) => {
-      return { part, partition, verdicts: new Uint8Array(part.granules), proven: new Uint32Array(part.granules) };
+      const proven = new Uint32Array(buffer, 4 * first, part.granules);
+      const verdicts = new Uint8Array(buffer, 4 * granules + first, part.granules);
+      first += part.granules;
+      return { part, partition, verdicts, proven };
     });
-    this.all = this.left = { parts: parts.length, granules: parts.reduce((sum, { part }) => sum + part.granules, 0) };
+    this.all = this.left = { parts: parts.length, granules };
     if (table.partitionKey.length > 0) this.applyPartitions(table.partitionKey);
     if (table.sortKey.length > 0) this.applyPrimaryKey(table.sortKey);
     if (conjuncts.length === 0) return;
@@ -172,14 +179,13 @@ export class GranuleSelection {
 
   private searchPart({ part, verdicts }: PartSelection, search: (part: Part, found: Uint8Array) => void): void {
     if (!verdicts.includes(0)) return;
-    const found = new Uint8Array(verdicts.length);
-    search(part, found);
-    // A partition is dropped whole, so no granule here has a verdict yet.
-    verdicts.fill(this.verdict);
-    for (let start = found.indexOf(1), end = 0; start >= 0; start = found.indexOf(1, end)) {
-      const gap = found.indexOf(0, start);
-      end = gap < 0 ? found.length : gap;
-      verdicts.fill(0, start, end);
+    // A partition is dropped whole, so no granule here has a verdict yet. The search leaves 1 in those that it finds.
+    search(part, verdicts);
+    for (let start = 0, end = 0; start < verdicts.length; start = end) {
+      const isFound = verdicts[start];
+      const next = verdicts.indexOf(1 - isFound, start);
+      end = next < 0 ? verdicts.length : next;
+      verdicts.fill(isFound ? 0 : this.verdict, start, end);
     }
   }
 
