@@ -209,7 +209,7 @@ describe("the workbench", needing("chromium"), () => {
     await page.evaluate((planSource) => {
       Vue.createApp(pev2.Plan, { planSource, planQuery: "" }).mount("#viewer");
     }, plan);
-    await page.locator(".plan-node", { hasText: "Hash Join" }).first().waitFor({ state: "attached" });
+    await page.locator(".plan-node", { hasText: "Hash Inner Join" }).first().waitFor({ state: "attached" });
     assert.equal(await page.locator(".plan-node").count(), plan.match(/"Node Type"/g).length);
   });
 });

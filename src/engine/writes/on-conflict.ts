@@ -1,7 +1,7 @@
 /** INSERT ... ON CONFLICT: the offered rows are staged as they came, and joined with the table on its unique keys. */
 import { analyzeExpression } from "../../analyzer/analyze.js";
 import type { Change } from "../../catalog/changes.js";
-import type { IndexDefinition } from "../../catalog/definitions.js";
+import { foldsByOrder, type IndexDefinition } from "../../catalog/definitions.js";
 import type { Row } from "../../catalog/recent-rows.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { isRecent, type TablePart } from "../../catalog/table-part.js";
@@ -214,6 +214,16 @@ function analyzeOverBoth(
   return analyzeExpression(flattened, columns, context);
 }
 
+/** Rewriting a row that a later one hides would bring it back. A unique key within the sort key rules such rows out. */
+function checkHidesNoRows({ definition, shape, name }: StoredTable): void {
+  const isInSortKey = ({ keys }: IndexDefinition): boolean =>
+    keys.every(({ sql }) => definition.sortKey.some((key) => key.sql === sql));
+  if (!foldsByOrder(definition) || shape.uniqueIndexes.every(isInSortKey)) return;
+  fail("BAD_ARGUMENTS", `${name} is a ${definition.engine.name}, so only a unique key within its sort key can update`, {
+    hint: "insert the new version of the row",
+  });
+}
+
 export async function resolveConflicts(
   table: StoredTable,
   offered: StoredTable,
@@ -231,6 +241,7 @@ export async function resolveConflicts(
       hint: "name its columns, as in ON CONFLICT (id)",
     });
   }
+  if (action === "replace" || action.assignments) checkHidesNoRows(current);
   const few = fewRowsOf(offered);
   const isFree = few && arbiters.every((index) => areKeysFree(current, index, few));
   if (action === "replace") return isFree ? resolver.addAll() : resolver.replace();

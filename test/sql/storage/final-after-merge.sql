@@ -57,3 +57,8 @@ SELECT k, v FROM state FINAL;
 
 CREATE TABLE clash (id INTEGER PRIMARY KEY, k INTEGER) ENGINE = SummingMergeTree ORDER BY k;
 ---- error BAD_ARGUMENTS unique key
+
+CREATE TABLE versions (id INTEGER PRIMARY KEY, k INTEGER, v INTEGER) ENGINE = ReplacingMergeTree ORDER BY k;
+INSERT INTO versions VALUES (1, 7, 1), (2, 7, 2);
+INSERT INTO versions VALUES (1, 7, 3) ON CONFLICT (id) DO UPDATE SET v = excluded.v;
+---- error BAD_ARGUMENTS within its sort key
