@@ -55,3 +55,7 @@ SELECT sum(id), count() FROM shop WHERE id > 9;
 SHOW CREATE TABLE shop SETTINGS max_threads = 'auto';
 ---- contains
 CREATE TABLE default.shop
+
+SELECT toDecimal32('1.555', 3) IN (1.5551, 1.555), toDecimal32('1.555', 3) IN (1.5551, nan, 1e300), toDecimal64('0.0000001', 9) IN (1e-7);
+----
+1 | 0 | 1

@@ -38,7 +38,10 @@ export function exactValue(site: CallSite, value: Value, from: DataType, to: Dat
     // The standard reads `price = 0.1` at the column's precision.
     return from.kind === "Decimal" && isStandard(site) ? Math.fround(number) : undefined;
   }
-  if (from.kind === "Float" && !Number.isSafeInteger(value)) return undefined;
+  if (from.kind === "Float" && !Number.isSafeInteger(value)) {
+    // A decimal equals the float that is written with the same digits.
+    return to.kind === "Decimal" ? exactValue(site, String(value), types.String, to) : undefined;
+  }
   const startsDay = isDate(from) && isTimestamp(to);
   const whole = startsDay ? zoneOf(to, site.conventions).toInstant(Number(value) * SECONDS_PER_DAY) : value;
   const [scaled, divisor] = [BigInt(whole as number | bigint) * powerOfTen(scaleOf(to)), powerOfTen(scaleOf(from))];
