@@ -22,33 +22,51 @@ async function check(db, from, expected, log) {
 
 /** Each gives a statement, and changes the model as that should. It throws where the statement should fail. */
 const keyedWrites = [
-  (rows) => [`INSERT INTO t VALUES ${valuesOf(rows)}`, (model) => {
-    for (const [k, n] of rows) {
-      assert(!model.has(k));
-      model.set(k, n);
-    }
-  }],
-  (rows) => [`INSERT INTO t VALUES ${valuesOf(rows)} ON CONFLICT DO NOTHING`, (model) => {
-    for (const [k, n] of rows) model.set(k, model.get(k) ?? n);
-  }],
-  (rows) => [`INSERT OR REPLACE INTO t VALUES ${valuesOf(rows)}`, (model) => {
-    for (const [k, n] of rows) model.set(k, n);
-  }],
-  (rows) => [`INSERT INTO t VALUES ${valuesOf(rows)} ON CONFLICT (k) DO UPDATE SET n = n + excluded.n`, (model) => {
-    assert.equal(new Map(rows).size, rows.length);
-    for (const [k, n] of rows) model.set(k, (model.get(k) ?? 0) + n);
-  }],
-  ([[low]]) => [`UPDATE t SET k = k + 1 WHERE k BETWEEN ${low} AND ${low + 3}`, (model) => {
-    const moved = [...model].filter(([k]) => k >= low && k <= low + 3);
-    for (const [k] of moved) model.delete(k);
-    for (const [k, n] of moved) {
-      assert(!model.has(k + 1));
-      model.set(k + 1, n);
-    }
-  }],
-  ([[, value]]) => [`DELETE FROM t WHERE n = ${value}`, (model) => {
-    for (const [k, n] of model) if (n === value) model.delete(k);
-  }],
+  (rows) => [
+    `INSERT INTO t VALUES ${valuesOf(rows)}`,
+    (model) => {
+      for (const [k, n] of rows) {
+        assert(!model.has(k));
+        model.set(k, n);
+      }
+    },
+  ],
+  (rows) => [
+    `INSERT INTO t VALUES ${valuesOf(rows)} ON CONFLICT DO NOTHING`,
+    (model) => {
+      for (const [k, n] of rows) model.set(k, model.get(k) ?? n);
+    },
+  ],
+  (rows) => [
+    `INSERT OR REPLACE INTO t VALUES ${valuesOf(rows)}`,
+    (model) => {
+      for (const [k, n] of rows) model.set(k, n);
+    },
+  ],
+  (rows) => [
+    `INSERT INTO t VALUES ${valuesOf(rows)} ON CONFLICT (k) DO UPDATE SET n = n + excluded.n`,
+    (model) => {
+      assert.equal(new Map(rows).size, rows.length);
+      for (const [k, n] of rows) model.set(k, (model.get(k) ?? 0) + n);
+    },
+  ],
+  ([[low]]) => [
+    `UPDATE t SET k = k + 1 WHERE k BETWEEN ${low} AND ${low + 3}`,
+    (model) => {
+      const moved = [...model].filter(([k]) => k >= low && k <= low + 3);
+      for (const [k] of moved) model.delete(k);
+      for (const [k, n] of moved) {
+        assert(!model.has(k + 1));
+        model.set(k + 1, n);
+      }
+    },
+  ],
+  ([[, value]]) => [
+    `DELETE FROM t WHERE n = ${value}`,
+    (model) => {
+      for (const [k, n] of model) if (n === value) model.delete(k);
+    },
+  ],
   () => ["OPTIMIZE TABLE t FINAL", () => {}],
   ([[k]]) => [`ALTER TABLE t MODIFY ORDER BY ${["k", "n DESC", "(n, k)"][k % 3]}`, () => {}],
 ];
@@ -85,10 +103,17 @@ for (const [engine, fold] of Object.entries(foldings)) {
     const model = new Map();
     for (let step = 0; step < STEPS / 2; step++) {
       const rows = randomRows(random);
-      log.push(`INSERT INTO t VALUES ${valuesOf(rows)}${random.pick(["", "", "; OPTIMIZE TABLE t", "; OPTIMIZE TABLE t PARTITION 1"])}`);
+      log.push(
+        `INSERT INTO t VALUES ${valuesOf(rows)}${random.pick(["", "", "; OPTIMIZE TABLE t", "; OPTIMIZE TABLE t PARTITION 1"])}`,
+      );
       await db.exec(log.at(-1));
       for (const [k, n] of rows) model.set(k, fold(model.get(k), n));
-      await check(db, "t FINAL", [...model].filter(([, n]) => n !== undefined), log);
+      await check(
+        db,
+        "t FINAL",
+        [...model].filter(([, n]) => n !== undefined),
+        log,
+      );
     }
     await db.close();
   });

@@ -9,7 +9,6 @@ const SEED = Number(process.env.SEED ?? 1);
 const TABLES = Number(process.env.TABLES ?? 6);
 const CONDITIONS_TO_A_TABLE = 20;
 
-
 const some = (random, items, count) => [...new Set(Array.from({ length: count }, () => random.pick(items)))];
 const quoted = (prefix, texts) => texts.map((text) => `${prefix}'${text}'`);
 const INTEGERS = [-2147483648, -129, -128, -7, -1, 0, 1, 2, 7, 127, 128, 256, 2147483647];

@@ -12,7 +12,11 @@ const VALUES = {
   "Map(String, Int64)": ["map()", "map('a', 2)", "map('b', 1, 'c', 3)"],
   "Enum8('z' = -1, 'a' = 3, 'm' = 7)": ["'z'", "'a'", "'m'"],
   "FixedString(3)": ["'abc'", "'abd'", "'b00'"],
-  UUID: ["'00000000-0000-0000-0000-000000000001'", "'61f0c404-5cb3-11e7-907b-a6006ad3dba0'", "'ffffffff-0000-0000-ffff-000000000000'"],
+  UUID: [
+    "'00000000-0000-0000-0000-000000000001'",
+    "'61f0c404-5cb3-11e7-907b-a6006ad3dba0'",
+    "'ffffffff-0000-0000-ffff-000000000000'",
+  ],
   IPv4: ["'9.0.0.1'", "'10.0.0.1'", "'255.255.255.255'"],
   IPv6: ["'::1'", "'2001:db8::1'", "'ff02::2'"],
   IntervalDay: ["INTERVAL -1 DAY", "INTERVAL 2 DAY", "INTERVAL 10 DAY"],
@@ -30,7 +34,8 @@ for (const [type, values] of Object.entries(VALUES)) {
     const folder = temporaryFolder(t);
     let db = await open(folder);
     t.after(() => db.close());
-    const column = async (sql, params) => (await db.query(sql, params)).rows.map((row) => Number(Object.values(row)[0]));
+    const column = async (sql, params) =>
+      (await db.query(sql, params)).rows.map((row) => Number(Object.values(row)[0]));
     const typed = values.map((value) => `CAST(${value} AS ${type})`);
     const three = [2, 0, 1].map((i) => `SELECT ${i} AS i, ${typed[i]} AS v`).join(" UNION ALL ");
     await db.exec(`
@@ -41,7 +46,8 @@ for (const [type, values] of Object.entries(VALUES)) {
       OPTIMIZE TABLE t FINAL`);
     await db.close();
     db = await open(folder);
-    for (const i of [0, 1, 2]) assert.deepEqual(await column(`SELECT sum(i + 1) FROM t WHERE v = ${typed[i]}`), [1001 * (i + 1)]);
+    for (const i of [0, 1, 2])
+      assert.deepEqual(await column(`SELECT sum(i + 1) FROM t WHERE v = ${typed[i]}`), [1001 * (i + 1)]);
     assert.deepEqual(await column(`SELECT count() FROM t WHERE v > ${typed[0]}`), [2002]);
     assert.deepEqual(await column("SELECT min(i) FROM t GROUP BY v ORDER BY v DESC"), [2, 1, 0]);
     await db.insert("copy", (await db.query("SELECT DISTINCT i, v FROM t")).rows);

@@ -1,9 +1,9 @@
-import { parseStatement } from "../../sql/parser.js";
-import { printStatement } from "../../sql/printer.js";
 import type { StoredSql, TableDefinition } from "../../catalog/definitions.js";
 import { asGlasshouseError, GlasshouseError, present, type Span } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import { selectAllFrom } from "../../sql/build.js";
+import { parseStatement } from "../../sql/parser.js";
+import { printStatement } from "../../sql/printer.js";
 import type { TableEngine } from "../table-engines/definition.js";
 
 export const DICTIONARY_ENGINE = "Dictionary";
@@ -44,7 +44,11 @@ export const dictionaryEngine: TableEngine = {
   createStatement(table) {
     const { sql, conventions } = present(dictionaryOptionsOf(table), "dictionary");
     const statement = parseStatement(sql, conventions) as ast.CreateDictionary;
-    const [database, name] = [table.database, table.name].map((text) => ({ text, quoted: false, span: statement.span }));
+    const [database, name] = [table.database, table.name].map((text) => ({
+      text,
+      quoted: false,
+      span: statement.span,
+    }));
     return printStatement({ ...statement, dictionary: { ...statement.dictionary, database, name } });
   },
   // Loading must be waited for, which a table function can.

@@ -1,8 +1,8 @@
 import { Worker } from "node:worker_threads";
 import { memory } from "../../columns/arena.js";
 import { GlasshouseError } from "../../common/errors.js";
-import type { Settings } from "../../common/settings.js";
 import { noteLocation } from "../../common/library.js";
+import type { Settings } from "../../common/settings.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
 import { setHasPeers } from "./progress.js";
 
