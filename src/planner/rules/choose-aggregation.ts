@@ -14,6 +14,10 @@ export const chooseAggregation = defineStepRule({
     const [input] = aggregate.inputs;
     const order = groupingOrder(keys, input);
     const ordered = inOrder(input, order, context);
+    if (!ordered && aggregate.groupLimit !== undefined) {
+      context.decline("a sort would read all the rows, and the limit needs only the first groups", aggregate.span);
+      return aggregate;
+    }
     const streaming: Plan = { ...aggregate, algorithm: "streaming", inputs: [ordered ?? sorted(input, order)] };
     return context.choose<Plan>(
       "how to group",
