@@ -63,14 +63,19 @@ test("values of every shape survive a reopening", async (t) => {
 });
 
 test("sorted, repeated and decimal data take little room", async (t) => {
-  const folder = temporaryFolder(t);
-  const db = await open(folder);
-  await db.exec(`CREATE TABLE t ORDER BY id AS SELECT number AS id, number % 7 * 1000 AS step,
-    number % 100 / 4 AS quarter, 'customer of kind ' || toString(number % 50) AS kind FROM numbers(200000)`);
-  await db.close();
-  const bytes = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
+  async function bytesOf(rows) {
+    const folder = temporaryFolder(t);
+    const db = await open(folder);
+    await db.exec(`CREATE TABLE t ORDER BY id AS SELECT number AS id, number % 7 * 1000 AS step,
+      number % 100 / 4 AS quarter, 'customer of kind ' || toString(number % 50) AS kind FROM numbers(${rows})`);
+    await db.close();
+    return readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
+  }
+  const [once, twice] = [await bytesOf(200_000), await bytesOf(400_000)];
   // 0 bits for the id, 3 for the step, at most 7 for the quarter and 6 for the kind.
-  assert.ok(bytes < 200_000 * 2 + 20_000, `${bytes} bytes`);
+  assert.ok(twice - once < 200_000 * 2 + 20_000, `${twice - once} bytes for the rows`);
+  // What does not grow with the rows: the optimizer's sample and sketch of each of the four columns.
+  assert.ok(2 * once - twice < 4 * 20_000, `${2 * once - twice} bytes besides`);
 });
 
 const EDGES = {
