@@ -104,15 +104,33 @@ test("quotes that mean nothing stay, and blanks after delimiters go", async (t) 
   ]);
 });
 
-test("a Parquet timestamp beyond the calendar keeps its stored number", async (t) => {
-  const { path, table } = await openWithFolder(t);
+test("Parquet dates and timestamps beyond the calendar are text, or an error where a date is declared", async (t) => {
+  const { path, table, rows } = await openWithFolder(t);
   const duck = await openDuckDB();
   t.after(() => duck.close());
-  await duck.query(
-    `COPY (SELECT make_timestamp(1600000000000000000) AS far, DATE '9999-12-31' AS near) TO ${path("a.parquet")}`,
-  );
-  assert.deepEqual(await table(path("a.parquet")), [
-    ["far Int64", "near Date32"],
-    [1600000000000000000n, "9999-12-31"],
-  ]);
+  const cases = [
+    ["DATE", "12000-02-29", "12000-02-29"],
+    ["DATE", "0044-03-15 (BC)", "-0043-03-15"],
+    ["DATE", "infinity", "infinity"],
+    ["DATE", "-infinity", "-infinity"],
+    ["TIMESTAMP", "52000-01-02 03:04:05.25", "52000-01-02 03:04:05.25"],
+    ["TIMESTAMP", "-infinity", "-infinity"],
+    ["TIMESTAMP_NS", "infinity", "infinity"],
+    ["TIMESTAMP_MS", "infinity", "infinity"],
+  ];
+  for (const [type, written, shown] of cases) {
+    const usual = type === "DATE" ? "1969-12-31" : "1969-12-31 23:59:59.5";
+    for (const [name, value] of Object.entries({ a: usual, b: written }))
+      await duck.query(
+        `COPY (SELECT '${value}'::${type} AS v, DATE '9999-12-31' AS near) TO ${path(`${name}.parquet`)}`,
+      );
+    assert.deepEqual(await table(`${path("*.parquet")} ORDER BY _file`), [
+      ["v String", "near Date32"],
+      [usual, "9999-12-31"],
+      [shown, "9999-12-31"],
+    ]);
+    const declared = (as) => rows(`SELECT v FROM file(${path("b.parquet")}, 'auto', 'v ${as}')`);
+    await failsWith(declared("Date32"), "INCORRECT_DATA", shown, "String");
+    assert.deepEqual(await declared("String"), [[shown]]);
+  }
 });

@@ -16,6 +16,8 @@ test("a file as spreadsheets save it gives the table of a clean one", async (t) 
     titled: `Weights,,\n,,\n${clean}\n,,\n`,
     german: "name;kg;day\nZoë;1.234,5;04.03.2024\nAl;-0,25;28.11.2024\n",
     american: 'name,kg,day\nZoë,"1,234.5",3/4/2024\nAl,-0.25,11/28/2024\n',
+    dollars: 'name,kg,day\nZoë,"$1,234.5",2024-03-04\nAl,-$0.25,2024-11-28\n',
+    euros: "name;kg;day\nZoë;1234,5 €;2024-03-04\nAl;-0,25 €;2024-11-28\n",
     named: "sep=|\nname|kg|day\nZoë|1234.5|4 Mar 2024\nAl|-0.25|28 Nov 2024\n",
   };
   for (const [name, content] of Object.entries(files))
@@ -36,6 +38,32 @@ test("an ambiguous file names the setting that decides it", async (t) => {
     else await assert.rejects(rows(sql), ({ message, hint }) => `${message} ${hint}`.includes(setting));
     assert.deepEqual(await rows(sql, settings), [[value]]);
   }
+});
+
+test("amounts in more than one currency stay text, even if the second comes late", async (t) => {
+  const { write, rows } = await openWithFolder(t);
+  const dollars = `id,v\n${"0,$1.5\n".repeat(30_000)}`;
+  assert.deepEqual(await rows(`SELECT sum(v) FROM ${write("a.csv", dollars)}`), [[45_000]]);
+  const mixed = write("b.csv", `${dollars}1,£2\n`);
+  assert.deepEqual(await rows(`SELECT DISTINCT v FROM ${mixed} ORDER BY v`), [["$1.5"], ["£2"]]);
+});
+
+test("a row of totals or units is not taken for data unless a setting says so", async (t) => {
+  const { write, rows } = await openWithFolder(t);
+  const setting = "input_format_csv_totals_and_units";
+  for (const count of [2, 40_000]) {
+    const data = "a,2\r\n".repeat(count);
+    for (const body of [`${data}Total,${2 * count}\r\n,\r\n`, `,kg\r\n${data}`]) {
+      const file = write("a.csv", `name,weight\r\n${body}`);
+      await failsWith(rows(`SELECT count() FROM ${file}`), "INCORRECT_DATA", setting);
+      assert.deepEqual(await rows(`SELECT count(), sum(weight) FROM ${file}`, { [setting]: "skip" }), [
+        [count, 2 * count],
+      ]);
+      assert.deepEqual(await rows(`SELECT count() FROM ${file}`, { [setting]: "keep" }), [[count + 1]]);
+    }
+  }
+  for (const body of ["Total,1\nb,2\nTotal,3\n", ",n/a\nb,2\nc,3\n", 'a,1\nb,2\n"c\nTotal",3\n'])
+    assert.deepEqual(await rows(`SELECT count() FROM ${write("b.csv", `name,v\n${body}`)}`), [[3]]);
 });
 
 test("a value that first appears after the sample is never changed", async (t) => {

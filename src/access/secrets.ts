@@ -1,3 +1,6 @@
+import type { ParseOptions } from "../sql/lexer.js";
+import { maskSql } from "../sql/mask.js";
+
 export const HIDDEN = "[HIDDEN]";
 
 const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|:\/\//i;
@@ -13,8 +16,18 @@ const SERVER_CALL = String.raw`(\b(?:postgresql|mysql|remote|remoteSecure|clickh
 /** The login follows. Unless it is a list of plain strings and names, where it ends is uncertain, and all the rest goes. */
 const SERVER_LOGIN = new RegExp(String.raw`${SERVER_CALL}(?:(?:'[^'\\]*'|[\w\s.,])*(\))|.*)`, "gis");
 
-/** SQL as logs and lists of queries may show it. It works on the text, so that it covers what did not parse. */
-export function withoutSecrets(sql: string): string {
+const KEYED_FUNCTION = /\b(?:(?:aes_|try)?(?:en|de)crypt(?:_mysql)?|hmac)\\?["`]?\s*(?:\(|\/\*|--|#)/i;
+
+/** Whether the text calls a function that takes a cryptographic key. */
+export const usesKey = (sql: string): boolean => KEYED_FUNCTION.test(sql);
+
+/** SQL as logs and lists of queries may show it. A key may reach its call from any literal, so beside one they all go. */
+export function withoutSecrets(sql: string, options?: ParseOptions): string {
+  return withoutPasswords(usesKey(sql) ? maskSql(sql, options).text : sql);
+}
+
+/** It works on the text, so that it covers what did not parse. */
+export function withoutPasswords(sql: string): string {
   if (!MAY_HOLD_SECRET.test(sql)) return sql;
   return sql
     .replace(SERVER_LOGIN, `$1 ${HIDDEN}$2`)

@@ -195,6 +195,10 @@ export const settingDefinitions = {
   input_format_csv_skip_first_lines: count(0, "The lines to pass over at the start of a CSV file."),
   input_format_tsv_skip_first_lines: count(0, "The lines to pass over at the start of a TabSeparated file."),
   input_format_csv_skip_empty_rows: flag(undefined, "A row of CSV with nothing but delimiters is no row of NULLs."),
+  input_format_csv_totals_and_units: choice(
+    ["", "skip", "keep"],
+    "What becomes of a CSV file's row of totals or units.",
+  ),
   input_format_encoding: text("", "The encoding of text files, such as 'windows-1252'. 'binary' takes any bytes."),
   input_format_decimal_separator: choice(["", ".", ","], "What stands before a fraction in a text file, if not found."),
   input_format_date_order: choice(["", "DMY", "MDY"], "How a text file means 03/04/2025, if it does not show that."),

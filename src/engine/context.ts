@@ -122,9 +122,10 @@ export class StatementContext implements Environment {
     return this.interruption.error !== undefined;
   }
 
-  /** The request's text, without passwords. */
+  /** The request's text, without passwords and keys. */
   get loggedSql(): string {
-    return withoutSecrets(this.request.sql);
+    const backslashEscapes = this.session.client?.protocol.backslashEscapes;
+    return withoutSecrets(this.request.sql, { semantics: this.settings.semantics, backslashEscapes });
   }
 
   /** Every path that a user names comes through here. On a server it must lie in the folder for files. */

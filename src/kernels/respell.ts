@@ -3,8 +3,9 @@ import { isTemporal } from "../types/common-type.js";
 import { type DataType, isNumber } from "../types/data-type.js";
 import type { ParseOptions } from "../types/parse-value.js";
 import { lookupTable } from "./lookup-table.js";
+import type { I32 } from "./numbers.js";
 import { ascii } from "./parse-number.js";
-import { Text } from "./text.js";
+import { spells, Text } from "./text.js";
 
 const STRIPS = [0, 16, 32];
 const ROOM = 16 * STRIPS.length;
@@ -42,7 +43,19 @@ function withYearFirst(text: Text, order: NonNullable<ParseOptions["dateOrder"]>
   return copy;
 }
 
-export function respelled(text: Text, type: DataType, { decimalMark, dateOrder }: ParseOptions): Text {
+function withoutSign(text: Text, currency: string): Text {
+  const { fn } = text.length;
+  const size = fn.i32(Buffer.byteLength(currency));
+  const sizeIfAt = (offset: I32): I32 =>
+    spells(text.slice(offset, size), currency).and(text.length.gtU(size)).select(size, fn.i32(0));
+  const before = sizeIfAt(fn.i32(0));
+  const after = before.select(fn.i32(0), sizeIfAt(text.length.sub(size).max(0)));
+  const hasBlank = after.ne(0).and(text.end.sub(after).sub(1).load("u8").eq(ascii(" ")));
+  return text.slice(before, text.length.sub(before).sub(after).sub(hasBlank));
+}
+
+export function respelled(given: Text, type: DataType, { decimalMark, dateOrder, currency }: ParseOptions): Text {
+  const text = currency && isNumber(type) ? withoutSign(given, currency) : given;
   if (decimalMark === "," && isNumber(type)) return withMarksSwapped(text);
   return dateOrder && isTemporal(type) ? withYearFirst(text, dateOrder) : text;
 }

@@ -22,9 +22,19 @@ const GROUPED = {
 const ACCOUNTING = /^\((\d+[.,][\d.,]+)\)$|^(\d+[.,][\d.,]+)-$/;
 const FULL_WIDTH_OFFSET = 0xfee0;
 
+/** The sign stands at either end, or inside a minus sign or an accountant's parentheses. */
+export function withoutCurrency(text: string, currency: string | undefined): string {
+  const at = currency ? text.indexOf(currency) : -1;
+  if (!currency || at < 0) return text;
+  const [before, after] = [text.slice(0, at).trim(), text.slice(at + currency.length).trim()];
+  return /^[-(\u2212]?$/.test(before) || /^\)?$/.test(after) ? before + after : text;
+}
+
 /** A number as a spreadsheet shows it, as a program would write it. Other text comes back as no number. */
-export function plainNumeral(shown: string, mark: "." | ","): string {
-  const text = shown
+export function plainNumeral(shown: string, { decimalMark: mark, currency }: ParseOptions): string {
+  const amount = withoutCurrency(shown, currency);
+  if (!mark) return amount;
+  const text = amount
     .replace(/[\uff0b-\uff19]/g, (wide) => String.fromCharCode(wide.charCodeAt(0) - FULL_WIDTH_OFFSET))
     .replace("\u2212", "-")
     .replace(ACCOUNTING, "-$1$2");

@@ -29,6 +29,8 @@ export type ParseOptions = Readonly<{
   dateOrder?: "DMY" | "MDY" | "evident";
   /** Admits years of two digits, which fall in the hundred years from this one. */
   firstYear?: number;
+  /** Admits this sign before or after a number. */
+  currency?: string;
 }>;
 
 const spellings = (words: string, value: number): [string, number][] => words.split(" ").map((word) => [word, value]);
@@ -96,7 +98,7 @@ export function parseValue(text: string, type: DataType, options: ParseOptions):
   if (type.kind === "Enum") return parseEnum(text, type);
   if (isNested(type)) return new NestedParser(text, options).whole(type);
   let trimmed = options.mode === "clickhouse" ? text : text.trim();
-  if (options.decimalMark && isNumber(type)) trimmed = plainNumeral(trimmed, options.decimalMark);
+  if (isNumber(type)) trimmed = plainNumeral(trimmed, options);
   if (type.kind === "Float") return parseFloatText(trimmed, type.bits, options);
   const value = parseStoredInteger(trimmed, type, options);
   const { min, max } = (layoutOf(type) as IntegerLayout).range;

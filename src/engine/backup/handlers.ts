@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { withoutSecrets } from "../../access/secrets.js";
+import { withoutPasswords } from "../../access/secrets.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import type { Change } from "../../catalog/changes.js";
 import type { DatabaseDefinition, EngineDefinition, TableDefinition } from "../../catalog/definitions.js";
@@ -48,7 +48,7 @@ function newDatabases(databases: readonly DatabaseDefinition[], { databases: kno
 
 /** Any text of an engine may be SQL that holds a password, as a dictionary's query can. */
 function publicEngine({ secrets: _, ...engine }: EngineDefinition): EngineDefinition {
-  const hide = (_key: string, value: unknown): unknown => (typeof value === "string" ? withoutSecrets(value) : value);
+  const hide = (_key: string, value: unknown): unknown => (typeof value === "string" ? withoutPasswords(value) : value);
   return fromJson(JSON.stringify(JSON.parse(toJson(engine)), hide));
 }
 
@@ -57,9 +57,9 @@ function definitionInBackup(definition: TableDefinition): TableDefinition {
   return {
     ...definition,
     engine: publicEngine(engine),
-    view: view && { ...view, sql: withoutSecrets(view.sql) },
+    view: view && { ...view, sql: withoutPasswords(view.sql) },
     // A view's column may be named by its text.
-    columns: view ? columns.map((column) => ({ ...column, name: withoutSecrets(column.name) })) : columns,
+    columns: view ? columns.map((column) => ({ ...column, name: withoutPasswords(column.name) })) : columns,
     storage: storage === "memory" ? "disk" : storage,
   };
 }

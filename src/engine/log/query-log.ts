@@ -3,7 +3,7 @@ import type { Rights } from "../../access/rights.js";
 import { fail } from "../../common/errors.js";
 import type { Description } from "../../explain/description.js";
 import { breathe } from "../../pipeline/runtime/scheduler.js";
-import { describeRecord, type LoggedRun, loggedRunOf, type RunRecord } from "./record.js";
+import { type LoggedRun, loggedRunOf, profileOf, type RunRecord } from "./record.js";
 import { linesInFiles, linesInMemory, type RotatingLines } from "./rotating-lines.js";
 
 /** In the files' names. A later format leaves these files alone or converts them. */
@@ -103,7 +103,7 @@ export class QueryLog {
       for (const [queryId, description] of parsed<[string, Description]>(line)) found.set(queryId, description);
     }
     for (const { record } of this.pending) {
-      if (record && queryIds.has(record.stats.queryId)) found.set(record.stats.queryId, describeRecord(record));
+      if (record && queryIds.has(record.stats.queryId)) found.set(record.stats.queryId, profileOf(record));
     }
     return found;
   }
@@ -130,7 +130,7 @@ export class QueryLog {
     const runs = batch.map(({ run, record }) => JSON.stringify(run ?? loggedRunOf(record)));
     const profiles = batch.flatMap(({ record }) =>
       record && (record.pipelines.length > 0 || record.error)
-        ? JSON.stringify([record.stats.queryId, describeRecord(record)])
+        ? JSON.stringify([record.stats.queryId, profileOf(record)])
         : [],
     );
     try {

@@ -1,9 +1,10 @@
 /** What is kept of a statement when it ends. Making it must cost next to nothing, so it only holds references. */
-import { withoutSecrets } from "../../access/secrets.js";
+import { usesKey, withoutSecrets } from "../../access/secrets.js";
 import type { GlasshouseError, Span } from "../../common/errors.js";
 import type { Settings } from "../../common/settings.js";
 import { changedSettings, describe, type Write } from "../../explain/describe.js";
 import type { Description } from "../../explain/description.js";
+import { maskProse, redact } from "../../explain/redact.js";
 import type { Pipeline } from "../../pipeline/graph.js";
 import type { StageReport } from "../../pipeline/runtime/coordinator.js";
 import { forEachStep } from "../../planner/traverse.js";
@@ -70,13 +71,14 @@ function writeOf(statement: ast.Statement, database: string): Write | undefined 
 export function recordOf(context: StatementContext, statement: ast.Statement | undefined): RunRecord {
   const { request, session, settings, stats, startedExecution: execution } = context;
   const written = statement ? request.sql.slice(statement.span.start, statement.span.end) : request.sql;
-  const whole = withoutSecrets(written);
+  const backslashEscapes = session.client?.protocol.backslashEscapes;
+  const whole = withoutSecrets(written, { semantics: settings.semantics, backslashEscapes });
   // A slice would keep all of a long text alive.
   const sql = request.sql.length > LONGEST_SQL ? Buffer.from(whole.slice(0, LONGEST_SQL)).toString() : whole;
   return {
     sql,
     span: sql === written ? statement?.span : undefined,
-    backslashEscapes: session.client?.protocol.backslashEscapes,
+    backslashEscapes,
     kind: statement?.kind ?? "",
     user: context.access.user.name,
     database: session.database,
@@ -94,6 +96,14 @@ export function recordOf(context: StatementContext, statement: ast.Statement | u
 export function describeRecord(record: RunRecord): Description {
   const { stats, startedAt, runningSince = startedAt + stats.elapsedMs, error, reports } = record;
   return describe(record, { ...stats, startedAt, runningSince, error, reports });
+}
+
+/** As the log keeps it. A plan may hold a key that the statement does not, from a view or a user's function. */
+export function profileOf(record: RunRecord): Description {
+  const description = describeRecord(record);
+  const hasKey = usesKey(record.sql) || usesKey(JSON.stringify(description.plans));
+  const options = { semantics: record.settings.semantics, backslashEscapes: record.backslashEscapes };
+  return hasKey ? redact(description, options).redacted : description;
 }
 
 function tablesOf({ pipelines, write }: RunRecord): string[] {
@@ -121,7 +131,7 @@ export function loggedRunOf(record: RunRecord): LoggedRun {
     resultRows: resultRowsOf(record),
     settings: changedSettings(record.settings),
     errorCode: error?.code,
-    error: error && `${error.codeName}: ${error.message}`,
+    error: error && `${error.codeName}: ${usesKey(sql) ? maskProse(error.message) : error.message}`,
     ...record.stats,
   };
 }

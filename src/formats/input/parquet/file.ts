@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ColumnMetaData, FileMetaData, ParquetParsers } from "hyparquet";
 import { fail, GlasshouseError } from "../../../common/errors.js";
 import { expect } from "../../binary/damage.js";
@@ -71,10 +72,9 @@ function planGroups({ row_groups: groups }: FileMetaData, nodes: readonly Schema
 
 async function openFile(
   source: Source,
-  { columns: declared, spool }: InputOptions,
-  times: FarTimes,
+  { metadata, fields }: Footer,
+  { columns: declared }: InputOptions,
 ): Promise<InputFile> {
-  const { metadata, fields } = await readFooter(source, spool, times);
   const own = [...fields].map(([name, node]) => ({ name, node }));
   const nodes = new Map(matchColumns(own, declared, source).map(({ name, node }) => [name, node]));
   const hasZstd = metadata.row_groups.some(({ columns }) => columns.some((chunk) => chunk.meta_data?.codec === "ZSTD"));
@@ -110,9 +110,20 @@ async function openFile(
 }
 
 export const parquetFormat: InputFormat = (sources, options) => {
-  const times = new FarTimes(!options.columns);
+  const times = new FarTimes(options.columns);
   const openSet = async (): Promise<InputSet> => {
-    const set = await typedFormat((source) => openFile(source, options, times))(sources, options);
+    const footers = new Map<Source, Footer>();
+    do {
+      times.hasChanged = false;
+      for (const source of sources) {
+        if (source !== sources[0]) await nextTurn();
+        footers.set(source, await readFooter(source, options.spool, times));
+      }
+    } while (times.hasChanged && sources.length > 1);
+    const set = await typedFormat((source) => openFile(source, footers.get(source) as Footer, options))(
+      sources,
+      options,
+    );
     return times.mayWiden ? { ...set, widen: async () => (times.widen() ? openSet() : undefined) } : set;
   };
   return openSet();

@@ -19,6 +19,8 @@ export type Leaf = Levels &
     physical: ParquetType;
     byteLength: number;
     path: string;
+    /** The date or timestamp type of stored values that are given as text. */
+    spelled?: DataType;
     /** Set to 1 when a value does not fit `type`. */
     misfit?: Int32Array;
   }>;

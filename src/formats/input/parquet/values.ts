@@ -1,6 +1,7 @@
 import type { ParquetType } from "hyparquet";
 import { type Address, bytesAt } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
+import { vectorOf } from "../../../columns/values.js";
 import { SECONDS_PER_DAY } from "../../../common/calendar.js";
 import { Integer } from "../../../kernels/integer.js";
 import { runKernel } from "../../../kernels/kernel.js";
@@ -9,7 +10,7 @@ import type { I32 } from "../../../kernels/numbers.js";
 import { type Scalar, storeScalar } from "../../../kernels/sql-value.js";
 import { Text } from "../../../kernels/text.js";
 import { typeKey } from "../../../kernels/vector-reader.js";
-import { bare, type DataType, scaleOf, typeName } from "../../../types/data-type.js";
+import { bare, type DataType, scaleOf, typeName, types } from "../../../types/data-type.js";
 import { type IntegerLayout, layoutOf, powerOfTen, rangeOfBits } from "../../../types/layout.js";
 import { Damage, expect } from "../../binary/damage.js";
 import { emitLoadFixed, halfFloat } from "../../binary/fixed.js";
@@ -23,6 +24,7 @@ import {
   decodeRuns,
   joinByteStreams,
 } from "./encodings.js";
+import { holdsTimes, JULIAN_DAY_OF_1970, spellTime, timeRange } from "./far-times.js";
 import type { Leaf } from "./plan.js";
 
 const [PLAIN, RUN_LENGTH, DELTA_PACKED, DELTA_LENGTHS, DELTA_STRINGS, BYTE_STREAMS] = [0, 3, 5, 6, 7, 9];
@@ -38,8 +40,6 @@ const WIDTHS: Record<ParquetType, number> = {
   BYTE_ARRAY: 8,
   FIXED_LEN_BYTE_ARRAY: 8,
 };
-
-const JULIAN_DAY_OF_1970 = 2_440_588;
 
 function decodeBooleans(page: Decoded, encoding: number): Address {
   if (encoding !== RUN_LENGTH) return decodePlainBits(page);
@@ -90,13 +90,14 @@ function emitConversion(at: I32, physical: ParquetType, type: DataType): { value
   if (type.kind === "Float") return { value: halfFloat(Text.load(at).address.load("u16")), ok: always };
   if (type.kind === "UUID")
     return emitLoadFixed(Text.load(at).address, { bytes: 16, signed: false, order: "big" }, type);
-  const { range, signed } = layoutOf(type) as IntegerLayout;
+  const { signed, range: whole } = layoutOf(type) as IntegerLayout;
+  const range = holdsTimes(type) ? timeRange(type) : whole;
   const checked = (value: Integer, ok = always) => ({ value, ok: ok.and(value.isWithin(range)) });
   if (physical === "INT32") return checked(Integer.of(at.load("i32"), rangeOfBits(32, signed)));
   if (physical === "INT64") return checked(Integer.of(at.load("i64"), rangeOfBits(64, signed)));
   if (physical === "INT96") {
     const days = Integer.of(at.load("i32", 8), rangeOfBits(32, true)).sub(JULIAN_DAY_OF_1970);
-    const scale = type.kind === "Int" ? 9 : scaleOf(type);
+    const scale = scaleOf(type);
     const { quotient, remainder } = Integer.of(at.load("i64"), rangeOfBits(64, true)).floorDivide(
       powerOfTen(9 - scale),
     );
@@ -111,7 +112,8 @@ function isStoredAsItIs({ physical, type }: Leaf): boolean {
   return type.kind === "String" || physical === "BOOLEAN" || physical === "FLOAT" || physical === "DOUBLE";
 }
 
-function convert(from: Address, count: number, { physical, type, misfit }: Leaf, region: Region): Address {
+function convert(from: Address, count: number, leaf: Leaf, region: Region): Address {
+  const { physical, type, misfit } = leaf;
   const { width } = layoutOf(type);
   const out = allocateValues(region, count, width);
   const converted = runKernel({
@@ -128,7 +130,12 @@ function convert(from: Address, count: number, { physical, type, misfit }: Leaf,
   });
   if (converted === count) return out;
   if (misfit) Atomics.store(misfit, 0, 1);
-  const stored = bytesAt(from + converted * WIDTHS[physical], 8);
+  const at = from + converted * WIDTHS[physical];
+  if (holdsTimes(type))
+    throw new Damage(
+      `${spellTime(at, leaf)} is outside the range of ${typeName(bare(type))}; declare the column as String to read it`,
+    );
+  const stored = bytesAt(at, 8);
   const shown = physical === "INT32" ? stored.readInt32LE() : physical === "INT64" ? stored.readBigInt64LE() : "number";
   throw new Damage(`a stored ${physical} ${shown} is outside the range of ${typeName(bare(type))}`);
 }
@@ -139,6 +146,10 @@ export function decodeValues(page: Decoded, encoding: number, leaf: Leaf): Addre
   const { width } = layoutOf(leaf.type);
   if (count === 0) return allocateValues(region, 0, width);
   const stored = decodePhysical(page, encoding, leaf);
+  if (leaf.spelled) {
+    const texts = Array.from({ length: count }, (_, i) => spellTime(stored + i * WIDTHS[leaf.physical], leaf));
+    return vectorOf(types.String, texts, region).data;
+  }
   if (!isStoredAsItIs(leaf)) return convert(stored, count, leaf, region);
   // The levels that stand before the values have been read, so their place is free.
   const aligned = stored - (stored % 16);

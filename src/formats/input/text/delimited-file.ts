@@ -12,6 +12,7 @@ import { headerLikeness, namesColumns, namesIn, numberedNames, titleRows, typedC
 import { markLength } from "./sampling.js";
 import { LINE_FEED } from "./separators.js";
 import { type Evidence, type TextHead, textFormat } from "./text-file.js";
+import { totalsAndUnits } from "./totals.js";
 
 /** The distinct texts of each column that say something about its type. */
 function evidenceIn(rows: readonly SampleRow[], fields: readonly (string | undefined)[]): Evidence {
@@ -48,16 +49,20 @@ function findHeader(
 
 function readHead(
   opened: Opened,
+  family: DelimitedFamily,
   bytes: number,
   known: HeaderRows | undefined,
   columns?: readonly NamedType[],
 ): TextHead {
-  const { source, dialect, start, settings } = opened;
-  const sampled = sampleRows(source, dialect, start, bytes);
+  const { dialect, start, settings } = opened;
+  const sampled = sampleRows(opened.source, dialect, start, bytes);
   const skipped = dialect.skipsEmptyRows && !sampled.every(isEmpty) ? isEmpty : isBlank;
   const rows = sampled.filter((row) => !skipped(row));
   const { at, count } = findHeader(rows, known, columns, settings);
-  const [header, data] = [rows.slice(at, at + count), rows.slice(at + count)];
+  const [header, below] = [rows.slice(at, at + count), rows.slice(at + count)];
+  const { units, totals } = family === "csv" && count > 0 ? totalsAndUnits(opened, below) : {};
+  const data = below.filter((row) => row !== units && row.start !== totals?.start);
+  const source = totals ? { ...opened.source, size: totals.start } : opened.source;
   const cells = header[0]?.cells;
   // A delimiter at the end of every line makes no column.
   const endsInDelimiter =
@@ -71,7 +76,7 @@ function readHead(
   return {
     source,
     syntax: dialect,
-    first: header.at(-1)?.end ?? start,
+    first: (units ?? header.at(-1))?.end ?? start,
     bytesPerRow: rows.length === 0 ? 1 : (rows[rows.length - 1].end - rows[0].start) / rows.length,
     fields,
     columns: header[1] && !columns ? typedColumns(names, header[1].cells, source) : undefined,
@@ -85,7 +90,7 @@ export function delimitedFormat(family: DelimitedFamily, headerRows: HeaderRows)
     const opened = openDelimited(source, family, settings, headerRows ? undefined : columns?.length);
     const detects =
       family === "csv" ? settings.input_format_csv_detect_header : settings.input_format_tsv_detect_header;
-    return readHead(opened, bytes, headerRows === 0 && detects ? undefined : headerRows, columns);
+    return readHead(opened, family, bytes, headerRows === 0 && detects ? undefined : headerRows, columns);
   });
 }
 

@@ -23,9 +23,7 @@ export class SampledTuple extends Array<Json> {}
 /** Each is tried only if those before it would change some value. The last is for more digits than a float keeps. */
 export function* numberTypes(texts: readonly string[], options: ParseOptions): Iterable<DataType> {
   yield* [types.Int64, types.UInt64, types.Int128, types.Float64];
-  const { decimalMark } = options;
-  const numeralOf = (text: string) =>
-    splitNumeral(decimalMark ? plainNumeral(text.trim(), decimalMark) : text.trim(), options);
+  const numeralOf = (text: string) => splitNumeral(plainNumeral(text.trim(), options), options);
   if (!numeralOf(texts[0])) return;
   const scale = texts.reduce((most, text) => Math.max(most, numeralOf(text)?.fraction?.length ?? 0), 0);
   yield types.Decimal(MAX_DECIMAL_PRECISION, Math.min(scale, MAX_DECIMAL_PRECISION));

@@ -38,7 +38,7 @@ export function namesColumns(cells: Cells, columns: readonly NamedType[], settin
 }
 
 /** Neither a number, a date nor a Bool, in any spelling. */
-function isWord(cell: string, settings: Settings): boolean {
+export function isWord(cell: string, settings: Settings): boolean {
   const options = { ...importOptions(settings, true), dateOrder: "evident" as const };
   return (
     cell !== "NULL" && !/^[\d\s.,:/+()'\u2212-]+([AP]M)?$/i.test(cell) && guessType([cell], options).kind === "String"

@@ -7,6 +7,7 @@ import type { Settings } from "../../../common/settings.js";
 import { isTemporal } from "../../../types/common-type.js";
 import { type DataType, isNumber, types } from "../../../types/data-type.js";
 import { Bare, type Json } from "../../../types/json.js";
+import { withoutCurrency } from "../../../types/parse-number.js";
 import type { ParseOptions } from "../../../types/parse-value.js";
 import { fittingType, guessJsonType, numberTypes, TEXT, TIME_TYPES } from "./guess.js";
 
@@ -49,7 +50,8 @@ function fits(texts: readonly string[], options: ParseOptions, candidates: Itera
 }
 
 function numberChoices(texts: readonly string[], options: ParseOptions, declared?: DataType): Choices | undefined {
-  const example = texts.find((text) => /[^\d\s+e-]|\d\s+\d|\d-$/i.test(text));
+  const amounts = texts.map((text) => withoutCurrency(text, options.currency));
+  const example = amounts.find((text) => /[^\d\s+e-]|\d\s+\d|\d-$/i.test(text));
   if (example === undefined || options.decimalMark) return undefined;
   const readings = ([".", ","] as const).flatMap((decimalMark) => {
     const local = { ...options, decimalMark };
@@ -84,9 +86,16 @@ function dateChoices(texts: readonly string[], options: ParseOptions, candidates
   );
 }
 
+/** The sign of a column of amounts. One with several, or with bare numbers other than zero, may be in several currencies. */
+function currencyOf(values: readonly Json[]): string | undefined {
+  const texts = values.flatMap((value) => (value instanceof Bare && !/^[0.,]+$/.test(value.text) ? value.text : []));
+  const [sign] = /\p{Sc}/u.exec(texts[0] ?? "") ?? [];
+  return sign && texts.every((text) => text.includes(sign)) ? sign : undefined;
+}
+
 function choicesFor({ values, declared }: SampledColumn, settings: Settings): Choices {
-  const options = importOptions(settings, !declared);
   const isStandard = settings.semantics === "standard";
+  const options = { ...importOptions(settings, !declared), currency: isStandard ? currencyOf(values) : undefined };
   const allTimeTypes = isStandard ? TIME_TYPES : CLICKHOUSE_TIME_TYPES;
   const timeTypes = settings.input_format_try_infer_dates ? allTimeTypes : [];
   const type = declared ?? guessJsonType(values, { options, timeTypes, nestedIsNullable: isStandard });
