@@ -8,6 +8,19 @@ import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
 const zstdFolder = dirname(createRequire(import.meta.url).resolve("@bokuweb/zstd-wasm"));
+
+// V8 clones for a spread that starts an object. Adding a property to the clone then takes over a microsecond and gives
+// it a hidden class of its own, which slows all code that reads it. After an empty spread it copies in the usual way.
+const plainSpreads = {
+  name: "plain-spreads",
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(/\{(\s+)(?=\.\.\.[\w(])/g, "{$1...null, "),
+      loader: "ts",
+    }));
+  },
+};
+
 const shared = {
   absWorkingDir: root,
   bundle: true,
@@ -28,6 +41,7 @@ const worker = await build({
   format: "cjs",
   write: false,
   minifyWhitespace: true,
+  plugins: [plainSpreads],
 });
 
 const workbench = await build({
@@ -74,7 +88,7 @@ await build({
   format: "esm",
   splitting: true,
   external,
-  plugins: [embedding],
+  plugins: [embedding, plainSpreads],
 });
 chmodSync(join(root, "dist/cli.js"), 0o755);
 

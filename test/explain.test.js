@@ -63,6 +63,14 @@ test("PostgreSQL's four formats say the same", async () => {
   );
 });
 
+test("a scan that needs only an index says so, and counts the granules that it touches", async () => {
+  await db.exec(`CREATE TABLE tags ORDER BY id AS SELECT number AS id, number * 7919 % 100003 AS tag FROM numbers(100003);
+                 CREATE INDEX by_tag ON tags (tag)`);
+  assert.match(await textOf("EXPLAIN (COSTS OFF) SELECT tag FROM tags WHERE tag = 5"), /Index Only Scan using by_tag/);
+  const { rows, stats } = await db.query("SELECT id FROM tags WHERE tag BETWEEN 50000 AND 50003");
+  assert.equal(stats.granulesRead, new Set(rows.map(({ id }) => Math.floor(id / 8192))).size);
+});
+
 test("Ignite's style tells a search from a filter, and shows unbound parameters", async () => {
   const lines = (await textOf("EXPLAIN PLAN FOR SELECT amount FROM sales WHERE id = ? AND shop > ?")).split("\n");
   assert.equal(lines[0], "IndexScan");

@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { isWithin } from "../access/file-folder.js";
+import { counted } from "../common/units.js";
 import type { Connection } from "../engine/api.js";
 import { startServer } from "../server/server.js";
 import { tableNameOfFile } from "../sql/file-table-name.js";
@@ -17,7 +18,7 @@ const OPENERS: Readonly<Record<string, string>> = { darwin: "open", win32: "expl
 async function load(db: Connection, file: string): Promise<void> {
   const table = quoteName(tableNameOfFile(file));
   const { rowsWritten } = await db.exec(`CREATE TABLE ${table} AS SELECT * FROM file(?)`, [resolve(file)]);
-  process.stdout.write(`Loaded ${rowsWritten.toLocaleString("en-US")} rows of ${file} into ${table}\n`);
+  process.stdout.write(`Loaded ${counted(rowsWritten, "row")} of ${file} into ${table}\n`);
 }
 
 /** Other users can read a command line, so the address and its password go in a private page that redirects. */

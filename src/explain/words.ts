@@ -1,11 +1,8 @@
 /** Numbers and names as a reader wants them. */
-import { formatBytes } from "../common/units.js";
+import { counted, formatBytes, formatCount } from "../common/units.js";
 import type { Facts } from "./facts.js";
 
-export const formatCount = (count: number): string => Math.round(count).toLocaleString("en-US");
-
-export const counted = (count: number, noun: string): string =>
-  `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+export { counted, formatCount };
 
 export const formatMs = (ms: number): string =>
   ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms >= 100 ? 0 : ms >= 10 ? 1 : 2)} ms`;

@@ -1,6 +1,6 @@
 import manifest from "../../../package.json" with { type: "json" };
 import type { Semantics } from "../../common/settings.js";
-import { formatBytes } from "../../common/units.js";
+import { counted, formatBytes } from "../../common/units.js";
 import type { Params, Stats } from "../../engine/api.js";
 import { GREY, painted, printable } from "../../formats/output/display.js";
 import type { Backend } from "../backend.js";
@@ -17,11 +17,9 @@ import { coloursOf, isComplete, piecesOf } from "./syntax.js";
 /** The shell's own questions give up after this, so that a busy server does not hold up the typing. */
 const QUESTION_MS = 2000;
 
-const rowCount = (count: number): string => `${count.toLocaleString("en")} ${count === 1 ? "row" : "rows"}`;
-
 function summaryOf({ elapsedMs, rowsRead, bytesRead, rowsWritten }: Stats): string {
-  const read = rowsRead > 0 ? `, read ${rowCount(rowsRead)} (${formatBytes(bytesRead)})` : "";
-  return `${(elapsedMs / 1000).toFixed(3)} s${read}${rowsWritten > 0 ? `, wrote ${rowCount(rowsWritten)}` : ""}`;
+  const read = rowsRead > 0 ? `, read ${counted(rowsRead, "row")} (${formatBytes(bytesRead)})` : "";
+  return `${(elapsedMs / 1000).toFixed(3)} s${read}${rowsWritten > 0 ? `, wrote ${counted(rowsWritten, "row")}` : ""}`;
 }
 
 class Shell {

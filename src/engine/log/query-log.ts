@@ -21,6 +21,7 @@ const MOST_PENDING = 10_000;
 
 function isExpendable({ stats, error, settings, reports }: RunRecord): boolean {
   if (error || settings.log_processors_profiles || stats.elapsedMs >= SLOW_MS) return false;
+  if (stats.elapsedMs < QUICK_MS) return true;
   let workMs = 0;
   for (const { lanes } of reports) for (const { counters } of lanes) for (const each of counters) workMs += each.workMs;
   return workMs < QUICK_MS;

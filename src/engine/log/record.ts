@@ -26,6 +26,7 @@ export type RunRecord = Readonly<{
   database: string;
   settings: Settings;
   stats: Stats;
+  resultRows: number;
   error: GlasshouseError | undefined;
   write: Write | undefined;
   /** Milliseconds since 1970. */
@@ -84,6 +85,7 @@ export function recordOf(context: StatementContext, statement: ast.Statement | u
     database: session.database,
     settings,
     stats,
+    resultRows: context.resultRows,
     error: context.failure ?? execution?.failure,
     write: statement && writeOf(statement, session.database),
     startedAt: context.startedAtInstant,
@@ -113,11 +115,6 @@ function tablesOf({ pipelines, write }: RunRecord): string[] {
   return [...names];
 }
 
-function resultRowsOf({ reports }: RunRecord): number {
-  const results = reports.filter(({ stage }) => stage.nodes.at(-1)?.hidden && !stage.nodes.at(-1)?.step);
-  return results.flatMap(({ lanes }) => lanes).reduce((sum, { counters }) => sum + (counters.at(-2)?.rows ?? 0), 0);
-}
-
 export function loggedRunOf(record: RunRecord): LoggedRun {
   const { sql, kind, user, database, startedAt, error } = record;
   return {
@@ -128,7 +125,7 @@ export function loggedRunOf(record: RunRecord): LoggedRun {
     startedAt,
     hasStarted: record.runningSince !== undefined,
     tables: tablesOf(record),
-    resultRows: resultRowsOf(record),
+    resultRows: record.resultRows,
     settings: changedSettings(record.settings),
     errorCode: error?.code,
     error: error && `${error.codeName}: ${usesKey(sql) ? maskProse(error.message) : error.message}`,

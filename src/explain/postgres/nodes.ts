@@ -38,6 +38,9 @@ const LABELS: Partial<Record<keyof Facts, string | undefined>> = {
   partitionKeys: "Partition Key",
 };
 
+const scanTypeOf = ({ facts }: StepDescription, isSearched: boolean): string =>
+  facts.access?.startsWith("index-only") ? "Index Only Scan" : isSearched ? "Index Scan" : "Seq Scan";
+
 const NODE_TYPES: Partial<Record<StepDescription["kind"], string>> = {
   values: "Values Scan",
   filter: "Result",
@@ -118,9 +121,7 @@ export class NodeMaker {
       ? "RemotePlan"
       : isTableFunction(step)
         ? "Function Scan"
-        : search
-          ? "Index Scan"
-          : "Seq Scan";
+        : scanTypeOf(step, search !== undefined);
     const [, schema, relation = ""] = (!isTableFunction(step) && /^(.*?)\.(.*)$/.exec(facts.table ?? "")) || [];
     const name = relation || facts.table;
     const perLane = (rows: unknown): number | undefined => (rows ? Math.round(Number(rows) / lanes) : undefined);

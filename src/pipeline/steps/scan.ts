@@ -4,7 +4,7 @@ import type { Address } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { type Block, blockBytes, changeVector } from "../../columns/vector.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
-import { formatBytes } from "../../common/units.js";
+import { counted, formatBytes } from "../../common/units.js";
 import { isBlocking } from "../../expressions/binding.js";
 import type { Column, Expression } from "../../expressions/expression.js";
 import { type MaskTest, RowFilter } from "../../expressions/filter.js";
@@ -159,9 +159,6 @@ class ScanSource extends Source {
 const scanSource = defineProcessor("Scan", (config: ScanConfig, context) => new ScanSource(config, context));
 
 type Lanes = Readonly<{ lanes: number; reason: string }>;
-
-const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** A lane must earn both its share of rows and its share of bytes. The first limit that is tightest gives the reason. */
 function chooseLanes(plan: ScanPlan, { limit, filters }: ScanStep, settings: Settings): Lanes {
