@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { performance } from "node:perf_hooks";
 import type { Rights } from "../../access/rights.js";
 import { fail } from "../../common/errors.js";
 import type { Description } from "../../explain/description.js";
@@ -9,9 +10,8 @@ import { linesInFiles, linesInMemory, type RotatingLines } from "./rotating-line
 /** In the files' names. A later format leaves these files alone or converts them. */
 const FORMAT_VERSION = 1;
 const FLUSH_INTERVAL_MS = 5000;
-const RECORDS_PER_WRITE = 32;
-/** Runs without a profile cost less than the write itself. */
-const BARE_RUNS_PER_WRITE = 512;
+/** How long describing runs may hold the thread. */
+const WRITE_SLICE_MS = 3;
 /** Describing a run costs more than a tiny query does. So in a flood of those, only the latest keep their profiles. */
 const MOST_QUICK_PROFILES = 64;
 const QUICK_MS = 10;
@@ -75,10 +75,7 @@ export class QueryLog {
     clearTimeout(this.timer);
     this.timer = undefined;
     for (let left = this.pending.length; left > 0 && this.pending.length > 0; ) {
-      const areBare = this.pending.slice(0, BARE_RUNS_PER_WRITE).every(({ run }) => run);
-      const batch = this.pending.splice(0, areBare ? BARE_RUNS_PER_WRITE : RECORDS_PER_WRITE);
-      left -= batch.length;
-      this.write(batch);
+      left -= this.writeSome();
       await breathe();
     }
   }
@@ -127,18 +124,26 @@ export class QueryLog {
     return this.flush().catch(() => undefined);
   }
 
-  private write(batch: readonly Pending[]): void {
-    const runs = batch.map(({ run, record }) => JSON.stringify(run ?? loggedRunOf(record)));
-    const profiles = batch.flatMap(({ record }) =>
-      record && (record.pipelines.length > 0 || record.error)
-        ? JSON.stringify([record.stats.queryId, profileOf(record)])
-        : [],
-    );
+  /** Writes the oldest that are pending, and says how many. */
+  private writeSome(): number {
+    const [runs, profiles]: string[][] = [[], []];
+    const end = performance.now() + WRITE_SLICE_MS;
+    try {
+      for (const { run, record } of this.pending) {
+        runs.push(JSON.stringify(run ?? loggedRunOf(record)));
+        if (record && (record.pipelines.length > 0 || record.error))
+          profiles.push(JSON.stringify([record.stats.queryId, profileOf(record)]));
+        if (performance.now() >= end) break;
+      }
+    } finally {
+      this.pending.splice(0, runs.length);
+    }
     try {
       this.runLines.append(runs);
       if (profiles.length > 0) this.profileLines.append(profiles);
     } catch (cause) {
       fail("CANNOT_WRITE_TO_FILE_DESCRIPTOR", `Cannot write the query log: ${(cause as Error).message}`, { cause });
     }
+    return runs.length;
   }
 }
