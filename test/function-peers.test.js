@@ -107,6 +107,42 @@ test("strings", () =>
     ...["nullif(u, 'a')", "u IN ('a', 'é ', NULL)", `u NOT IN (${times(30, () => quoted(textOf("ab é", 3)))})`],
   ]));
 
+test("digests, distances, patterns, sets and JSON", () => {
+  const ascii = (column) => `regexp_replace(${column}, '[^ -~]', 'z', 'g')`;
+  const texts = [
+    `${ascii("s")}, ${ascii("p")} || 'ab'`,
+    `repeat(${ascii("s")}, 3) || 'a', repeat(reverse(${ascii("s")}) || 'b', 2)`,
+  ];
+  const list = (text) => `list_transform(range(length(${text})), lambda i: ascii(substring(${text}, i + 1, 1)) % 7)`;
+  const document = `'{"ab": [' || n || '], "\\u0061": {"": ' || big || '}, "a": 1, "b": "' || u || '"}'`;
+  return compare([
+    ...["md5(s)", "sha256(s)", "sha256(repeat('a', id))"],
+    ...texts.flatMap((pair) => [
+      `levenshtein(${pair})`,
+      `round(jaro_similarity(${pair}) * 1e9)::BIGINT`,
+      // At exactly Winkler's threshold, rounding decides.
+      `if(abs(jaro_similarity(${pair}) - 0.7) > 1e-9, round(jaro_winkler_similarity(${pair}) * 1e9)::BIGINT, 0)`,
+    ]),
+    [
+      "levenshtein(s, reverse(s))",
+      "levenshtein(translate(s, 'éÉж😀', 'wxyz'), reverse(translate(s, 'éÉж😀', 'wxyz')))",
+    ],
+    ...[
+      "printf('%s: %05d%% %d|%-4d|%x', s, n, big, n, abs(big))",
+      "printf('%.1f %.0f', n / 4, n / 2)",
+      "printf('%020d', big)",
+    ],
+    `array_to_string(list_sort(list_intersect(${list("s")}, ${list("p")})), '') || s || p`,
+    ...[
+      "to_json(s || '\"')",
+      "to_json([n, big])",
+      "json_array(s, n, d, [u])",
+      "json_object('k', [[n], []], 'b', n > 2)",
+    ],
+    ...["ab", "a", "b", "c"].map((key) => `json_extract_string(${document}, '$.${key}')`),
+  ]);
+});
+
 test("LIKE and ILIKE", () =>
   compare(
     ["p", ...times(40 * ROUNDS, () => quoted(likePattern()))].flatMap((pattern) =>
@@ -250,7 +286,7 @@ test("exponentials, logarithms and sines are DuckDB's to the last bit or nearly"
     await Promise.all([db.exec(sql), duck.query(sql)]);
   }
   const cases = [
-    ...["exp(x)", "pow(x, y)"].map((call) => [call, "true"]),
+    ...["exp(x)", "pow(x, y)", "atan(x)", "atan(y)"].map((call) => [call, "true"]),
     ...["ln(x)", "log2(x)", "log10(x)"].map((call) => [call, "x > 0"]),
     ...["sin(x)", "cos(x)"].map((call) => [call, "abs(x) < 1e300"]),
     ["exp2(x)", "true", "pow(2, x)"],

@@ -223,7 +223,8 @@ export class Evaluator {
     const args = this.vectorsOf(term.args, pass);
     const captured = term.lambda ? args.splice(args.length - term.lambda.captures) : [];
     const runLambda: LambdaRunner = (parameters, owners, rows) => {
-      const columns = [...parameters, ...selectRows(captured, owners, rows, region).columns];
+      const outer = captured.length > 0 ? selectRows(captured, owners(), rows, region).columns : [];
+      const columns = [...parameters, ...outer];
       return this.vectorsOf([present(term.lambda, "lambda").body], new Pass({ rows, columns }, region))[0];
     };
     try {

@@ -49,8 +49,8 @@ export interface Composer {
   parameterCount(lambda: Argument): number;
 }
 
-/** Computes a lambda's body for `count` sets of parameters. `owners` holds the row of the block that each belongs to. */
-export type LambdaRunner = (parameters: readonly Vector[], owners: Address, count: number) => Vector;
+/** Computes a lambda's body for `count` sets of parameters. `owners` gives the row of the block that each belongs to. */
+export type LambdaRunner = (parameters: readonly Vector[], owners: () => Address, count: number) => Vector;
 
 export type CallSite = Readonly<{
   name: string;

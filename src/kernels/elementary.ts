@@ -1,12 +1,23 @@
 /**
- * Exponentials, logarithms and sines, which WebAssembly lacks. Each looks up a nearby point in a table and adds a short
+ * Exponentials, logarithms, sines and inverse tangents, which WebAssembly lacks. Each looks up a nearby point in a table and adds a short
  * series, carrying a second float for what the first rounds away. Results are nearly always the nearest float, and
  * else its neighbour. Rare arguments (infinities, the very large and small) go to JavaScript.
  */
 import { arena } from "../columns/arena.js";
 import { hostValue, lookupTable } from "./lookup-table.js";
 import type { F64, I32 } from "./numbers.js";
-import { exponential, inParts, logOfRatio, ONE, over, pi, sine, times, toFloat } from "./precise-constants.js";
+import {
+  arcTangent,
+  exponential,
+  inParts,
+  logOfRatio,
+  ONE,
+  over,
+  pi,
+  sine,
+  times,
+  toFloat,
+} from "./precise-constants.js";
 
 export type Formula = (x: F64, y: F64) => F64;
 
@@ -103,16 +114,16 @@ function exp({ high, low }: Pair, otherwise: () => F64): F64 {
   return high.fn.choose(high.abs().lt(LARGEST_EXPONENT), inRange, otherwise);
 }
 
-/** Logarithms reduce their argument to between 0.75 and 1.5, and that to the nearest of these many steps to 1. */
+/** Logarithms reduce their argument to between 0.75 and 1.5, and that by the nearest step, which its top bits give, to 1. */
 const LOG_STEPS = 256;
-const [FIRST_STEP, LAST_STEP] = [0.75 * LOG_STEPS, 1.5 * LOG_STEPS];
 const THREE_QUARTERS = 0x3fe8n << 48n;
 const LOG_PLACES = 42;
 
 /** For each step a short reciprocal, so that products with it are exact, and the logarithm that undoes it. */
 const reciprocals = lookupTable(() => {
-  const entries = Array.from({ length: LAST_STEP - FIRST_STEP + 1 }, (_, i) => {
-    const parts = Math.round((1024 * LOG_STEPS) / (FIRST_STEP + i));
+  const entries = Array.from({ length: LOG_STEPS + 1 }, (_, i) => {
+    const fromOne = i / LOG_STEPS - 0.5;
+    const parts = Math.round(1024 / (1 + (fromOne < 0 ? fromOne / 2 : fromOne)));
     return [parts / 1024, ...inParts(logOfRatio(1024, parts), LOG_PLACES)];
   });
   return Float64Array.from(entries.flat());
@@ -122,7 +133,15 @@ function logOfNormal(x: F64): Pair {
   const exponent = x.bits().sub(THREE_QUARTERS).shr(52);
   const reducedBits = x.bits().sub(exponent.shl(52));
   const reduced = reducedBits.bitsToF64();
-  const entry = nearestInteger(reduced.mul(LOG_STEPS)).integer.sub(FIRST_STEP).mul(24).add(reciprocals());
+  const step = x
+    .bits()
+    .sub(THREE_QUARTERS)
+    .shrU(43)
+    .toI32()
+    .and(2 * LOG_STEPS - 1)
+    .add(1)
+    .shrU(1);
+  const entry = step.mul(24).add(reciprocals());
   const reciprocal = entry.load("f64");
   const upper = reducedBits.and(-(2 ** 12)).bitsToF64();
   const { high: r, low: lost } = sumOrdered(upper.mul(reciprocal).sub(1), reduced.sub(upper).mul(reciprocal));
@@ -137,7 +156,7 @@ function logOfNormal(x: F64): Pair {
   return sumOrdered(first.high, first.low.add(corrections).add(series));
 }
 
-const isPositiveNormal = (x: F64): I32 => x.ge(2 ** -1022).and(x.lt(Infinity));
+const isPositiveNormal = (x: F64): I32 => x.bits().shrU(52).toI32().sub(1).ltU(0x7fe);
 
 function logarithm(slow: Formula, logOfBase?: () => bigint): Formula {
   return (x) => {
@@ -214,7 +233,36 @@ function wave(slow: Formula, phase: number): Formula {
     );
 }
 
+const SLOPE_STEPS = 128;
+/** Below this many steps the series alone is used, since a step's error would show in so small a result. */
+const FIRST_SLOPE = 8;
+
+/** For each step its angle, and then a right angle less that. */
+const slopeAngles = lookupTable(() => {
+  const rightAngle = pi() / 2n;
+  const angles = Array.from({ length: SLOPE_STEPS + 1 }, (_, i) => arcTangent(i, SLOPE_STEPS));
+  return Float64Array.from(angles.flatMap((angle) => [...inParts(angle, 52), ...inParts(rightAngle - angle, 52)]));
+});
+
+/** The angle of the nearest step, plus that of the slope between the two. A steep slope is measured from the upright. */
+function atan(x: F64): F64 {
+  const { fn } = x;
+  const size = x.abs().min(2 ** 60);
+  const [rise, run] = [size.min(1), size.max(1)];
+  const steps = nearestInteger(rise.div(run).mul(SLOPE_STEPS));
+  const isStepped = steps.integer.sub(FIRST_SLOPE).leU(SLOPE_STEPS - FIRST_SLOPE);
+  const index = steps.integer.and(isStepped.neg());
+  const near = index.toF64().mul(1 / SLOPE_STEPS);
+  const between = rise.sub(near.mul(run)).div(run.add(near.mul(rise)));
+  const r = between.mul(fn.f64(1).copySign(fn.f64(1).sub(size)));
+  const square = r.mul(r);
+  const series = r.mul(square).mul(polynomial(square, [-1 / 3, 1 / 5, -1 / 7, 1 / 9, -1 / 11, 1 / 13]));
+  const entry = index.shl(1).add(size.gt(1)).shl(4).add(slopeAngles());
+  return entry.load("f64").add(entry.load("f64", 8).add(series).add(r)).copySign(x);
+}
+
 export const elementary = {
+  atan,
   exp: powerOf(byHost(Math.exp)),
   exp2: powerOf(
     byHost((x) => 2 ** x),

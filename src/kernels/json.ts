@@ -3,7 +3,7 @@ import { bytesAt } from "../columns/arena.js";
 import { textAt } from "../columns/values.js";
 import { encodeText } from "../common/utf8.js";
 import { DEEPEST_JSON } from "../types/json.js";
-import { defineRoutine, type HostHandler, type Routine } from "./builder.js";
+import { defineRoutine, type HostHandler, type Label, type Routine } from "./builder.js";
 import type { I32, I64 } from "./numbers.js";
 import { ascii, inEachByte } from "./parse-number.js";
 import { Text } from "./text.js";
@@ -100,6 +100,38 @@ const skipMember = (start: I32, end: I32, depth: I32): I32 =>
     () => start.fn.call(skipValue, start, end, depth)[0],
   );
 
+/** Checks an object or an array, and gives its end. `visit` sees an object's members before the whole is known to be valid. */
+function skipContainer(start: I32, end: I32, depth: I32, visit?: (key: Text, value: Text) => void): I32 {
+  const { fn } = start;
+  const first = visit ? fn.i32(ascii("{")) : start.load("u8");
+  const [at, result] = [fn.variable(skipBlanks(start.add(1), end)), fn.variable(fn.i32(INVALID))];
+  const skipKey = (invalid: Label): Text => {
+    const key = at.get();
+    invalid.jumpIf(byteAt(key, end).ne(QUOTE));
+    const keyEnd = skipString(key, end);
+    const colon = skipBlanks(keyEnd, end);
+    invalid.jumpIf(byteAt(colon, end).ne(ascii(":")));
+    at.set(skipBlanks(colon.add(1), end));
+    return new Text(key, keyEnd.sub(key));
+  };
+  fn.block((invalid) => {
+    fn.when(byteAt(at.get(), end).ne(closerOf(first)), () =>
+      fn.loop((exit) => {
+        const key = visit ? skipKey(invalid) : fn.when(first.eq(ascii("{")), () => skipKey(invalid));
+        const value = at.get();
+        const after = skipMember(value, end, depth.add(1));
+        invalid.jumpIf(after.eq(INVALID));
+        if (key) visit?.(key, new Text(value, after.minU(end).sub(value.minU(end))));
+        at.set(skipBlanks(after, end));
+        exit.jumpIf(byteAt(at.get(), end).ne(ascii(",")));
+        at.set(skipBlanks(at.get().add(1), end));
+      }),
+    );
+    result.set(byteAt(at.get(), end).eq(closerOf(first)).select(at.get().add(1), fn.i32(INVALID)));
+  });
+  return result.get();
+}
+
 /** Checks the value that starts at an address, and gives its end. */
 const skipValue: Routine<readonly ["i32", "i32", "i32"], readonly ["i32"]> = defineRoutine(
   ["i32", "i32", "i32"],
@@ -118,22 +150,7 @@ const skipValue: Routine<readonly ["i32", "i32", "i32"], readonly ["i32"]> = def
       fn.return(size.select(within(start.add(size)), fn.i32(INVALID)));
     });
     invalidIf(depth.gtU(DEEPEST_JSON));
-    const at = fn.variable(skipBlanks(start.add(1), end));
-    fn.when(byteAt(at.get(), end).eq(closerOf(first)), () => fn.return(at.get().add(1)));
-    fn.loop((exit) => {
-      fn.when(first.eq(ascii("{")), () => {
-        invalidIf(byteAt(at.get(), end).ne(QUOTE));
-        const colon = skipBlanks(skipString(at.get(), end), end);
-        invalidIf(byteAt(colon, end).ne(ascii(":")));
-        at.set(skipBlanks(colon.add(1), end));
-      });
-      const after = skipMember(at.get(), end, depth.add(1));
-      invalidIf(after.eq(INVALID));
-      at.set(skipBlanks(after, end));
-      exit.jumpIf(byteAt(at.get(), end).ne(ascii(",")));
-      at.set(skipBlanks(at.get().add(1), end));
-    });
-    return [byteAt(at.get(), end).eq(closerOf(first)).select(at.get().add(1), fn.i32(INVALID))];
+    return [skipContainer(start, end, depth)];
   },
 );
 
@@ -149,6 +166,24 @@ export function documentValue(text: Text): Text {
   const value = leadingValue(text);
   const isAll = skipBlanks(value.end, text.end).eq(text.end);
   return new Text(value.address, isAll.select(value.length, isAll));
+}
+
+/** `documentValue` and the search for a member of its object, in one pass. A key has its quotes. */
+export function documentMember(text: Text, matches: (key: Text) => I32): { isValid: I32; member: Text } {
+  const { fn } = text.address;
+  const found = fn.variable(fn.i64(0));
+  const start = skipBlanks(text.address, text.end);
+  const isValid = fn.choose(
+    byteAt(start, text.end).eq(ascii("{")),
+    () => {
+      const after = skipContainer(start, text.end, fn.i32(0), (key, value) =>
+        fn.when(found.get().isZero(), () => found.set(matches(key).select(value.pack(), fn.i64(0)))),
+      );
+      return after.ne(INVALID).and(skipBlanks(after.select(after, text.end), text.end).eq(text.end));
+    },
+    () => documentValue(text).length.ne(0),
+  );
+  return { isValid, member: Text.unpack(isValid.select(found.get(), fn.i64(0))) };
 }
 
 /** The first byte, which tells the kind of a value; 0 for none. */

@@ -17,6 +17,12 @@ function oddSeries(x: bigint, sign: 1n | -1n): bigint {
 /** The natural logarithm of `a / b`. */
 export const logOfRatio = (a: number, b: number): bigint => 2n * oddSeries(over(BigInt(a - b), BigInt(a + b)), 1n);
 
+/** Of `a / b`, from 0 to 1. Halving the range makes the series quick. */
+export function arcTangent(a: number, b: number): bigint {
+  if (2 * a <= b) return oddSeries(over(BigInt(a), BigInt(b)), -1n);
+  return pi() / 4n - arcTangent(b - a, b + a);
+}
+
 export const pi = (): bigint => 16n * oddSeries(ONE / 5n, -1n) - 4n * oddSeries(ONE / 239n, -1n);
 
 /** The terms of the exponential series, summed separately by their number modulo 4. */

@@ -95,7 +95,12 @@ export class Text {
   /** Negative, zero or positive, by unsigned bytes. */
   compare(other: Text): I32 {
     const shared = this.length.minU(other.length);
-    const at = firstDifference(shared.fn, this.address, other.address, shared);
+    const inFirstWord = this.address.load("i64").xor(other.address.load("i64")).trailingZeros().toI32().shrU(3);
+    const at = shared.fn.choose(
+      inFirstWord.ltU(8),
+      () => inFirstWord,
+      () => firstDifference(shared.fn, this.address, other.address, shared),
+    );
     const byByte = this.address.add(at).load("u8").sub(other.address.add(at).load("u8"));
     return at.ltU(shared).select(byByte, this.length.sub(other.length));
   }

@@ -1,8 +1,8 @@
+import { type Escaping, escapings } from "../../kernels/escaping.js";
 import { isNested, type NamedType, typeName } from "../../types/data-type.js";
 import { formatValue, isQuoted } from "../../types/format-value.js";
 import type { Value } from "../../types/value.js";
 import { alignsRight } from "./display.js";
-import { type Escaping, escapings } from "./escaping.js";
 import { type CellLayout, RowWriter } from "./row-writer.js";
 import { textStyleOf, type WriterContext, type WriterFactory } from "./writer.js";
 

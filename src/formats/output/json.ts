@@ -1,12 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { arena, bytesAt } from "../../columns/arena.js";
 import type { Settings } from "../../common/settings.js";
+import { escapings } from "../../kernels/escaping.js";
 import { isJson, isNested, type NamedType, typeName } from "../../types/data-type.js";
 import { formatValue } from "../../types/format-value.js";
 import { formatJson, isJsonString, type JsonStyle, jsonString } from "../../types/json-value.js";
 import { type HeaderRows, headerOf } from "./delimited.js";
 import { NULL_SIGN } from "./display.js";
-import { escapings } from "./escaping.js";
 import { type CellLayout, type RowLayout, RowWriter } from "./row-writer.js";
 import { type ResultSummary, textStyleOf, type WriterContext, type WriterFactory } from "./writer.js";
 

@@ -4,6 +4,7 @@ import { valuesOf, vectorOf } from "../../columns/values.js";
 import { type Block, sliceBlock, type Vector } from "../../columns/vector.js";
 import { decodeText, encodeText } from "../../common/utf8.js";
 import { enumNames } from "../../kernels/enums.js";
+import { type Escaping, emitEscape, emitEscapeGrowth } from "../../kernels/escaping.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { F64, type I32 } from "../../kernels/numbers.js";
 import { emitPrint, PRINTED_BYTES } from "../../kernels/print-value.js";
@@ -13,7 +14,6 @@ import { type DataType, nullable, types } from "../../types/data-type.js";
 import type { TextStyle } from "../../types/format-value.js";
 import type { Value } from "../../types/value.js";
 import { joinStrings } from "../binary/buffers.js";
-import { type Escaping, emitEscape, emitEscapeGrowth } from "./escaping.js";
 import { type FormatWriter, type ResultSummary, textStyleOf, type WriterContext } from "./writer.js";
 
 /** How one column's values are written. */

@@ -81,7 +81,7 @@ export const mathFunctions = (): ScalarFunction[] => [
   formula("sigmoid", "`1 / (1 + exp(-x))`.", "0", "0.5", (x) => x.fn.f64(1).div(elementary.exp(x.neg(), x).add(1))),
   formula("asin", "The inverse sine.", "1", "1.5708", byHost(Math.asin)),
   formula("acos", "The inverse cosine.", "-1", "3.1416", byHost(Math.acos)),
-  formula("atan", "The inverse tangent.", "1", "0.7854", byHost(Math.atan)),
+  formula("atan", "The inverse tangent.", "1", "0.7854", elementary.atan),
   formula("atan2", "The angle of the point with the coordinates `y` and `x`.", "1, -1", "2.3562", byHost(Math.atan2)),
   formula("sinh", "The hyperbolic sine.", "1", "1.1752", byHost(Math.sinh)),
   formula("cosh", "The hyperbolic cosine.", "1", "1.5431", byHost(Math.cosh)),

@@ -58,7 +58,10 @@ export class Moment {
   }
 
   get days(): Integer {
-    return isDate(this.value.type) ? this.value.integer : this.local.floorDivide(SECONDS_PER_DAY).quotient;
+    const { type, integer } = this.value;
+    if (isDate(type)) return integer;
+    if (this.zone.isUtc) return integer.floorDivide(BigInt(SECONDS_PER_DAY) * powerOfTen(this.scale)).quotient;
+    return this.local.floorDivide(SECONDS_PER_DAY).quotient;
   }
 
   get secondOfDay(): Integer {

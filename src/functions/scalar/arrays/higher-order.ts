@@ -78,7 +78,7 @@ function fold(type: DataType, vectors: readonly Vector[], rows: number, region: 
     if (going === 0) return;
     const current = region.allocateRows(going, SELECTION_WIDTH);
     for (let i = 0; i < going; i++) u32[(current >>> 2) + i] = u32[(lists >>> 2) + 2 * u32[(order >>> 2) + i]] + step;
-    state = run([state, ...selectRows(elements, current, going, region).columns], order, going);
+    state = run([state, ...selectRows(elements, current, going, region).columns], () => order, going);
   });
   return changeVector(results.vector(), { selection: places });
 }

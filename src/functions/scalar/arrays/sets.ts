@@ -4,7 +4,7 @@ import type { I32, Pointer } from "../../../kernels/numbers.js";
 import type { SqlValue } from "../../../kernels/sql-value.js";
 import { bare, type DataType, types } from "../../../types/data-type.js";
 import { type Value, valueKey } from "../../../types/value.js";
-import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
+import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { elementOf } from "../arguments.js";
 import { emitOrder } from "../comparison.js";
 import { unifiedType } from "../constants.js";
@@ -86,59 +86,53 @@ const enumerating =
     return numbers.finish();
   };
 
-type List = readonly Value[];
-
 export const keyOf = (value: Value): unknown => (typeof value === "object" && value ? valueKey(value) : value);
 
-/** The distinct elements of all the lists, in the order met, each with the number of lists that hold it. */
-function tally(lists: readonly List[]): { value: Value; holders: number }[] {
-  const entries = new Map<unknown, { value: Value; holders: number; latest: number }>();
-  lists.forEach((list, i) => {
-    for (const value of list) {
-      const key = keyOf(value);
-      const entry = entries.get(key) ?? { value, holders: 0, latest: -1 };
-      if (entry.latest !== i) entry.holders++;
-      entry.latest = i;
-      entries.set(key, entry);
+/** Given how many of the arrays hold a value, and the last that does, counting from 0. */
+type Keeps = (holders: I32, lastHolder: I32, arrays: number) => I32;
+
+/** Filters the arrays' elements, taken one array after another. */
+function combined(site: CallSite, label: string, keeps: Keeps, isDistinct = true): Argument {
+  const { compose, args } = site;
+  const common = bare(unifiedType(site, args));
+  const arrays = args.map((array) => compose.cast(array, { ...common, nullable: array.type.nullable }));
+  const emit = (scope: EmitScope, [all, ...lists]: readonly SqlValue[]): SqlValue => {
+    const { fn } = scope;
+    const { address, length } = all.text;
+    const firsts = firstOccurrences(site, scope, all);
+    const [holders, lastHolders] = [0, 1].map(() => scope.allocate(length.shl(2)).pointer("i32"));
+    let start = fn.i32(0);
+    for (const [number, list] of lists.entries()) {
+      const end = start.add(list.text.length).minU(length);
+      fn.forRange(start, end, (i) => {
+        const first = firsts.get(i);
+        holders.set(first, first.eq(i).select(fn.i32(1), holders.get(first).add(lastHolders.get(first).ne(number))));
+        lastHolders.set(first, number);
+      });
+      start = end;
     }
-  });
-  return [...entries.values()];
-}
-
-/** Casts the arrays to one type. */
-export function bindOnCommonType(
-  site: CallSite,
-  typeOf: (common: DataType) => DataType,
-  evaluate: ScalarBinding["evaluate"],
-) {
-  const common = bare(unifiedType(site, site.args));
-  return { type: typeOf(common), argumentTypes: site.args.map(() => common), evaluate };
-}
-
-function setOperation(
-  names: string,
-  summary: string,
-  sample: Sample,
-  keeps: (holders: number, all: number) => boolean,
-) {
-  const evaluate = (...lists: List[]): List =>
-    tally(lists)
-      .filter(({ holders }) => keeps(holders, lists.length))
-      .map(({ value }) => value);
-  return scalar(names, summary, sample, {
-    takes: ["array", "array*"],
-    bind: (site) => bindOnCommonType(site, (common) => common, evaluate),
+    const picker = new ListPicker(scope, all.children[0], length);
+    fn.forEachRow(start, (i) => {
+      const first = firsts.get(i);
+      const isKept = keeps(holders.get(first), lastHolders.get(first), lists.length);
+      picker.pick(address.add(i), isDistinct ? isKept.and(first.eq(i)) : isKept);
+    });
+    return picker.finish(common);
+  };
+  return compose.apply(`sets.${label}`, [compose.call("arrayConcat", ...arrays), ...arrays], {
+    type: common,
+    costly: true,
+    emit,
   });
 }
 
-function except(list: List, dropped: List): List {
-  const keys = new Set(dropped.map(keyOf));
-  return list.filter((value) => !keys.has(keyOf(value)));
-}
+const setOperation = (names: string, summary: string, sample: Sample, keeps: Keeps): ScalarFunction =>
+  scalar(names, summary, sample, { takes: ["array", "array*"], expand: (site) => combined(site, site.name, keeps) });
 
-function jaccardIndex(a: List, b: List): number {
-  const entries = tally([a, b]);
-  return entries.filter(({ holders }) => holders === 2).length / entries.length;
+function jaccardIndex({ compose }: CallSite, ...arrays: Argument[]): Argument {
+  const size = (name: string): Argument =>
+    compose.call("toFloat64", compose.call("length", compose.call(name, ...arrays)));
+  return compose.call("divide", size("arrayIntersect"), size("arrayUnion"));
 }
 
 export const arraySetFunctions = (): ScalarFunction[] => [
@@ -176,26 +170,26 @@ export const arraySetFunctions = (): ScalarFunction[] => [
     "arrayIntersect list_intersect array_intersect",
     "The distinct values that all the arrays hold.",
     ["[1, 2], [2, 3]", "[2]"],
-    (holders, all) => holders === all,
+    (holders, _, all) => holders.eq(all),
   ),
   setOperation(
     "arrayUnion",
     "The distinct values that any of the arrays holds.",
     ["[1, 2], [2, 3]", "[1,2,3]"],
-    () => true,
+    ({ fn }) => fn.i32(1),
   ),
   setOperation(
     "arraySymmetricDifference",
     "The distinct values that not all of the arrays hold.",
     ["[1, 2], [2, 3]", "[1,3]"],
-    (holders, all) => holders < all,
+    (holders, _, all) => holders.ne(all),
   ),
   scalar("arrayExcept", "The elements of the first array that the second lacks.", ["[1, 2, 1], [2]", "[1,1]"], {
     takes: ["array", "array"],
-    bind: (site) => bindOnCommonType(site, (common) => common, except),
+    expand: (site) => combined(site, "except", (_, lastHolder) => lastHolder.isZero(), false),
   }),
   scalar("arrayJaccardIndex", "The share of two arrays' distinct values that both hold.", ["[1, 2], [2]", "0.5"], {
     takes: ["array", "array"],
-    bind: (site) => bindOnCommonType(site, () => types.Float64, jaccardIndex),
+    expand: jaccardIndex,
   }),
 ];

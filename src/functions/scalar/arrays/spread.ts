@@ -1,9 +1,11 @@
 /** The elements of a block's lists as rows of their own, which is how a lambda's body sees them. */
-import { type Address, NONE } from "../../../columns/arena.js";
+import { type Address, arena, NONE } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
-import { changeVector, mayHoldNull, SELECTION_WIDTH, type Vector } from "../../../columns/vector.js";
+import { changeVector, mayHoldNull, SELECTION_WIDTH, skipRows, type Vector } from "../../../columns/vector.js";
 import { runKernel } from "../../../kernels/kernel.js";
+import type { I32 } from "../../../kernels/numbers.js";
 import { Text } from "../../../kernels/text.js";
+import type { VectorReader } from "../../../kernels/vector-reader.js";
 import { storedOf } from "../../../kernels/vectors.js";
 
 export const MOST_BLOCK_ELEMENTS = 500_000_000;
@@ -16,16 +18,27 @@ export type Spread = Readonly<{
   /** One vector for each of the given ones. */
   elements: Vector[];
   /** The row that each element belongs to. */
-  owners: Address;
+  owners(): Address;
 }>;
 
-function numberElements(vectors: readonly Vector[], rows: number, lists: Address, nulls: Address): number {
+const SCATTERED = -1;
+
+/** `starts` gets the first element of each vector whose lists follow one another, as stored ones do, and else SCATTERED. */
+function numberElements(
+  vectors: readonly Vector[],
+  rows: number,
+  out: Record<"lists" | "nulls" | "starts", Address>,
+): number {
   return runKernel({
     key: "number-elements",
     vectors,
-    args: { rows, lists, nulls },
+    args: { rows, ...out },
     emit(fn, args, readers) {
       const total = fn.variable(fn.i32(0));
+      const starts = readers.map(() => fn.variable(fn.i32(SCATTERED)));
+      fn.when(args.rows, () => {
+        for (const [i, start] of starts.entries()) start.set(readers[i].read(fn.i32(0)).text.address);
+      });
       fn.forEachRow(args.rows, (row) => {
         const values = readers.map((reader) => reader.read(row));
         const isNull = values.map((value) => value.isNull).reduce((a, b) => a.or(b));
@@ -37,41 +50,64 @@ function numberElements(vectors: readonly Vector[], rows: number, lists: Address
         if (isNull.constant !== 0) args.nulls.add(row).store("u8", isNull);
         const list = new Text(total.get(), isNull.select(fn.i32(0), length));
         args.lists.pointer("i64").set(row, list.pack());
+        for (const [i, start] of starts.entries()) {
+          const isApart = values[i].text.address.ne(start.get().add(list.address)).and(list.length.ne(0));
+          start.set(start.get().or(isApart.neg()));
+        }
         total.set(list.end);
         const message = "The arrays of one block cannot have more than 500 million elements";
         fn.failIf(list.end.gtU(MOST_BLOCK_ELEMENTS), "TOO_LARGE_ARRAY_SIZE", message);
       });
+      for (const [i, start] of starts.entries()) args.starts.pointer("i32").set(i, start.get());
       return total.get();
     },
   });
+}
+
+/** For each element, what `valueAt` gives for its row and its index there. */
+function listElements(
+  key: string,
+  { lists, rows, count, region }: Readonly<{ lists: Address; rows: number; count: number; region: Region }>,
+  vectors: readonly Vector[],
+  valueAt: (row: I32, readers: readonly VectorReader[]) => (index: I32) => I32,
+): Address {
+  const out = region.allocateRows(count, SELECTION_WIDTH);
+  runKernel({
+    key,
+    vectors,
+    args: { rows, lists, out },
+    emit: (fn, args, readers) =>
+      fn.forEachRow(args.rows, (row) => {
+        const target = Text.unpack(args.lists.pointer("i64").get(row));
+        const value = valueAt(row, readers);
+        fn.forEachRow(target.length, (index) => args.out.pointer("i32").set(target.address.add(index), value(index)));
+      }),
+  });
+  return out;
 }
 
 /** The lists of one row must have equal lengths. */
 export function spread(vectors: readonly Vector[], rows: number, region: Region): Spread {
   const lists = region.allocateRows(rows, 8);
   const nulls = vectors.some(mayHoldNull) ? region.allocateRows(rows, 1) : NONE;
-  const count = numberElements(vectors, rows, lists, nulls);
-  const [owners, ...selections] = [0, ...vectors].map(() => region.allocateRows(count, SELECTION_WIDTH));
-  runKernel({
-    key: "spread-elements",
-    vectors,
-    args: { rows, lists, owners, selections },
-    emit: (fn, args, readers) =>
-      fn.forEachRow(args.rows, (row) => {
-        const target = Text.unpack(args.lists.pointer("i64").get(row));
-        const sources = readers.map((reader) => reader.read(row));
-        fn.forEachRow(target.length, (index) => {
-          const element = target.address.add(index);
-          args.owners.pointer("i32").set(element, row);
-          sources.forEach(({ text, children }, i) => {
-            args.selections[i].pointer("i32").set(element, children[0].position(text.address.add(index)));
-          });
-        });
-      }),
-  });
+  const starts = region.allocateRows(vectors.length, 4);
+  const count = numberElements(vectors, rows, { lists, nulls, starts });
+  const numbered = { lists, rows, count, region };
   const elements = vectors.map((vector, i) => {
     const [child] = storedOf(vector).children;
-    return child.encoding === "constant" ? child : changeVector(child, { selection: selections[i] });
+    const start = arena.i32[(starts >>> 2) + i];
+    if (start !== SCATTERED || child.encoding === "constant") return skipRows(child, start);
+    const selection = listElements("spread-elements", numbered, [vector], (row, [reader]) => {
+      const { text, children } = reader.read(row);
+      return (index) => children[0].position(text.address.add(index));
+    });
+    return changeVector(child, { selection });
   });
-  return { lists, nulls, count, elements, owners };
+  return {
+    lists,
+    nulls,
+    count,
+    elements,
+    owners: () => listElements("spread-owners", numbered, [], (row) => () => row),
+  };
 }

@@ -1,8 +1,9 @@
-/** Digests, message authentication and AES. All but MD5, which is a kernel, come from `node:crypto`. */
+/** Digests, message authentication and AES. All but MD5 and SHA-256, which are kernels, come from `node:crypto`. */
 import type { CipherGCM, DecipherGCM } from "node:crypto";
 import { fail } from "../../../common/errors.js";
 import { encodeText } from "../../../common/utf8.js";
-import { md5 } from "../../../kernels/hashes/checksums.js";
+import { md5, sha256 } from "../../../kernels/hashes/checksums.js";
+import type { ByteHash } from "../../../kernels/hashes/words.js";
 import { nullable, types } from "../../../types/data-type.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { constantText, isStandard } from "../arguments.js";
@@ -16,12 +17,12 @@ const library = () => process.getBuiltinModule("node:crypto");
 const summaryOf = (name: string): string =>
   `The ${name} digest: in hexadecimal digits, or as bytes under \`clickhouse\`.`;
 
-function bindMd5(site: CallSite): ScalarBinding {
+function bindKernel(site: CallSite, hash: ByteHash, size: number): ScalarBinding {
   return {
-    type: isStandard(site) ? types.String : types.FixedString(16),
+    type: isStandard(site) ? types.String : types.FixedString(size),
     costly: true,
     emit: (scope, [{ text }]) => {
-      const bytes = textOfWords(md5(text));
+      const bytes = textOfWords(hash(text));
       return isStandard(site) ? LOWER_HEX.encode(scope, bytes) : keptCopy(scope, bytes);
     },
   };
@@ -42,6 +43,7 @@ const digest = ([name, bytes, start]: (typeof DIGESTS)[number]): ScalarFunction 
   scalar(name, summaryOf(name), ["left(@('abc'), 8)", start], {
     takes: ["string"],
     bind: (site) => {
+      if (name === "SHA256") return bindKernel(site, sha256, bytes);
       const [{ hash }, algorithm] = [library(), name.replace("_", "-")];
       if (!isStandard(site)) {
         return {
@@ -139,7 +141,10 @@ const decrypting = (name: string, summary: string): ScalarFunction =>
   });
 
 export const cryptographyFunctions = (): ScalarFunction[] => [
-  scalar("MD5", summaryOf("MD5"), ["'abc'", "900150983cd24fb0d6963f7d28e17f72"], { takes: ["string"], bind: bindMd5 }),
+  scalar("MD5", summaryOf("MD5"), ["'abc'", "900150983cd24fb0d6963f7d28e17f72"], {
+    takes: ["string"],
+    bind: (site) => bindKernel(site, md5, 16),
+  }),
   ...DIGESTS.map(digest),
   scalar(
     "HMAC",

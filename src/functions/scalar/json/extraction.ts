@@ -24,9 +24,8 @@ function atPath(name: string, summary: string, [path, result]: Sample, take: Tak
     takes: ["string", ...new Array<"any">(ownArguments).fill("any"), "any*"],
     expand: (site, document, ...rest) => {
       const json = new JsonNodes(site, name.endsWith("CaseInsensitive"));
-      const node = rest
-        .slice(0, rest.length - ownArguments)
-        .reduce((outer, step) => json.member(outer, step), json.root(document));
+      const steps = rest.slice(0, rest.length - ownArguments);
+      const node = json.descend(document, false, steps, (outer, step) => json.member(outer, step), steps[0]);
       return take(json, node, site);
     },
   });

@@ -4,7 +4,15 @@
  */
 import { changeCase } from "../../../kernels/characters.js";
 import { Integer } from "../../../kernels/integer.js";
-import { documentValue, forEachMember, isKind, kindOf, minified, stringContents } from "../../../kernels/json.js";
+import {
+  documentMember,
+  documentValue,
+  forEachMember,
+  isKind,
+  kindOf,
+  minified,
+  stringContents,
+} from "../../../kernels/json.js";
 import type { I32 } from "../../../kernels/numbers.js";
 import { chooseValue } from "../../../kernels/outcome.js";
 import { SqlValue, selectScalar } from "../../../kernels/sql-value.js";
@@ -21,6 +29,8 @@ import { asCount } from "../numeric.js";
 import { listOfTexts } from "../strings/splitting.js";
 import { asLength, firstBytes } from "../text.js";
 
+const NOT_JSON = "This is not JSON: '{}'";
+const BACKSLASH = 0x5c;
 const STRINGS = types.Array(types.String);
 const onlyIf = (condition: I32, text: Text): Text =>
   firstBytes(text, condition.select(text.length, condition.fn.i32(0)));
@@ -76,10 +86,48 @@ export class JsonNodes {
       emit: (scope, [{ text }]) => {
         if (isJson(document.type)) return text;
         const value = documentValue(text);
-        if (isStrict) scope.failIf(value.length.isZero(), "INCORRECT_DATA", "This is not JSON: '{}'", text);
+        if (isStrict) scope.failIf(value.length.isZero(), "INCORRECT_DATA", NOT_JSON, text);
         return value;
       },
     });
+  }
+
+  /** The node at the end of a path from the document's root. The first key is sought while the text is checked. */
+  descend<Step>(
+    document: Argument,
+    isStrict: boolean,
+    steps: readonly Step[],
+    follow: (node: Argument, step: Step) => Argument,
+    firstKey: Argument | undefined,
+  ): Argument {
+    if (!firstKey || !isText(firstKey.type) || !isPlainString(document.type))
+      return steps.reduce(follow, this.root(document, isStrict));
+    const first = this.site.compose.apply(`json.rootMember.${isStrict}.${this.isCaseBlind}`, [document, firstKey], {
+      type: types.String,
+      costly: true,
+      canFail: isStrict,
+      emit: (scope, [{ text }, key]) => {
+        const { isValid, member } = documentMember(text, this.keyMatcher(scope, key.text));
+        if (isStrict) scope.failIf(isValid.not(), "INCORRECT_DATA", NOT_JSON, text);
+        return member;
+      },
+    });
+    return steps.slice(1).reduce(follow, first);
+  }
+
+  private keyMatcher(scope: EmitScope, sought: Text): (quoted: Text) => I32 {
+    const folded = (key: Text): Text => (this.isCaseBlind ? changeCase(key, "lower", true, scope.allocate) : key);
+    const wanted = folded(sought);
+    const initial = wanted.address.load("u8");
+    return (key) => {
+      const own = key.address.load("u8", 1);
+      const mayStartAlike = this.isCaseBlind ? 1 : own.eq(initial).or(own.eq(BACKSLASH)).or(wanted.length.isZero());
+      return scope.fn.choose(
+        key.length.geU(wanted.length.add(2)).and(mayStartAlike),
+        () => folded(contentsOf(scope, key)).equals(wanted),
+        () => scope.fn.i32(0),
+      );
+    };
   }
 
   /** By a key, or by a position from 1 or back from -1. */
@@ -88,17 +136,7 @@ export class JsonNodes {
     if (!isText(which.type) && !isInteger(which.type))
       wrongArgument(site, site.args.indexOf(which), "a key or a position");
     const emit = (scope: EmitScope, [{ text }, sought]: readonly SqlValue[]): Text => {
-      if (isText(sought.type)) {
-        const folded = (key: Text): Text => (isCaseBlind ? changeCase(key, "lower", true, scope.allocate) : key);
-        const wanted = folded(sought.text);
-        const matches = (key: Text): I32 =>
-          scope.fn.choose(
-            key.length.geU(wanted.length.add(2)),
-            () => folded(contentsOf(scope, key)).equals(wanted),
-            () => scope.fn.i32(0),
-          );
-        return firstMember(text, part, matches);
-      }
+      if (isText(sought.type)) return firstMember(text, part, this.keyMatcher(scope, sought.text));
       const position = asCount(sought);
       const wanted = scope.fn.choose(
         position.lt(0),

@@ -3,15 +3,13 @@ import { fail } from "../../../common/errors.js";
 import { isKind } from "../../../kernels/json.js";
 import { isJson, nullable, types } from "../../../types/data-type.js";
 import { type Json, parseJson, printJson } from "../../../types/json.js";
-import { formatJson } from "../../../types/json-value.js";
-import type { Value } from "../../../types/value.js";
-import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
+import type { Argument, CallSite, ScalarFunction } from "../../definition.js";
 import { constantText, isInteger, isStandard, isText } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
-import { textStyle } from "../conversion.js";
-import { OWN_NULLS, type Sample, scalar } from "../define.js";
+import { type Sample, scalar } from "../define.js";
 import { relabeled } from "../tuples.js";
 import { JsonNodes } from "./nodes.js";
+import { jsonPrintingFunctions } from "./printing.js";
 
 /** A key, an index from 0 or back from -1, or every member of an object (`{`) or an array (`[`). */
 type Step = string | number | Readonly<{ every: string }>;
@@ -48,21 +46,21 @@ class Paths extends JsonNodes {
     );
     const literal = (step: string | number | Argument): Argument =>
       typeof step === "object" ? step : compose.literal(step);
-    return steps.reduce<Argument>(
-      (node, step) => {
-        const next = (outer: Argument): Argument =>
-          typeof step === "object" && "every" in step
-            ? this.members(this.ofKind(outer, step.every))
-            : this.child(outer, literal(step));
-        if (node.type.kind !== "Array") return next(node);
-        return compose.call(
-          "arrayRemove",
-          compose.call("arrayFlatten", mapped(this.site, [node], next)),
-          compose.literal(""),
-        );
-      },
-      this.root(document, isStrict),
-    );
+    const follow = (node: Argument, step: Step | Argument): Argument => {
+      const next = (outer: Argument): Argument =>
+        typeof step === "object" && "every" in step
+          ? this.members(this.ofKind(outer, step.every))
+          : this.child(outer, literal(step));
+      if (node.type.kind !== "Array") return next(node);
+      return compose.call(
+        "arrayRemove",
+        compose.call("arrayFlatten", mapped(this.site, [node], next)),
+        compose.literal(""),
+      );
+    };
+    const [first] = steps;
+    const isKey = typeof first === "string" || (typeof first === "object" && "type" in first);
+    return this.descend(document, isStrict, steps, follow, isKey ? literal(first) : undefined);
   }
 
   /** What varies by row can be a key or an index, but no path. */
@@ -192,25 +190,6 @@ const pathsIn = (tree: Json, path: readonly string[]): string[] =>
       ? []
       : [path.join(".")];
 
-/** `join` gets the JSON of each argument. */
-function bindPrinting(site: CallSite, join: (items: string[]) => string): ScalarBinding {
-  const style = { ...textStyle(site.conventions), escapesSlashes: !isStandard(site) };
-  return {
-    type: types.String,
-    evaluate: (...values: Value[]) => join(values.map((value, i) => formatJson(value, site.args[i].type, style))),
-  };
-}
-
-function bindObject(site: CallSite): ScalarBinding {
-  if (site.args.length % 2)
-    fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `Function ${site.name} takes pairs of a key and a value`);
-  const keyed = (key: string): string => (key.startsWith('"') ? key : JSON.stringify(key));
-  return bindPrinting(
-    site,
-    (items) => `{${items.flatMap((item, i) => (i % 2 ? `${keyed(items[i - 1])}:${item}` : []))}}`,
-  );
-}
-
 export const jsonPathFunctions = (): ScalarFunction[] => [
   byPath(
     "json_extract json_extract_path",
@@ -244,20 +223,7 @@ export const jsonPathFunctions = (): ScalarFunction[] => [
     firstScalar,
   ),
   overMatches("JSON_QUERY", "The values at a path, as a JSON array.", ["$.b[*]", '[1, {"c":2}]'], allAsJson),
-  scalar("toJSONString to_json", "Any value as JSON.", ["map('a', [1, NULL])", '{"a":[1,null]}'], {
-    takes: ["any"],
-    bind: (site) => bindPrinting(site, ([text]) => text),
-  }),
-  scalar("json_array json_build_array", "A JSON array of the arguments.", ["1, 'a', NULL", '[1,"a",null]'], {
-    takes: ["any*"],
-    traits: OWN_NULLS,
-    bind: (site) => bindPrinting(site, (items) => `[${items}]`),
-  }),
-  scalar("json_object json_build_object", "A JSON object from keys and values in turn.", ["'a', 1", '{"a":1}'], {
-    takes: ["any*"],
-    traits: OWN_NULLS,
-    bind: bindObject,
-  }),
+  ...jsonPrintingFunctions(),
   scalar(
     "JSONMergePatch json_merge_patch",
     "Documents merged from left to right. A null removes its key.",

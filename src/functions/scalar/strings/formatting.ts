@@ -1,6 +1,8 @@
 /** Numbers and other values as text for people to read, and back. */
 import { fail } from "../../../common/errors.js";
 import { didYouMean } from "../../../common/suggest.js";
+import { ascii } from "../../../kernels/parse-number.js";
+import { printDigits } from "../../../kernels/print-value.js";
 import { type DataType, nullable, scaleOf, types } from "../../../types/data-type.js";
 import { formatDecimal, formatFloat, formatValue } from "../../../types/format-value.js";
 import { powerOfTen } from "../../../types/layout.js";
@@ -8,7 +10,8 @@ import type { Value } from "../../../types/value.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { constantText, isInteger } from "../arguments.js";
 import { textStyle } from "../conversion.js";
-import { scalar } from "../define.js";
+import { nullAlongWith, scalar } from "../define.js";
+import { spanning } from "../text.js";
 
 function formatted(site: CallSite, _: Argument, ...values: Argument[]): Argument {
   const pattern = constantText(site, 0) ?? "";
@@ -28,6 +31,7 @@ function formatted(site: CallSite, _: Argument, ...values: Argument[]): Argument
   );
 }
 
+const MOST_WORD_BYTES = 20;
 const MOST_PLACES = 100;
 const MOST_WIDTH = 1_000_000;
 
@@ -37,6 +41,13 @@ function fixed(value: number, places: number): string {
   return Math.abs(value) < 1e21
     ? value.toFixed(places)
     : formatDecimal(BigInt(value) * powerOfTen(places), places, true);
+}
+
+/** C takes a value that lies exactly halfway to the even digit, where `toFixed` goes up. */
+function fixedToEven(value: number, places: number): string {
+  const isHalfway = Math.abs(value * 2 ** (places + 1)) % 2 === 1 && places < MOST_PLACES;
+  const cut = isHalfway ? fixed(value, places + 1).replace(/\.?5$/, "") : "";
+  return /[02468]$/.test(cut) ? cut : fixed(value, places);
 }
 
 const exponential = (value: number, places: number): string =>
@@ -61,7 +72,7 @@ function bindPrintf(site: CallSite): ScalarBinding {
     if (letter === "c" && isInteger(type)) return String.fromCharCode(Number(value));
     if (letter in RADIXES && isInteger(type)) return (value as number).toString(RADIXES[letter]);
     const number = type.kind === "Float" ? (value as number) : Number(text);
-    const print = { f: fixed, e: exponential, g: general }[letter];
+    const print = { f: fixedToEven, e: exponential, g: general }[letter];
     if (!print || typeof value === "string")
       fail("BAD_ARGUMENTS", `Function printf cannot write '${text}' with %${letter}`);
     return Number.isFinite(number) ? print(number, Math.min(precision ?? 6, MOST_PLACES)) : text;
@@ -95,6 +106,41 @@ function bindPrintf(site: CallSite): ScalarBinding {
     );
   };
   return { type: types.String, canFail: true, evaluate };
+}
+
+/** A whole number with zeros after its sign, up to a width. */
+function zeroPadded({ compose }: CallSite, value: Argument, width: number): Argument {
+  return compose.apply(`printf.zeros.${width}`, [value], {
+    type: types.String,
+    emit: ({ fn, allocate }, [{ integer }]) => {
+      const [start, sign] = [allocate(fn.i32(Math.max(width, MOST_WORD_BYTES))), integer.isNegative()];
+      start.store("u8", ascii("-"));
+      const [end] = fn.call(printDigits, integer.abs().toI64(), fn.i32(width).sub(sign).max(1), start.add(sign));
+      return spanning(start, end);
+    },
+  });
+}
+
+/** A constant pattern is taken apart once, and its usual conversions run as kernels. */
+function printed(site: CallSite, pattern: Argument, ...values: Argument[]): Argument {
+  const { compose } = site;
+  const inFull = (...args: Argument[]): Argument => compose.apply("printf.step", args, bindPrintf({ ...site, args }));
+  const text = pattern.constant;
+  if (typeof text !== "string" || values.some(({ type }) => type.kind === "Nothing")) return inFull(pattern, ...values);
+  const pieces: Argument[] = [];
+  let [read, next] = [0, 0];
+  for (const { 0: whole, index, 4: letter } of text.matchAll(CONVERSION)) {
+    pieces.push(compose.literal(text.slice(read, index) + (letter === "%" ? "%" : "")));
+    read = index + whole.length;
+    if (letter === "%") continue;
+    const value = values[next++] ?? fail("BAD_ARGUMENTS", `The pattern '${text}' needs more arguments`);
+    const isWord = value.type.kind === "Int" && value.type.bits <= 64;
+    const digits = isWord && /^%(0\d\d?|)[di]$/.exec(whole);
+    if (whole === "%s") pieces.push(compose.call("toString", value));
+    else pieces.push(digits ? zeroPadded(site, value, Number(digits[1])) : inFull(compose.literal(whole), value));
+  }
+  const joined = compose.call("concat", ...pieces, compose.literal(text.slice(read)));
+  return values.reduce((result, value) => nullAlongWith(site, value, result), joined);
 }
 
 const PREFIXES = ["K", "M", "G", "T", "P", "E", "Z", "Y"];
@@ -237,10 +283,10 @@ export const formattingFunctions = (): ScalarFunction[] => [
   scalar(
     "printf",
     "A pattern with the arguments in place of C's conversions.",
-    ["'%s: %05.1f %x', 'a', 2.25::DOUBLE + 1, 255", "a: 003.3 ff"],
+    ["'%s: %05.1f %x', 'a', 2.25::DOUBLE + 1, 255", "a: 003.2 ff"],
     {
       takes: ["string", "any*"],
-      bind: bindPrintf,
+      expand: printed,
     },
   ),
   readable("formatReadableSize format_bytes", "A size in powers of 1024 bytes", "1.46 MiB", 1024, [

@@ -2,14 +2,16 @@
 import { isAscii } from "node:buffer";
 import { fail } from "../../../common/errors.js";
 import { decodeText } from "../../../common/utf8.js";
+import { F64, type I32 } from "../../../kernels/numbers.js";
+import * as kernels from "../../../kernels/similarity.js";
 import { type DataType, types } from "../../../types/data-type.js";
 import { integerValue, type Value } from "../../../types/value.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
+import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { keyOf } from "../arrays/sets.js";
 import { unifiedType } from "../constants.js";
 import { type Parameter, type Sample, scalar } from "../define.js";
 import { withUtf8Twin } from "../strings.js";
-import { CHARACTERS, measureOf } from "../text.js";
+import { asLength, CHARACTERS, firstBytes, measureOf } from "../text.js";
 import { inVariants } from "./searching.js";
 
 type Units = ArrayLike<unknown>;
@@ -70,29 +72,6 @@ function jaccard(a: Units, b: Units): number {
   return shared && shared / (first.size + second.size - shared);
 }
 
-function jaro(a: Units, b: Units): number {
-  checkSizes(a, b);
-  const reach = Math.max(0, Math.floor(Math.max(a.length, b.length) / 2) - 1);
-  const taken = new Uint8Array(b.length);
-  const matched: unknown[] = [];
-  for (let i = 0; i < a.length; i++) {
-    let j = Math.max(0, i - reach);
-    const end = Math.min(b.length, i + reach + 1);
-    while (j < end && (taken[j] || a[i] !== b[j])) j++;
-    if (j < end) taken[j] = Number(matched.push(a[i]) > 0);
-  }
-  let [next, swapped] = [0, 0];
-  for (let j = 0; j < b.length; j++) if (taken[j] && b[j] !== matched[next++]) swapped++;
-  return next && (next / a.length + next / b.length + (next - Math.floor(swapped / 2)) / next) * (1 / 3);
-}
-
-function jaroWinkler(a: Units, b: Units): number {
-  const score = jaro(a, b);
-  let prefix = 0;
-  while (prefix < Math.min(4, a.length) && a[prefix] === b[prefix]) prefix++;
-  return score > 0.7 ? score + prefix * 0.1 * (1 - score) : score;
-}
-
 const unitsOf = (bytes: Buffer, byCharacters: boolean): Units =>
   byCharacters && !isAscii(bytes) ? Array.from(decodeText(bytes), (c) => c.codePointAt(0)) : bytes;
 
@@ -111,6 +90,41 @@ function measure(
     };
     return { type, canFail: true, onBytes: true, evaluate };
   };
+  return scalar(names, summary, sample, { takes: ["string", "string"], bind });
+}
+
+function kernelMeasure(
+  names: string,
+  summary: string,
+  sample: Sample,
+  type: DataType,
+  compute: (a: kernels.Units, b: kernels.Units, allocate: EmitScope["allocate"]) => F64 | I32,
+) {
+  const bind = (site: CallSite): ScalarBinding => ({
+    type,
+    canFail: true,
+    costly: true,
+    emit: (scope, texts) => {
+      const isTooLarge = texts
+        .map(({ text }) => text.length.maxU(4).toU64())
+        .reduce((a, b) => a.mul(b))
+        .gtU(MOST_CELLS);
+      scope.failIf(
+        isTooLarge,
+        "TOO_LARGE_STRING_SIZE",
+        "The strings are too large to compare: their lengths' product may be 2^28",
+      );
+      const [a, b] = texts.map(({ text }) =>
+        kernels.unitsOf(
+          firstBytes(text, text.length.mul(isTooLarge.not())),
+          measureOf(site) === CHARACTERS,
+          scope.allocate,
+        ),
+      );
+      const result = compute(a, b, scope.allocate);
+      return result instanceof F64 ? result : asLength(result);
+    },
+  });
   return scalar(names, summary, sample, { takes: ["string", "string"], bind });
 }
 
@@ -174,12 +188,12 @@ const { UInt64, Float64 } = types;
 
 export const similarityFunctions = (): ScalarFunction[] => [
   ...withUtf8Twin(
-    measure(
+    kernelMeasure(
       "editDistance levenshteinDistance levenshtein",
       "The fewest insertions, deletions and replacements that turn one string into another.",
       ["'kitten', 'sitting'", "3"],
       UInt64,
-      editDistance,
+      kernels.editDistance,
     ),
   ),
   measure(
@@ -205,19 +219,19 @@ export const similarityFunctions = (): ScalarFunction[] => [
       jaccard,
     ),
   ),
-  measure(
+  kernelMeasure(
     "jaroSimilarity jaro_similarity",
     "Jaro's similarity, from 0 to 1.",
     ["round(@('martha', 'marhta'), 3)", "0.944"],
     Float64,
-    jaro,
+    kernels.jaro,
   ),
-  measure(
+  kernelMeasure(
     "jaroWinklerSimilarity jaro_winkler_similarity",
     "As `jaroSimilarity`, raised for a common start.",
     ["round(@('martha', 'marhta'), 3)", "0.961"],
     Float64,
-    jaroWinkler,
+    kernels.jaroWinkler,
   ),
   ...byGrams(
     "ngramDistance",

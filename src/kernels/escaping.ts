@@ -1,8 +1,8 @@
-import type { Address } from "../../columns/arena.js";
-import { lookupTable } from "../../kernels/lookup-table.js";
-import type { I32 } from "../../kernels/numbers.js";
-import type { Text } from "../../kernels/text.js";
-import { escapeText } from "../../types/escapes.js";
+import type { Address } from "../columns/arena.js";
+import { escapeText } from "../types/escapes.js";
+import { lookupTable } from "./lookup-table.js";
+import type { I32 } from "./numbers.js";
+import type { Text } from "./text.js";
 
 /** A way to keep a string's own characters from being read as a format's. It replaces single ASCII characters only. */
 export type Escaping = Readonly<{
