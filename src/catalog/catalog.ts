@@ -25,11 +25,6 @@ const FIRST_PRIVATE_ID = 2 ** 48;
 
 const MS_TO_A_SMALL_WRITE = 0.05;
 
-function changedTables(before: CatalogState, after: CatalogState): number[] {
-  const ids = new Set([...before.tablesById.keys(), ...after.tablesById.keys()]);
-  return [...ids].filter((id) => before.tablesById.get(id) !== after.tablesById.get(id));
-}
-
 function newFilesIn(changes: readonly Change[]): string[] {
   const names = new Set<string>();
   for (const change of changes) {
@@ -234,7 +229,7 @@ export class Catalog {
     this.current = next;
     this.garbage.adopt(dataOnlyIn(next, before), this.version + 1);
     this.garbage.retire(dataOnlyIn(before, next), relocations, this.version++);
-    const changed = changedTables(before, next);
+    const changed = next.tablesById.changesFrom(before.tablesById);
     for (const listener of this.listeners) listener(changed);
   }
 

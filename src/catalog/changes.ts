@@ -175,9 +175,13 @@ function shifted(rows: RowSet, offset: number): RowSet {
 
 /** Names are checked once all changes are made, so that two tables can exchange theirs. */
 function checkNames(state: CatalogState, before: CatalogState): void {
-  for (const table of state.tablesById.values()) {
+  const { tablesById } = state;
+  const ids = state.databases === before.databases ? tablesById.changesFrom(before.tablesById) : tablesById.keys();
+  for (const id of ids) {
+    const table = tablesById.get(id);
+    if (!table) continue;
     const { database, name, temporary } = table.definition;
-    if (state.table(database, name) !== table) conflict(`the table ${name}`);
+    if (state.idsNamed(table.definition).length > 1) conflict(`the table ${name}`);
     if (temporary || state.databases.has(database)) continue;
     conflict(before.databases.has(database) ? `the tables of ${database}` : `the database ${database}`);
   }

@@ -1,4 +1,5 @@
 import type { Owner } from "../columns/allocator.js";
+import { ChunkedMap, withEntry } from "../common/chunked-map.js";
 import { present } from "../common/errors.js";
 import { NO_ROWS, type RowSet, unionOfRows } from "../storage/row-set.js";
 import type { Value } from "../types/value.js";
@@ -24,20 +25,35 @@ export type Edit<Data = PartData, Deleted = RowSet> = Readonly<
 
 type Contents = Readonly<{
   databases: ReadonlyMap<string, DatabaseDefinition>;
-  tables: ReadonlyMap<number, StoredTable>;
+  tables: ChunkedMap<number, StoredTable>;
+  names: ChunkedMap<string, readonly number[]>;
   objects: ReadonlyMap<string, ReadonlyMap<string, unknown>>;
 }>;
 
-/** What follows from the tables' definitions. It is worked out on first use, and shared until one of those changes. */
-type Directory = { names?: Map<string, Map<string, number>>; views?: readonly number[] };
+/** What follows from the views' definitions. It is worked out on first use, and shared until one of those changes. */
+type Directory = { views?: readonly number[] };
 
 const NO_OBJECTS: ReadonlyMap<string, never> = new Map<string, never>();
 
-function withEntry<Key, Item>(map: ReadonlyMap<Key, Item>, key: Key, item: Item | undefined): Map<Key, Item> {
-  const copy = new Map(map);
-  if (item === undefined) copy.delete(key);
-  else copy.set(key, item);
-  return copy;
+const TABLES_TO_A_CHUNK = 64;
+const NAME_CHUNKS = 127;
+
+const nameKey = ({ database, name }: QualifiedName): string => `${database.length} ${database}${name}`;
+
+function chunkOfName(key: string): number {
+  let hash = 0;
+  for (let i = 0; i < key.length; i++) hash = (hash * 31 + key.charCodeAt(i)) % NAME_CHUNKS;
+  return hash;
+}
+
+function renamed(names: Contents["names"], before: TableRecord | undefined, after: TableRecord | undefined) {
+  let changed = names;
+  if (before) {
+    const others = changed.get(nameKey(before.definition))?.filter((id) => id !== before.id);
+    changed = changed.with(nameKey(before.definition), others?.length ? others : undefined);
+  }
+  if (!after) return changed;
+  return changed.with(nameKey(after.definition), [...(changed.get(nameKey(after.definition)) ?? []), after.id]);
 }
 
 /** Recent rows always have the columns of the current definition. */
@@ -88,7 +104,8 @@ export class CatalogState {
 
   static empty(owner: Owner): CatalogState {
     const databases = new Map([[DEFAULT_DATABASE, { name: DEFAULT_DATABASE }]]);
-    return new CatalogState(owner, { databases, tables: new Map(), objects: new Map() });
+    const tables = new ChunkedMap<number, StoredTable>((id) => Math.floor(id / TABLES_TO_A_CHUNK));
+    return new CatalogState(owner, { databases, tables, names: new ChunkedMap(chunkOfName), objects: new Map() });
   }
 
   get databases(): ReadonlyMap<string, DatabaseDefinition> {
@@ -96,7 +113,7 @@ export class CatalogState {
   }
 
   /** In the order of their creation. A table that a commit has not touched stays the same object. */
-  get tablesById(): ReadonlyMap<number, StoredTable> {
+  get tablesById(): ChunkedMap<number, StoredTable> {
     return this.contents.tables;
   }
 
@@ -105,27 +122,22 @@ export class CatalogState {
     return (this.contents.objects.get(type) ?? NO_OBJECTS) as ReadonlyMap<string, T>;
   }
 
-  private get names(): Map<string, Map<string, number>> {
-    if (!this.directory.names) {
-      const names = new Map<string, Map<string, number>>();
-      for (const [id, { definition }] of this.tablesById) {
-        names.set(definition.database, (names.get(definition.database) ?? new Map()).set(definition.name, id));
-      }
-      this.directory.names = names;
-    }
-    return this.directory.names;
+  /** More than one only part-way through a commit, as when two tables exchange their names. */
+  idsNamed(name: QualifiedName): readonly number[] {
+    return this.contents.names.get(nameKey(name)) ?? [];
   }
 
   /** It may be detached. */
   table(database: string, name: string): StoredTable | undefined {
-    const id = this.names.get(database)?.get(name);
+    const id = this.idsNamed({ database, name }).at(-1);
     return id === undefined ? undefined : this.tablesById.get(id);
   }
 
   /** Those that are not detached. */
   tables(database: string): StoredTable[] {
-    const tables = [...(this.names.get(database)?.values() ?? [])].flatMap((id) => this.tablesById.get(id) ?? []);
-    return tables.filter(({ definition }) => !definition.detached);
+    return [...this.tablesById.values()].filter(
+      ({ definition }) => definition.database === database && !definition.detached,
+    );
   }
 
   /** The materialized views that inserts into this table feed. */
@@ -142,23 +154,29 @@ export class CatalogState {
 
   after(edit: Edit): CatalogState {
     const { owner, contents, directory } = this;
-    const { databases, tables, objects } = contents;
+    const { databases, tables, names, objects } = contents;
     if (edit.kind === "database") {
       const changed = withEntry(databases, edit.name, edit.definition);
-      return new CatalogState(owner, { databases: changed, tables, objects }, directory);
+      return new CatalogState(owner, { databases: changed, tables, names, objects }, directory);
     }
     if (edit.kind === "object") {
       const changed = withEntry(objects, edit.type, withEntry(this.objects(edit.type), edit.name, edit.value));
-      return new CatalogState(owner, { databases, tables, objects: changed }, directory);
+      return new CatalogState(owner, { databases, tables, names, objects: changed }, directory);
     }
     const before = tables.get(edit.table);
     if (edit.kind === "table") {
       const { record } = edit;
       const table = record && (before ? redefined(before, record, owner) : StoredTable.empty(record, owner));
-      return new CatalogState(owner, { databases, tables: withEntry(tables, edit.table, table), objects });
+      const changed = {
+        databases,
+        tables: tables.with(edit.table, table),
+        names: renamed(names, before?.record, record),
+        objects,
+      };
+      return new CatalogState(owner, changed, before?.definition.view || record?.definition.view ? {} : directory);
     }
     const table = withData(present(before, "table to change"), edit);
-    return new CatalogState(owner, { databases, tables: withEntry(tables, edit.table, table), objects }, directory);
+    return new CatalogState(owner, { databases, tables: tables.with(edit.table, table), names, objects }, directory);
   }
 
   /** The edits that make this state from an empty one, as far as it is durable. */
@@ -186,7 +204,8 @@ export const isDurable = ({ kind }: Edit, { definition }: Pick<StoredTable, "def
 /** The data that `state` has and `other` lacks. */
 export function dataOnlyIn(state: CatalogState, other: CatalogState): PartData[] {
   const found: PartData[] = [];
-  for (const [id, { parts }] of state.tablesById) {
+  for (const id of state.tablesById.changesFrom(other.tablesById)) {
+    const parts = state.tablesById.get(id)?.parts ?? [];
     const others = other.tablesById.get(id)?.parts ?? [];
     if (others === parts) continue;
     const shared = new Set(others.map(({ data }) => data));

@@ -3,6 +3,7 @@ import { textAt } from "../columns/values.js";
 import type { ErrorCodeName } from "../common/error-codes.js";
 import { fail } from "../common/errors.js";
 import { Code, type FunctionCode, HOST_FUNCTION } from "./emitter.js";
+import { Locals } from "./locals.js";
 import { type Element, type Elements, F64, I32, I64, type Operand } from "./numbers.js";
 import { NO_RESULT, type ValueType } from "./opcodes.js";
 import { type Shape, Simd } from "./simd.js";
@@ -39,10 +40,12 @@ export class ModuleParts {
     let index = this.indexes.get(routine);
     if (index === undefined) {
       const fn = new KernelBuilder(this, routine.parameters);
-      index = this.functions.push({ ...routine, locals: fn.locals, body: fn.body });
+      index = this.functions.push({ ...routine, locals: [], body: fn.body });
       this.indexes.set(routine, index);
       const args = routine.parameters.map((type, local) => fn.operand(type, local));
       fn.return(...(routine.emit(fn, ...(args as OperandList<In>)) as Operand[]));
+      fn.locals.share();
+      this.functions[index - 1] = { ...routine, locals: fn.locals.types, body: fn.body };
     }
     return index;
   }
@@ -67,15 +70,17 @@ const allocateFromRegion: HostHandler = (region, bytes) => Region.at(region).all
  */
 export class KernelBuilder {
   readonly body = new Code();
-  readonly locals: ValueType[] = [];
+  readonly locals: Locals;
   private loops = 0;
   /** For each open block, what `once` has computed in it. */
   private readonly scopes: Map<unknown, unknown>[] = [new Map()];
 
   constructor(
     private readonly module: ModuleParts,
-    private readonly parameters: readonly ValueType[],
-  ) {}
+    parameters: readonly ValueType[],
+  ) {
+    this.locals = new Locals(this.body, parameters.length);
+  }
 
   i32(value: number): I32 {
     return new I32(this, -1, value | 0);
@@ -103,7 +108,7 @@ export class KernelBuilder {
       get: () => held.inLocal(this.compute([], held.valueType, [held])),
       set: (value) => {
         this.push(value);
-        this.body.instruction("local.set").unsigned(held.local);
+        this.locals.use("local.set", held.local);
       },
     };
   }
@@ -324,32 +329,35 @@ export class KernelBuilder {
    * large part of a turn that does little.
    */
   private unroll(start: number, leaveIfDone: () => void): void {
-    const turn = this.body.bytes.slice(start);
-    for (let copies = Math.min(3, Math.floor(UNROLLED_BYTES / turn.length) - 1); copies > 0; copies--) {
+    const end = this.body.bytes.length;
+    for (let copies = Math.min(3, Math.floor(UNROLLED_BYTES / (end - start)) - 1); copies > 0; copies--) {
       leaveIfDone();
-      this.body.raw(turn);
+      this.locals.repeat(start, end);
     }
   }
 
   private nest(instruction: string, body: (label: Label) => void): void {
-    if (instruction === "control.loop") this.loops++;
     this.body.instruction(instruction).unsigned(NO_RESULT);
     const depth = this.scopes.push(new Map());
     const jump = (name: string): void => void this.body.instruction(name).unsigned(this.scopes.length - depth);
-    body({
+    const label: Label = {
       jump: () => jump("control.br"),
       jumpIf: (condition) => {
         this.push(condition);
         jump("control.br_if");
       },
-    });
+    };
+    if (instruction === "control.loop") {
+      this.loops++;
+      this.locals.inLoop(() => body(label));
+    } else body(label);
     this.scopes.pop();
     this.body.instruction("control.end");
   }
 
   private push({ local, constant, valueType }: Operand): void {
     if (constant === undefined) {
-      this.body.instruction("local.get").unsigned(local);
+      this.locals.use("local.get", local);
     } else if (valueType === "f64") {
       ONE_FLOAT[0] = Number(constant);
       this.body.instruction("const.f64").raw(new Uint8Array(ONE_FLOAT.buffer));
@@ -359,8 +367,8 @@ export class KernelBuilder {
   }
 
   private pop(type: ValueType): number {
-    const local = this.parameters.length + this.locals.push(type) - 1;
-    this.body.instruction("local.set").unsigned(local);
+    const local = this.locals.add(type);
+    this.locals.use("local.set", local);
     return local;
   }
 }

@@ -103,7 +103,8 @@ export async function runStatement(statement: ast.Statement, context: StatementC
     fail("NOT_IMPLEMENTED", `${words} is not supported`, { span });
   }
   context.applySettings(output?.settings);
-  if (kind !== "query" && MAY_NAME_DICTIONARY.test(context.request.sql)) await loadNamedIn(statement, context);
+  const text = context.request.sql.slice(statement.span.start, statement.span.end);
+  if (kind !== "query" && MAY_NAME_DICTIONARY.test(text)) await loadNamedIn(statement, context);
   for (;;) {
     try {
       const result = (await handler(statement, context)) ?? undefined;
