@@ -119,3 +119,7 @@ SELECT count(*) FROM numbers_mt(300) WHERE geoToH3(number / 4, number / 2, 3) = 
 
 SELECT h3ToChildren(599686042433355775, 15);
 ---- error TOO_LARGE_ARRAY_SIZE
+
+SELECT toJSONString(map()), json_object(NULL, 1); -- not duckdb
+----
+{} | {"null":1}

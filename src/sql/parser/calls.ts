@@ -88,7 +88,8 @@ function parseNullTreatment(c: Cursor, node: Draft<Call>): void {
 function parseCallSuffixes(c: Cursor, node: Draft<Call>): void {
   if (c.accept("WITHIN", "GROUP")) {
     c.expect("(", "ORDER", "BY");
-    node.withinGroup = c.listUntil(")", parseOrderItem);
+    node.withinGroup = c.list(parseOrderItem);
+    c.expect(")");
   }
   parseNullTreatment(c, node);
   if (c.accept("FILTER", "(")) {

@@ -168,7 +168,9 @@ function parseWithItem(c: Cursor): WithItem {
 
 /** `(a, b)`, if it is here. */
 export function parseNameList(c: Cursor): Name[] | undefined {
-  return c.at("(") ? c.parenthesizedList(parseColumnName) : undefined;
+  if (!c.at("(")) return undefined;
+  if (c.accept("(", ")")) c.expected("a list with at least one name");
+  return c.parenthesizedList(parseColumnName);
 }
 
 /** The table that a SELECT without FROM reads. */

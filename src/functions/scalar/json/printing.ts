@@ -11,6 +11,7 @@ import { spanning } from "../text.js";
 
 /** The value's text, in quotes. */
 function stringOf(site: CallSite, value: Argument): Argument {
+  if (value.type.kind === "Nothing") return site.compose.literal('"null"');
   const escaping = isStandard(site) ? escapings.json : escapings.jsonAndSlashes;
   const text = value.type.kind === "String" ? value : site.compose.call("toString", value);
   return site.compose.apply(`json.string.${escaping.name}`, [text], {
