@@ -134,3 +134,21 @@ test("Parquet dates and timestamps beyond the calendar are text, or an error whe
     assert.deepEqual(await declared("String"), [[shown]]);
   }
 });
+
+test("lanes write one file together, in order if the query has one", async (t) => {
+  const { db, path } = await openWithFolder(t, { max_threads: 3, max_rows_on_caller_thread: 0, max_block_size: 999 });
+  const duck = await openDuckDB();
+  t.after(() => duck.close());
+  const count = 50_000;
+  const query = `SELECT number::INT AS n, 'a,"' || (number % 7) AS s FROM numbers_mt(${count})`;
+  const files = { "a.csv.gz": "", "a.tsv": "", "a.jsonl": "", "a.parquet": "(COMPRESSION zstd, ROW_GROUP_SIZE 4096)" };
+  for (const [name, options] of Object.entries(files)) {
+    const { stats } = await db.query(`COPY (${query}) TO ${path(name)} ${options}`);
+    assert.equal(stats.rowsWritten, count);
+    const summary = `SELECT count(*)::INT, count(DISTINCT n)::INT, bool_and(s = 'a,"' || (n % 7)) FROM ${path(name)}`;
+    assert.deepEqual((await duck.query(summary)).rows, [[count, count, true]], name);
+    await db.exec(`COPY (${query} ORDER BY n DESC) TO ${path(name)} ${options}`);
+    const { rows: written } = await duck.query(`SELECT n::INT FROM ${path(name)}`);
+    assert.ok(written.length === count && written.every(([n], i) => n === count - 1 - i), name);
+  }
+});

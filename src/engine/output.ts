@@ -1,7 +1,11 @@
+import type { Block } from "../columns/vector.js";
+import { present } from "../common/errors.js";
+import { loadZstd } from "../formats/compression/zstd-module.js";
 import { terminalFilter } from "../formats/output/display.js";
 import { outputFormats } from "../formats/output/index.js";
 import type { Terminal } from "../formats/output/writer.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
+import { partOf } from "../pipeline/steps/encode.js";
 import type { StatementContext } from "./context.js";
 import { Extremes } from "./extremes.js";
 import type { Result } from "./result.js";
@@ -59,6 +63,40 @@ export async function* encodeResult(
     await breathe();
     context.throwIfCancelled();
   }
+}
+
+/**
+ * As `encodeResult`, on the query's own threads if the format and the result allow that. A chunk lasts until the next is
+ * asked for. `count` hears of all rows.
+ */
+export async function* encodeInLanes(
+  result: Result,
+  format: string,
+  context: StatementContext,
+  count: (rows: number) => void,
+): AsyncGenerator<Buffer, void> {
+  const [{ columns, encode, totals }, { settings }] = [result, context];
+  const { encoder, open } = outputFormats.get(format);
+  async function* counted(): AsyncIterable<Block> {
+    for await (const block of result.blocks) {
+      count(block.rows);
+      yield block;
+    }
+  }
+  if (!encoder || !encode || totals || settings.extremes)
+    return yield* encodeResult({ ...result, blocks: counted() }, format, context);
+  const writer = await open({ columns, settings, openRegion: () => context.openRegion() });
+  const needsZstd = encoder === "parquet" && settings.output_format_parquet_compression_method === "zstd";
+  const zstd = needsZstd ? await loadZstd() : undefined;
+  const named = columns.map(({ name, type }) => ({ name, type }));
+  for await (const block of encode({ encoder, columns: named, settings, zstd })) {
+    context.throwIfCancelled();
+    const part = partOf(block);
+    count(part.rows);
+    yield* present(writer.append?.(part), "writer of parts");
+  }
+  context.throwIfClosed();
+  yield* writer.finish(context.stats);
 }
 
 /** Writes a statement's rows, if it has any, in the format that it names or else in `defaultFormat`. */

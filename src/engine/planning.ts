@@ -89,6 +89,8 @@ export async function runQuery(query: ast.Query, context: StatementContext): Pro
   return {
     columns,
     blocks: context.execution.blocks(bound),
+    encode: (encoding) =>
+      context.execution.blocks(buildQueryPipeline(bind(plan, assumptions, context), settings, encoding)),
     totals: totals && (() => context.execution.blocks(totals())),
   };
 }

@@ -1,5 +1,6 @@
 import { blockOf } from "../columns/values.js";
 import type { Block } from "../columns/vector.js";
+import type { Encoding } from "../pipeline/steps/encode.js";
 import type * as ast from "../sql/ast.js";
 import { type NamedType, types } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
@@ -9,6 +10,8 @@ import type { StatementContext } from "./context.js";
 export type Result = Readonly<{
   columns: readonly NamedType[];
   blocks: AsyncIterable<Block> | Iterable<Block>;
+  /** Runs the query in place of `blocks`, with its lanes encoding the rows. Each block is a part; see `partOf`. */
+  encode?: (encoding: Encoding) => AsyncIterable<Block>;
   /** It waits for changes between its parts, each of which ends with an empty block and must be passed on at once. */
   isLive?: boolean;
   /** The format that the statement itself asks for, as COPY TO STDOUT does. */

@@ -6,6 +6,7 @@ import { type Pipe, PipelineBuilder } from "./pipe.js";
 import { buildAggregate } from "./steps/aggregate.js";
 import { buildArrayJoin } from "./steps/array-join.js";
 import { buildCte, buildCteScan } from "./steps/cte.js";
+import { type Encoding, encoded, PART_TYPES } from "./steps/encode.js";
 import { buildFilter, buildProject } from "./steps/expression.js";
 import { buildFetch } from "./steps/fetch.js";
 import { buildFill } from "./steps/fill.js";
@@ -55,9 +56,9 @@ function buildStep(step: Plan, builder: PipelineBuilder): Pipe {
 export const openPipeline = (settings: Settings): PipelineBuilder => new PipelineBuilder(settings, buildStep);
 
 /** The plan must be optimized, and its parameters replaced by constants. */
-export function buildQueryPipeline(plan: Plan, settings: Settings): QueryPipeline {
+export function buildQueryPipeline(plan: Plan, settings: Settings, encoding?: Encoding): QueryPipeline {
   const builder = openPipeline(settings);
   const pipe = builder.build(plan);
-  const output = pipe.intoQueues();
-  return { output, types: pipe.columns.map(({ type }) => type), ...builder.pipeline() };
+  const output = (encoding ? encoded(pipe, encoding) : pipe).intoQueues();
+  return { output, types: encoding ? PART_TYPES : pipe.columns.map(({ type }) => type), ...builder.pipeline() };
 }

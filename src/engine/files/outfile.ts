@@ -1,13 +1,12 @@
 import { type FileHandle, mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { Block } from "../../columns/vector.js";
 import { fail, GlasshouseError } from "../../common/errors.js";
 import { compressed, compressionOf } from "../../formats/compression/streams.js";
 import { reasonOf } from "../../formats/input/source.js";
 import { formatOfPath } from "../../formats/names.js";
 import { outputFormats } from "../../formats/output/index.js";
 import type { StatementContext } from "../context.js";
-import { encodeResult } from "../output.js";
+import { encodeInLanes } from "../output.js";
 import type { Result } from "../result.js";
 
 export type Outfile = Readonly<{
@@ -24,8 +23,29 @@ export function formatForPath(path: string, { settings }: StatementContext): str
   return settings.semantics === "standard" && (format === "CSV" || format === "TSV") ? `${format}WithNames` : format;
 }
 
-async function writeAll(file: FileHandle, chunks: AsyncIterable<Uint8Array>): Promise<void> {
-  for await (const chunk of chunks) await file.writeFile(chunk);
+const FLUSH_BYTES = 8 * 2 ** 20;
+
+/** The disk works while the rest is made, so that little is left to wait for at the end. */
+async function writeDurably(file: FileHandle, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  let [unflushed, isFlushing, flushed] = [0, false, Promise.resolve()];
+  for await (const chunk of chunks) {
+    await file.writeFile(chunk);
+    unflushed += chunk.length;
+    if (unflushed < FLUSH_BYTES || isFlushing) continue;
+    [unflushed, isFlushing] = [0, true];
+    flushed = file.datasync().then(() => {
+      isFlushing = false;
+    });
+    // A failure stops further flushes, and is thrown below.
+    flushed.catch(() => {});
+  }
+  await flushed;
+  await file.datasync();
+}
+
+/** A compressor holds on to its input. */
+async function* copies(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  for await (const chunk of chunks) yield Buffer.from(chunk);
 }
 
 /** The file appears whole or not at all, and one that it replaces stays until then. */
@@ -34,8 +54,7 @@ async function replaceFile(path: string, mode: number | undefined, chunks: Async
   await mkdir(dirname(path), { recursive: true });
   const file = await open(partial, "wx", mode);
   try {
-    await writeAll(file, chunks);
-    await file.datasync();
+    await writeDurably(file, chunks);
     await rename(partial, path);
   } finally {
     await file.close();
@@ -47,7 +66,7 @@ async function replaceFile(path: string, mode: number | undefined, chunks: Async
 async function appendToFile(path: string, size: number | undefined, chunks: AsyncIterable<Uint8Array>): Promise<void> {
   const file = await open(path, "a");
   try {
-    await writeAll(file, chunks);
+    for await (const chunk of chunks) await file.writeFile(chunk);
   } catch (error) {
     if (size !== undefined) await file.truncate(size);
     throw error;
@@ -76,14 +95,10 @@ export async function writeFile(result: Result, outfile: Outfile, context: State
   )
     context.settings = { ...context.settings, format_csv_null_representation: "" };
   let rows = 0;
-  async function* blocks(): AsyncIterable<Block> {
-    for await (const block of result.blocks) {
-      rows += block.rows;
-      yield block;
-    }
-  }
-  const plain = encodeResult({ ...result, blocks: blocks() }, format, context);
-  const chunks = compression ? compressed(plain, compression) : plain;
+  const plain = encodeInLanes(result, format, context, (more) => {
+    rows += more;
+  });
+  const chunks = compression ? compressed(copies(plain), compression) : plain;
   try {
     if (existing && !existing.isFile()) await appendToFile(path, undefined, chunks);
     else if (continues) await appendToFile(path, existing?.size, chunks);

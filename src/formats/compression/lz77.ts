@@ -1,9 +1,10 @@
 import { type Address, bytesAt } from "../../columns/arena.js";
-import type { KernelBuilder } from "../../kernels/builder.js";
+import type { KernelBuilder, Label } from "../../kernels/builder.js";
 import { runKernel } from "../../kernels/kernel.js";
+import { lookupTable } from "../../kernels/lookup-table.js";
 import { copyBytes } from "../../kernels/memory.js";
 import type { I32 } from "../../kernels/numbers.js";
-import { Text } from "../../kernels/text.js";
+import { loadBytes, Text } from "../../kernels/text.js";
 
 /** Snappy and LZ4, which both spell their output as literal bytes and repeats of earlier ones. */
 
@@ -31,6 +32,18 @@ function repeat(to: I32, distance: I32, length: I32): void {
 
 type Streams = Record<"from" | "fromEnd" | "to" | "toEnd", I32>;
 
+/**
+ * For each first byte of an element, its length, and above that what is added to its distance. A short literal has its
+ * length for a distance, and a long one has none.
+ */
+const snappyTags = lookupTable(() =>
+  Int32Array.from({ length: 256 }, (_, tag) => {
+    const [kind, count] = [tag & 3, tag >> 2];
+    if (kind === 1) return ((count & 7) + 4) | ((count >> 3) << 16);
+    return (count + 1) | (kind === 0 && count < 60 ? (count + 1) << 8 : 0);
+  }),
+);
+
 /** Literals and repeats alternate at random, so the usual short ones of both kinds share one path with no branch. */
 function emitSnappy(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I32 {
   const [input, output] = [fn.variable(from), fn.variable(to)];
@@ -39,33 +52,42 @@ function emitSnappy(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I
     input.set(input.get().add(1));
     exit.jumpIf(input.get().sub(1).load("u8").ltU(0x80).or(input.get().geU(fromEnd)));
   });
-  fn.loop((exit, again) => {
+  const takeUsual = (exit: Label, unusual: Label): void => {
     const [at, out] = [input.get(), output.get()];
     exit.jumpIf(at.geU(fromEnd));
     exit.jumpIf(out.geU(toEnd));
     const word = at.load("i32");
-    const [kind, count, after] = [word.and(3), word.and(0xff).shrU(2), word.shrU(8)];
-    const length = kind.eq(1).select(count.and(7).add(4), count.add(1));
-    const distance = kind.eq(1).select(count.shrU(3).shl(8).or(after.and(0xff)), after.and(0xffff));
+    const kind = word.and(3);
+    const entry = word.and(0xff).shl(2).load("i32", snappyTags());
+    const length = entry.and(0xff);
+    const distance = word
+      .shrU(8)
+      .and(fn.i32(-1).shl(kind.shl(3)).xor(-1))
+      .add(entry.shr(8));
+    unusual.jumpIf(kind.eq(3));
+    unusual.jumpIf(distance.ltU(length));
+    unusual.jumpIf(distance.gtU(out.sub(to)));
+    const [isLiteral, earlier, next] = [kind.sub(1).shr(31), out.sub(distance), at.add(1)];
+    const source = earlier.xor(earlier.xor(next).and(isLiteral));
+    const copy = (offset: number): void => out.storeSimd(source.loadSimd("i8x16", offset), offset);
+    copy(0);
+    fn.when(length.gtU(16), () => [16, 32, 48].forEach(copy));
+    input.set(next.add(kind).add(word.shrU(2).and(63).add(1).and(isLiteral)));
+    output.set(out.add(length));
+  };
+  fn.loop((exit, again) => {
     fn.block((unusual) => {
-      unusual.jumpIf(kind.eq(3));
-      unusual.jumpIf(kind.select(distance, fn.i32(60)).ltU(length));
-      unusual.jumpIf(kind.select(distance, kind).gtU(out.sub(to)));
-      const source = kind.select(out.sub(distance), at.add(1));
-      const copy = (offset: number): void => out.storeSimd(source.loadSimd("i8x16", offset), offset);
-      copy(0);
-      fn.when(length.gtU(16), () => [16, 32, 48].forEach(copy));
-      input.set(at.add(kind.select(kind.add(1), count.add(2))));
-      output.set(out.add(length));
+      for (let turn = 0; turn < 4; turn++) takeUsual(exit, unusual);
       again.jump();
     });
-    const longLiteral = (): void => {
-      const sizeBytes = count.sub(59);
+    const [at, out] = [input.get(), output.get()];
+    const tag = at.load("u8");
+    const [kind, count, entry] = [tag.and(3), tag.shrU(2), tag.shl(2).load("i32", snappyTags())];
+    const length = entry.and(0xff);
+    const literal = (): void => {
+      const sizeBytes = count.sub(59).max(0);
       const start = at.add(1).add(sizeBytes);
-      const size = at
-        .load("i32", 1)
-        .and(fn.i32(-1).shrU(fn.i32(32).sub(sizeBytes.shl(3))))
-        .add(1);
+      const size = sizeBytes.select(loadBytes(at.add(1), sizeBytes).toI32(), count).add(1);
       refuseIf(
         start
           .gtU(fromEnd)
@@ -75,12 +97,13 @@ function emitSnappy(fn: KernelBuilder, { from, fromEnd, to, toEnd }: Streams): I
       output.set(new Text(start, size).copyTo(out).end);
       input.set(start.add(size));
     };
-    fn.when(kind.isZero(), longLiteral, () => {
-      const far = kind.eq(3).select(at.load("i32", 1), distance);
+    fn.when(kind.isZero(), literal, () => {
+      const sizeBytes = kind.add(kind.eq(3));
+      const far = loadBytes(at.add(1), sizeBytes).toI32().add(entry.shr(8));
       refuseIf(far.sub(1).geU(out.sub(to)));
       repeat(out, far, length);
       output.set(out.add(length));
-      input.set(at.add(kind).add(kind.eq(3)).add(1));
+      input.set(at.add(sizeBytes).add(1));
     });
   });
   return input.get().eq(fromEnd).and(output.get().eq(toEnd));

@@ -36,8 +36,8 @@ function tsvCell(
 }
 
 export const tsvWriter =
-  (headerRows: HeaderRows, raw: boolean): WriterFactory =>
-  (context) => {
+  (headerRows: HeaderRows, raw: boolean) =>
+  (context: WriterContext): RowWriter => {
     const { columns, settings } = context;
     const escaping = raw ? undefined : escapings.backslash;
     const afterRow = settings.output_format_tsv_crlf_end_of_line ? "\r\n" : "\n";
@@ -69,8 +69,8 @@ export const tskvWriter: WriterFactory = (context) => {
 const withoutFormula = (text: string): string => text.replace(/^[=+\-@\t\r]/, "'$&");
 
 export const csvWriter =
-  (headerRows: HeaderRows): WriterFactory =>
-  (context) => {
+  (headerRows: HeaderRows) =>
+  (context: WriterContext): RowWriter => {
     const { columns, settings } = context;
     const delimiter = settings.format_csv_delimiter.replace("\\t", "\t") || ",";
     const afterRow = settings.output_format_csv_crlf_end_of_line ? "\r\n" : "\n";

@@ -1,6 +1,7 @@
 import { FormatTable, withHeaders } from "../names.js";
 import { nativeWriter, rowBinaryWriter } from "./clickhouse-binary.js";
 import { csvWriter, markdownWriter, tskvWriter, tsvWriter, valuesWriter } from "./delimited.js";
+import type { EncoderName } from "./encoders.js";
 import {
   jsonColumnsWriter,
   jsonCompactEachRowWriter,
@@ -19,6 +20,8 @@ export type OutputFormat = Readonly<{
   open: WriterFactory;
   /** Nothing can be appended to it. */
   isWhole?: boolean;
+  /** What makes the parts that its writer can `append`. */
+  encoder?: EncoderName;
 }>;
 
 const text = (subtype: string, open: WriterFactory): OutputFormat => ({
@@ -51,17 +54,20 @@ function pretty(name: string, style: PrettyStyle): Record<string, OutputFormat> 
 }
 
 export const outputFormats = new FormatTable<OutputFormat>("output", {
-  ...withHeaders("TabSeparated TSV", (rows) => text("text/tab-separated-values", tsvWriter(rows, false))),
+  ...withHeaders("TabSeparated TSV", (rows) => ({
+    ...text("text/tab-separated-values", tsvWriter(rows, false)),
+    encoder: "tsv" as const,
+  })),
   ...withHeaders("TabSeparatedRaw TSVRaw Raw LineAsString", (rows) =>
     text("text/tab-separated-values", tsvWriter(rows, true)),
   ),
-  ...withHeaders("CSV", (rows) => text("text/csv", csvWriter(rows))),
+  ...withHeaders("CSV", (rows) => ({ ...text("text/csv", csvWriter(rows)), encoder: "csv" as const })),
   TSKV: plain(tskvWriter),
   Values: plain(valuesWriter),
   "Markdown MD": text("text/markdown", markdownWriter),
   ...withHeaders("JSONCompactEachRow", (rows) => jsonLines(jsonCompactEachRowWriter(rows, "typed"))),
   ...withHeaders("JSONCompactStringsEachRow", (rows) => jsonLines(jsonCompactEachRowWriter(rows, "strings"))),
-  "JSONEachRow JSONLines NDJSON JSONL": jsonLines(jsonEachRowWriter("typed")),
+  "JSONEachRow JSONLines NDJSON JSONL": { ...jsonLines(jsonEachRowWriter("typed")), encoder: "jsonLines" },
   JSONStringsEachRow: jsonLines(jsonEachRowWriter("strings")),
   "PrettyJSONEachRow PrettyJSONLines PrettyNDJSON": jsonLines(prettyJsonEachRowWriter),
   JSONEachRowWithProgress: jsonLines(jsonEventWriter),
@@ -80,6 +86,7 @@ export const outputFormats = new FormatTable<OutputFormat>("output", {
   Parquet: {
     contentType: "application/vnd.apache.parquet",
     isWhole: true,
+    encoder: "parquet",
     open: async (context) => (await import("./parquet/writer.js")).parquetWriter(context),
   },
   Arrow: arrow("file"),

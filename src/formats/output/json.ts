@@ -55,8 +55,8 @@ function jsonRows(context: WriterContext, shape: RowShape, values: JsonValues): 
 const OBJECT: RowShape = { open: "{", between: ",", close: "}\n", colon: ":" };
 
 export const jsonEachRowWriter =
-  (values: JsonValues): WriterFactory =>
-  (context) => {
+  (values: JsonValues) =>
+  (context: WriterContext): RowWriter => {
     if (!context.settings.output_format_json_array_of_rows)
       return new RowWriter(context, jsonRows(context, OBJECT, values));
     const rows = jsonRows(context, { ...OBJECT, close: "}" }, values);

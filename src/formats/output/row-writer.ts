@@ -14,7 +14,14 @@ import { type DataType, nullable, types } from "../../types/data-type.js";
 import type { TextStyle } from "../../types/format-value.js";
 import type { Value } from "../../types/value.js";
 import { joinStrings } from "../binary/buffers.js";
-import { type FormatWriter, type ResultSummary, textStyleOf, type WriterContext } from "./writer.js";
+import {
+  type FormatWriter,
+  type Part,
+  type PartEncoder,
+  type ResultSummary,
+  textStyleOf,
+  type WriterContext,
+} from "./writer.js";
 
 /** How one column's values are written. */
 export type CellLayout = Readonly<{
@@ -47,11 +54,11 @@ export type RowLayout = Readonly<{
   repair?(chunk: Buffer): Buffer;
 }>;
 
-const CELLS_PER_CHUNK = 16_384;
+const CELLS_PER_CHUNK = 32_768;
 const TEXT_BYTES = 8;
 
 /** Prints a column at a time into a grid of strings, and then joins the grid row by row. */
-export class RowWriter implements FormatWriter {
+export class RowWriter implements FormatWriter, PartEncoder {
   private rows = 0;
   private totalsText = "";
   private extremesText = "";
@@ -69,14 +76,21 @@ export class RowWriter implements FormatWriter {
   }
 
   *write(block: Block): Iterable<Buffer> {
+    for (const part of this.encode(block)) yield Buffer.concat(this.append(part));
+  }
+
+  *encode(block: Block): Iterable<Part> {
     const step = Math.ceil(CELLS_PER_CHUNK / (block.columns.length + 1));
     for (let first = 0; first < block.rows; first += step) {
       const rows = Math.min(step, block.rows - first);
-      const body = this.print(sliceBlock(block, first, rows));
-      const lead = encodeText(this.rows === 0 ? this.layout.header : (this.layout.betweenRows ?? ""));
-      this.rows += rows;
-      yield this.repaired(Buffer.concat([lead, body]));
+      yield { rows, bytes: this.print(sliceBlock(block, first, rows)) };
     }
+  }
+
+  append({ rows, bytes }: Part): Buffer[] {
+    const lead = encodeText(this.rows === 0 ? this.layout.header : (this.layout.betweenRows ?? ""));
+    this.rows += rows;
+    return [lead, bytes].map((chunk) => this.repaired(chunk));
   }
 
   totals(block: Block): Iterable<Buffer> {

@@ -23,6 +23,15 @@ export type ResultSummary = Readonly<{
   rowsBeforeLimit?: number;
 }>;
 
+/** Some rows, encoded so that they can stand anywhere in the output. The bytes last until the next part is asked for. */
+export type Part = Readonly<{ rows: number; bytes: Buffer /** For the format's footer. */; notes?: Buffer }>;
+
+/** The costly half of a writer, which several threads can run at once. A part of no rows is a pause. */
+export interface PartEncoder {
+  encode(block: Block): Iterable<Part>;
+  flush?(): Iterable<Part>;
+}
+
 /**
  * Turns one result into bytes. The chunks are the caller's to keep. Each is a few milliseconds of work, so the caller
  * can let others run between them.
@@ -31,6 +40,8 @@ export interface FormatWriter {
   /** Whether it keeps the control characters of values out of its output. */
   readonly isSafeOnTerminal?: boolean;
   write(block: Block): Iterable<Buffer>;
+  /** In place of `write`, for a format with a `PartEncoder`. These chunks last only as long as the part. */
+  append?(part: Part): Iterable<Buffer>;
   /** The row of WITH TOTALS, after the last `write`. A format that has no place for it lacks this. */
   totals?(block: Block): Iterable<Buffer>;
   /** The rows of least and greatest values, after the totals. `finish` writes them. */

@@ -32,19 +32,37 @@ export function decodeRuns(
     key: `parquet-runs ${width} ${bits}`,
     args: { ...input, count, limit, out },
     emit(fn, args) {
-      const [at, done, largest] = [fn.variable(args.start), fn.variable(fn.i32(0)), fn.variable(fn.i32(0))];
+      const [at, done, excess] = [fn.variable(args.start), fn.variable(fn.i32(0)), fn.variable(fn.i32(0))];
       const values = args.out.pointer(UNSIGNED[width]);
       const mask = 2 ** bits - 1;
-      const unpack = (from: I32, to: I32): I32 =>
-        Array.from({ length: 8 }, (_, i) => {
-          const value = from
-            .load("i64", (i * bits) >>> 3)
-            .shrU((i * bits) & 7)
-            .toI32()
-            .and(mask);
-          to.store(UNSIGNED[width], value, i * width);
-          return value;
-        }).reduce((a, b) => a.maxU(b));
+      // Negative for a number that is too large. Taking the greatest instead would cost a branch for each.
+      const excessOf = (value: I32): I32 =>
+        args.limit
+          .sub(1)
+          .sub(value)
+          .or(bits === 32 ? value : 0);
+      const note = (more: I32): void => excess.set(excess.get().or(more));
+      const unpack = (from: I32, to: I32): I32 => {
+        const perLoad = Math.min(8, Math.floor(56 / Math.max(bits, 1)));
+        const words: I64[] = [];
+        const numbers = Array.from({ length: 8 }, (_, i) => {
+          const load = Math.floor(i / perLoad);
+          const offset = (load * perLoad * bits) >>> 3;
+          words[load] ??= from.load("i64", offset);
+          return words[load].shrU(i * bits - 8 * offset).and(mask);
+        });
+        for (let word = 0; word < width; word++) {
+          const placed = numbers
+            .slice((8 * word) / width, (8 * word + 8) / width)
+            .map((number, i) => number.shl(8 * width * i));
+          to.store(
+            "i64",
+            placed.reduce((a, b) => a.or(b)),
+            8 * word,
+          );
+        }
+        return numbers.map((number) => excessOf(number.toI32())).reduce((a, b) => a.or(b));
+      };
       fn.while(
         () => done.get().ltU(args.count).and(at.get().ltU(args.end)),
         () => {
@@ -61,26 +79,26 @@ export function decodeRuns(
               to,
               whole,
               (group) => {
-                largest.set(largest.get().maxU(unpack(at.get(), group)));
+                note(unpack(at.get(), group));
                 at.set(at.get().add(bits));
               },
               8 * width,
             );
             // The last group is padded, perhaps with numbers that are too large.
             fn.when(whole.ltU(end), () => void unpack(at.get(), whole));
-            fn.forRange(whole, end, (value) => largest.set(largest.get().maxU(value.load(UNSIGNED[width]))), width);
+            fn.forRange(whole, end, (value) => note(excessOf(value.load(UNSIGNED[width]))), width);
           };
           fn.when(isPacked, packed, () => {
             const value = from.load("i32").and(mask);
             const lanes = fn.splat(INTEGER_SHAPES[width], value);
             fn.forRange(to, end, (strip) => strip.storeSimd(lanes), 16);
-            largest.set(largest.get().maxU(value));
+            note(excessOf(value));
             at.set(from.add(bytes.toI32()));
           });
           done.set(first.add(length));
         },
       );
-      return done.get().eq(args.count).and(largest.get().ltU(args.limit));
+      return done.get().eq(args.count).and(excess.get().ge(0));
     },
   });
   expect(isSound || count === 0, "a page's levels or dictionary codes are damaged");
