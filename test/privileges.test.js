@@ -91,6 +91,8 @@ const CASES = [
     "SELECT ON d.t",
   ],
   ["CREATE FUNCTION twice AS (x) -> 2 * x", "CREATE FUNCTION ON *.*"],
+  ["CREATE CLUSTER c SHARD ('postgres://u@127.0.0.1/d')", "CLUSTER ON *.*", "SOURCES ON *.*"],
+  ["DROP CLUSTER c", "CLUSTER ON *.*", "SOURCES ON *.*"],
   ["DETACH TABLE d.w", "DROP TABLE ON d.w"],
   ["ATTACH TABLE d.w", "CREATE TABLE ON d.w"],
   ["EXCHANGE TABLES d.t AND d.w", ...MOVES("d.t", "d.w"), ...MOVES("d.w", "d.t")],

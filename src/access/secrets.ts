@@ -3,12 +3,15 @@ import { maskSql } from "../sql/mask.js";
 
 export const HIDDEN = "[HIDDEN]";
 
-const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|:\/\//i;
+const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|shard|:\/\//i;
 const URL_PASSWORD = /(:\/\/[^\s:/@']*:)[^\s'/]*@/g;
 /** A signed address has its secret in its query. */
 const URL_QUERY = /(\burl\s*\(\s*'[^'?]*\?)[^']*/gi;
 /** Only a statement about users has these words before a string. The rest is dropped, as its quotes may be wrong. */
 const FROM_PASSWORD_ON = /(\b(?:CREATE|ALTER)\b[^;]{0,2000}?\b(?:IDENTIFIED\b|PASSWORD(?=\s*\w?['"$]))).*/is;
+
+/** An address that is wrongly spelled may have its password anywhere. */
+const FROM_SHARDS_ON = /(\b(?:CREATE|REPLACE)\s+CLUSTER\b[^;]{0,2000}?\bSHARD\b).*/is;
 
 const GAP = String.raw`(?:\s|/\*[^*]{0,200}\*/|--[^\n]{0,200}\n)*`;
 /** A call that names another server, up to the end of its second argument if that is plain to see. */
@@ -32,6 +35,7 @@ export function withoutPasswords(sql: string): string {
   return sql
     .replace(SERVER_LOGIN, `$1 ${HIDDEN}$2`)
     .replace(FROM_PASSWORD_ON, `$1 ${HIDDEN}`)
+    .replace(FROM_SHARDS_ON, `$1 ${HIDDEN}`)
     .replace(URL_QUERY, `$1${HIDDEN}`)
     .replace(URL_PASSWORD, `$1${HIDDEN}@`);
 }

@@ -1,11 +1,11 @@
 import { present } from "../common/errors.js";
 import type { Term } from "../remote/dialect.js";
 import { dialects } from "../remote/dialects/index.js";
-import { withConnection } from "../remote/pool.js";
-import { checkUnchanged, columnTerm } from "../remote/schema.js";
+import { columnTerm } from "../remote/schema.js";
 import { printSelect, type Select, type Source, tableSql } from "../remote/select.js";
 import { describeServer, hostAndPort, type Server } from "../remote/server.js";
 import type { NamedType } from "../types/data-type.js";
+import { remoteFeed } from "./remote-feed.js";
 import type { RemoteRead, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
 
 /** For a view, or a table that its server has not measured yet. */
@@ -24,7 +24,7 @@ export class RemoteTable implements Table {
     readonly select: Select,
     readonly columns: readonly RemoteOutput[],
     private readonly rows: number,
-    private readonly refusals: RemoteRead["refusals"] = [],
+    readonly refusals: RemoteRead["refusals"] = [],
   ) {
     this.#server = server;
   }
@@ -56,6 +56,12 @@ export class RemoteTable implements Table {
     return new RemoteTable(name, server, select, columns, rows, [...refusals, ...more]);
   }
 
+  /** The same rows, as another server has them. */
+  on(server: Server): RemoteTable {
+    const { name, select, columns, rows, refusals } = this;
+    return new RemoteTable(name, server, select, columns, rows, refusals);
+  }
+
   output(name: string): RemoteOutput {
     return present(
       this.columns.find((column) => column.name === name),
@@ -77,6 +83,7 @@ export class RemoteTable implements Table {
     const terms = columns.map(({ name }) => this.output(name).term);
     const wire = columns.map(({ name, type }, i) => ({ name, type, isText: terms[i].isText === true }));
     const sql = printSelect(select, [...terms.map(output), ...(endOfRow ? [endOfRow] : [])]);
+    const run = { rows: 0, bytes: 0, ms: 0 };
     return {
       step: `ReadFrom${server.kind}`,
       processor: "Receiver",
@@ -85,15 +92,8 @@ export class RemoteTable implements Table {
       runs: [1],
       laneLimit: { lanes: 1, reason: `the rows come over one connection from ${describeServer(server)}` },
       descriptor: { kind: "received" },
-      remote: { node: hostAndPort(server), sql, refusals: this.refusals },
-      feed: {
-        types: columns.map(({ type }) => type),
-        run: (caller, take) =>
-          withConnection(server, caller, async (lease) => {
-            for (const source of select.sources) await checkUnchanged(lease, source);
-            await lease.read(sql, wire, take);
-          }),
-      },
+      remote: { node: hostAndPort(server), sql, shard: select.sources[0].shard, run, refusals: this.refusals },
+      feed: remoteFeed({ server, sources: select.sources, sql, columns: wire }, run),
     };
   }
 }

@@ -3,6 +3,7 @@ import type { Settings } from "../common/settings.js";
 import type { Column, Expression } from "../expressions/expression.js";
 import type { Batch } from "../remote/link.js";
 import type { Caller } from "../remote/pool.js";
+import type { Source } from "../remote/select.js";
 import type { IndexReport, Selected } from "../storage/indexes/select-granules.js";
 import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
@@ -84,12 +85,20 @@ export type ReaderDescriptor = Readonly<{ kind: string }>;
 export type Feed = Readonly<{
   types: readonly DataType[];
   run(caller: Caller, take: (batch: Batch) => Promise<boolean>): Promise<void>;
+  /** Asks the server for its own plan, and adds that to the figures of the run. */
+  explain?(caller: Caller): Promise<void>;
 }>;
+
+/** What a server gave. `ms` leaves out the time in which its rows were not taken. */
+export type RemoteRun = { node?: string; rows: number; bytes: number; ms: number; plan?: readonly string[] };
 
 /** What another server is asked. `node` is its host:port, and `refusals` say why it is not asked for more. */
 export type RemoteRead = Readonly<{
   node: string;
   sql: string;
+  shard?: Source["shard"];
+  /** Filled in as it runs. Its `node` is the replica that was read, and is missing until one is. */
+  run: RemoteRun;
   refusals: readonly Readonly<{ reason: string; span: Span | undefined }>[];
 }>;
 

@@ -166,6 +166,7 @@ export const errorCodes = {
   CANNOT_PARSE_IPV6: 676,
   CANNOT_UPDATE_COLUMN: 420,
   UNKNOWN_ELEMENT_OF_ENUM: 691,
+  CLUSTER_DOESNT_EXIST: 701,
 } as const;
 
 export type ErrorCodeName = keyof typeof errorCodes;

@@ -32,7 +32,9 @@ export async function openInstance(path: string | undefined, options: OpenOption
   const settings = withSettings(defaultSettings, options.settings ?? {});
   if (settings.max_server_memory_usage) setBudget(settings.max_server_memory_usage);
   const log = new QueryLog(path, readOnly, settings.query_log_max_bytes);
-  return new Instance(await Catalog.open(path, { readOnly }), settings, readOnly, log);
+  const instance = new Instance(await Catalog.open(path, { readOnly }), settings, readOnly, log);
+  await instance.journal.recover(settings);
+  return instance;
 }
 
 /** A connection to a database in this process. */

@@ -49,18 +49,17 @@ export class Insertion {
     fill: (insertion: Insertion) => Promise<void>,
   ): Promise<void> {
     context.beginWrite(table.definition);
-    const { write } = engineOf(table.definition);
-    if (write && (onConflict || context.transaction || context.snapshot.viewsOn(table.definition).length > 0)) {
+    const placement = engineOf(table.definition).placement?.(table.definition, context);
+    if (placement && (onConflict || context.transaction || context.snapshot.viewsOn(table.definition).length > 0)) {
       const what = onConflict ? "with ON CONFLICT" : context.transaction ? "in a transaction" : "that feeds a view";
       fail("NOT_IMPLEMENTED", `The rows of ${table.name} are on another server, so it takes no insert ${what}`);
     }
     const fillAndSend = async (insertion: Insertion): Promise<void> => {
       await fill(insertion);
-      if (!write) return;
+      if (!placement) return;
       context.writes.canRestart = false;
-      // The others get the defaults that they have there.
-      const given = table.definition.columns.filter((column) => column.default || (listed?.includes(column) ?? true));
-      await write(table.only(insertion.parts), given, context);
+      const { insertRemotely } = await import("./remote/insert.js");
+      await insertRemotely(table.only(insertion.parts), listed, placement, context);
     };
     const { changes, rows } = await Insertion.changesOf(table, context, fillAndSend, onConflict);
     await context.commit(earlier.length > 0 ? [...earlier, ...changes] : changes);
@@ -75,7 +74,7 @@ export class Insertion {
     onConflict?: InsertOptions["onConflict"],
     fedBy?: readonly number[],
   ): Promise<Readonly<{ changes: Change[]; rows: number }>> {
-    if (fedBy && engineOf(table.definition).write) {
+    if (fedBy && engineOf(table.definition).placement) {
       fail("NOT_IMPLEMENTED", `The rows of ${table.name} are on another server, so no view can write to it`);
     }
     await context.session.instance.merges.slowDown(table);

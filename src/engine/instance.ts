@@ -5,6 +5,7 @@ import type { StatementContext } from "./context.js";
 import type { DictionaryStore } from "./dictionaries/store.js";
 import type { QueryLog } from "./log/query-log.js";
 import { Merges } from "./merges/background.js";
+import { ManifestJournal } from "./remote/journal.js";
 
 /** One open database: what its sessions share. */
 export class Instance {
@@ -13,6 +14,7 @@ export class Instance {
   /** For a server's metrics. */
   onStatementEnd: ((context: StatementContext) => void) | undefined;
   readonly merges: Merges;
+  readonly journal: ManifestJournal;
   startedDictionaries: DictionaryStore | undefined;
   private closing: Promise<void> | undefined;
 
@@ -24,6 +26,7 @@ export class Instance {
     readonly log: QueryLog,
   ) {
     this.merges = new Merges(this);
+    this.journal = new ManifestJournal(catalog);
     this.access = new AccessControl(catalog);
   }
 

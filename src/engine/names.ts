@@ -121,8 +121,8 @@ export function insertTargetOf(table: StoredTable, context: StatementContext): S
   const target = view?.to ? context.snapshot.table(view.to.database, view.to.name) : table;
   if (!target || target.definition.detached)
     fail("UNKNOWN_TABLE", `The table ${view?.to?.name}, which ${table.name} writes to, is gone`);
-  const { open, write } = engineOf(target.definition);
-  if (open && !write) fail("NOT_IMPLEMENTED", `${target.name} is a ${engine.name}, and takes no rows`);
+  const { open, placement } = engineOf(target.definition);
+  if (open && !placement) fail("NOT_IMPLEMENTED", `${target.name} is a ${engine.name}, and takes no rows`);
   return target;
 }
 

@@ -1,5 +1,6 @@
 /** EXPLAIN PLAN FOR and EXPLAIN MAPPING FOR, in Apache Ignite 3's layout. */
-import type { Description, StepDescription } from "./description.js";
+import type { RemoteRead } from "../catalog/table.js";
+import { type Description, type StepDescription, stepsOf } from "./description.js";
 import type { Facts } from "./facts.js";
 import { accessOf, computesNothing, isTableFunction } from "./operators.js";
 import { type Fact, statedFacts } from "./words.js";
@@ -15,6 +16,8 @@ type Operator = Readonly<{
   name: string;
   attributes: Attributes;
   rows?: number;
+  /** Of a scan, what another server is asked. */
+  remote?: RemoteRead;
   inputs: readonly Operator[];
 }>;
 
@@ -48,6 +51,7 @@ const LABELS: Partial<Record<keyof Facts, string | undefined>> = {
 function nameOf(step: StepDescription): string {
   const { kind, name, facts } = step;
   if (kind === "scan") {
+    if (step.read?.remote) return "RemotePlan";
     if (accessOf(step).search) return "IndexScan";
     if (isTableFunction(step)) return "TableFunctionScan";
     return facts.table?.startsWith("system.") ? "SystemViewScan" : "TableScan";
@@ -67,6 +71,7 @@ function ownAttributes(step: StepDescription): Attributes {
   const pruning = read?.indexes.filter((index) => index !== search?.index && index.condition);
   return {
     table: facts.table,
+    sql: read?.remote?.sql,
     index: search?.name,
     type: search && "SORTED",
     searchBounds: search?.bounds,
@@ -100,14 +105,15 @@ function operatorOf(step: StepDescription, consumerLanes: number, verbosity: num
   if (computesNothing(step) && !renames) return operatorOf(first, consumerLanes, verbosity);
   const rows = step.estimate?.rows;
   const inputs = step.inputs.map((input) => operatorOf(input, step.lanes, verbosity));
-  const operator = { step: step.id, name: nameOf(step), attributes: attributesOf(step, verbosity), rows, inputs };
+  const attributes = attributesOf(step, verbosity);
+  const operator = { step: step.id, name: nameOf(step), attributes, rows, remote: step.read?.remote, inputs };
   if (step.lanes === 1 || consumerLanes > 1) return operator;
   return { name: "Exchange", attributes: { distribution: "single", lanes: step.lanes }, rows, inputs: [operator] };
 }
 
 const nameOfColumn = ({ name }: Readonly<{ name: string }>): string => name;
 
-function attributeLines({ attributes, rows }: Operator): string[] {
+function attributeLines({ attributes, rows }: Pick<Operator, "attributes" | "rows">): string[] {
   const stated = Object.entries(attributes).filter(([, value]) => value !== undefined);
   const lines = stated.map(([name, value]) => `${name}: ${Array.isArray(value) ? `[${value.join(", ")}]` : value}`);
   return rows === undefined ? lines : [...lines, `est: (rows=${rows})`];
@@ -149,12 +155,52 @@ export function ignitePlanLines(description: Description, options: IgniteOptions
   return options.format === "dot" ? dotOf(roots) : roots.flatMap(textOf);
 }
 
+type Fragment = Readonly<{ attributes: Attributes; trees: readonly Operator[] }>;
+
+/** Cuts the plan under each scan of another server. The root comes first, and each exchange has its sender's number. */
+function fragmentsOf(description: Description, options: IgniteOptions): Fragment[] {
+  const steps = stepsOf(description);
+  const remotes: Fragment[] = [];
+  const cut = (operator: Operator): Operator => {
+    const { remote, step, rows, attributes } = operator;
+    if (!remote || step === undefined) return { ...operator, inputs: operator.inputs.map(cut) };
+    const exchangeId = remotes.length + 1;
+    const { table, sql, ...local } = attributes;
+    const plan = { step, name: "RemotePlan", attributes: { table, sql }, rows, inputs: [] };
+    const sending = { exchangeId, targetFragmentId: 0, distribution: "single" };
+    remotes.push({
+      attributes: {
+        targetFragment: 0,
+        distribution: remote.shard?.distribution ?? "single",
+        shard: remote.shard?.number,
+        executionNodes: [remote.node],
+      },
+      trees: [{ step, name: "Sender", attributes: sending, rows, inputs: [plan] }],
+    });
+    const rowType = steps[step].header.map(({ name, type }) => `${name} ${type}`);
+    const receiving = { ...local, fields: undefined, rowType, exchangeId, sourceFragmentId: exchangeId };
+    return { step, name: "Receiver", attributes: receiving, rows, inputs: [] };
+  };
+  const trees = rootsOf(description, options).map(cut);
+  return [{ attributes: { distribution: "single", executionNodes: ["local"] }, trees }, ...remotes];
+}
+
 export function mappingLines(description: Description, options: IgniteOptions): string[] {
-  const roots = rootsOf(description, options);
-  if (options.format === "dot") return dotOf(roots);
+  const fragments = fragmentsOf(description, options);
+  if (options.format === "dot") return dotOf(fragments.flatMap(({ trees }) => trees));
   if (options.format === "json") {
-    return [JSON.stringify([{ fragment: 0, root: true, executionNodes: ["local"], tree: jsonOf(roots[0]) }], null, 2)];
+    const documents = fragments.map(({ attributes, trees }, fragment) => ({
+      fragment,
+      root: fragment === 0 || undefined,
+      ...attributes,
+      tree: jsonOf(trees[0]),
+    }));
+    return [JSON.stringify(documents, null, 2)];
   }
-  const tree = roots.flatMap(textOf).map((line) => `    ${line}`);
-  return ["Fragment#0 root", "  distribution: single", "  executionNodes: [local]", "  tree:", ...tree];
+  return fragments.flatMap(({ attributes, trees }, i) => [
+    ...(i === 0 ? ["Fragment#0 root"] : ["", `Fragment#${i}`]),
+    ...attributeLines({ attributes }).map((line) => `  ${line}`),
+    "  tree:",
+    ...trees.flatMap(textOf).map((line) => `    ${line}`),
+  ]);
 }

@@ -1,4 +1,5 @@
 /** How a scan reads its table: what each index leaves, and what each condition offers to one. */
+
 import { expressionSyntax } from "../analyzer/expression-syntax.js";
 import type { ScanPlan } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
@@ -13,6 +14,7 @@ import { bare } from "../types/data-type.js";
 import { defaultValue } from "../types/value.js";
 import type { ConditionDescription, ReadDescription } from "./description.js";
 import type { ExpressionWriter } from "./expression-text.js";
+import { toMicroseconds } from "./figures.js";
 
 /** Moves a span into the described statement's own text. */
 export type Place = (span: Span | undefined) => Span | undefined;
@@ -80,7 +82,12 @@ export function describeRead(
     bytes: finite(bytes),
     parts,
     granules,
-    remote: remote && { ...remote, refusals: remote.refusals.map((one) => ({ ...one, span: place(one.span) })) },
+    remote: remote && {
+      ...remote,
+      node: remote.run.node ?? remote.node,
+      run: { ...remote.run, ms: toMicroseconds(remote.run.ms) },
+      refusals: remote.refusals.map((one) => ({ ...one, span: place(one.span) })),
+    },
     sortKey: table.sortOrder?.map(({ text, descending }) => (descending ? `${text} DESC` : text)) ?? [],
     conditions,
     indexes: indexes.map(({ conditions: used, ...index }) => ({ condition: write.conjunction(used), ...index })),

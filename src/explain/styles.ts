@@ -15,6 +15,8 @@ export type Layout = Readonly<{
   /** The statement must run. */
   analyze: boolean;
   optimize: boolean;
+  /** Other servers are asked for their own plans, after the run. */
+  showsRemotePlans?: boolean;
   /** The rows of the result. A document is one row. */
   lines(description: Description, planningMs?: number): string[] | Promise<string[]>;
 }>;
@@ -28,7 +30,7 @@ function postgresLayout(given: GivenOptions): Layout {
     if (options.format === "text") return textLines(report);
     return [await { json: jsonText, yaml: yamlText, xml: xmlText }[options.format](report)];
   };
-  return { analyze: options.analyze, optimize: true, lines };
+  return { analyze: options.analyze, optimize: true, showsRemotePlans: options.verbose, lines };
 }
 
 export function layoutFor(

@@ -36,7 +36,7 @@ export type StageOptions = NodeOptions &
   }>;
 
 /** A stage that has no sink yet. */
-type Branch = Omit<Stage, "results" | "after">;
+type Branch = Omit<Stage, "results" | "after"> & Readonly<{ startsAtOnce?: boolean }>;
 
 /** Collects the stages of one query. Each plan step's builder gets it, builds its inputs and adds its processors. */
 export class PipelineBuilder {
@@ -110,6 +110,12 @@ export class PipelineBuilder {
     );
   }
 
+  /** The rows of all the pipes as they come, since these run at the same time. */
+  gather(pipes: readonly Pipe[], columns: readonly Column[], lanes: number): Pipe {
+    const branches = pipes.flatMap(({ branches: [first, ...later] }) => [{ ...first, startsAtOnce: true }, ...later]);
+    return new Pipe(this, columns, branches).resize(lanes);
+  }
+
   pipeline(): Pipeline {
     return { root: this.root, stages: this.stages, nodes: this.nodes };
   }
@@ -150,7 +156,7 @@ export class PipelineBuilder {
     const results = { needs: [sink.config] };
     this.sinks.set(results, sink);
     for (const [i, branch] of branches.entries()) {
-      this.stages.push({ results, after: i > 0 ? this.stages.at(-1) : undefined, ...branch });
+      this.stages.push({ results, after: i > 0 && !branch.startsAtOnce ? this.stages.at(-1) : undefined, ...branch });
     }
     return results;
   }

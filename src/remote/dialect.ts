@@ -73,7 +73,8 @@ export type Dialect = Readonly<{
   /** AND, OR, NOT, IN and CASE treat NULL as the standard says. */
   hasStandardNulls: boolean;
   hasJoins: boolean;
-  hasTransactions: boolean;
+  /** The lines of the server's own plan for a query. */
+  explain(lease: Lease, sql: string): Promise<string[]>;
 }>;
 
 export const called =

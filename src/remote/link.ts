@@ -14,6 +14,8 @@ export const BATCH_BYTES = 2 ** 19;
 export interface Link {
   /** The server has closed it. */
   readonly isBroken: boolean;
+  /** By the last statement that `run` ran, if the server tells. */
+  readonly changedRows: number;
   /** Runs a statement with a small result, and gives that as text. */
   run(sql: string): Promise<(string | null)[][]>;
   /** Reads from the socket only as fast as batches are taken. */

@@ -15,12 +15,25 @@ const drivers = {
   ClickHouse: () => import("./drivers/clickhouse.js"),
 };
 
+/** PostgreSQL's codes for a server that is shutting down or starting, and the system's for a socket that was cut. */
+const GONE = /^(57P0[123]|ECONN\w+|EPIPE|PROTOCOL_CONNECTION_LOST)$/;
+
+const isUnreachable = ({ syscall, code = "", message }: NodeJS.ErrnoException): boolean =>
+  syscall !== undefined || GONE.test(code) || /^Connection terminated/.test(message);
+
+/** The server gave no answer, as opposed to a refusal. */
+export const isDown = (error: unknown): boolean =>
+  error instanceof GlasshouseError && (error.codeName === "NETWORK_ERROR" || error.codeName === "SOCKET_TIMEOUT");
+
 /** Whatever went wrong, as an error that names the server. A driver's own error is dropped: it may hold the login. */
 function blame(server: Server, thrown: unknown): GlasshouseError {
   const { message, code } = thrown as NodeJS.ErrnoException;
   const text = `${describeServer(server)}: ${message || code}`;
   if (thrown instanceof GlasshouseError) return new GlasshouseError(thrown.codeName, text, { hint: thrown.hint });
-  return new GlasshouseError("RECEIVED_ERROR_FROM_REMOTE_IO_SERVER", text);
+  return new GlasshouseError(
+    isUnreachable(thrown as Error) ? "NETWORK_ERROR" : "RECEIVED_ERROR_FROM_REMOTE_IO_SERVER",
+    text,
+  );
 }
 
 type Limit = "connect_timeout" | "receive_timeout";
@@ -126,8 +139,19 @@ export class Lease {
   constructor(
     readonly server: Server,
     private readonly link: Link,
-    private readonly caller: Caller,
+    private caller: Caller,
   ) {}
+
+  /** For a commit, which must not be left half done. Time limits still hold. */
+  ignoreCancel(): void {
+    this.caller = { settings: this.caller.settings, signal: new AbortController().signal };
+  }
+
+  /** Runs an UPDATE or a DELETE, and gives the rows that it found. */
+  async change(sql: string): Promise<number> {
+    await this.run(sql);
+    return this.link.changedRows;
+  }
 
   async run(sql: string): Promise<(string | null)[][]> {
     const rows = await this.wait(this.link.run(sql));

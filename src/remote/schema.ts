@@ -22,9 +22,10 @@ export async function describeTable(lease: Lease, name: RemoteName): Promise<Rem
 }
 
 /** What is sent to a server was chosen for the types that its columns had. */
-export async function checkUnchanged(lease: Lease, { name, columns, isFresh }: Source): Promise<void> {
-  if (isFresh) return;
-  const current = new Map((await describeTable(lease, name)).columns.map((column) => [column.name, column]));
+async function checkUnchanged(lease: Lease, { name, columns, onDescribed }: Source): Promise<void> {
+  const schema = await describeTable(lease, name);
+  onDescribed?.(schema);
+  const current = new Map(schema.columns.map((column) => [column.name, column]));
   for (const was of columns) {
     const now = current.get(was.name);
     if (now?.declared === was.declared && (was.type.nullable || !now.type.nullable)) continue;
@@ -38,12 +39,19 @@ export async function checkUnchanged(lease: Lease, { name, columns, isFresh }: S
   }
 }
 
+/** Comes before any use of a table. */
+export async function makeReady(lease: Lease, source: Source): Promise<void> {
+  await source.journal?.settle(lease);
+  if (!source.isFresh) await checkUnchanged(lease, source);
+}
+
 /** A column that was declared with another type than its own is converted here, so the server cannot compute with it. */
 export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote: RemoteColumn): Term {
   const dialect = dialects[kind];
   const term = dialect.column(dialect.quoteName(name), remote);
   const own = remote.type;
   const differsInZone = type.kind === "DateTime64" && own.kind === type.kind && scaleOf(own) === type.scale;
-  if (sameBareType(type, own) || differsInZone) return { ...term, type };
+  const isWiderDate = type.kind === "Date32" && own.kind === "Date";
+  if (sameBareType(type, own) || differsInZone || isWiderDate) return { ...term, type };
   return { ...term, isText: true, opaque: `it is declared with another type than its ${remote.declared}` };
 }

@@ -1,5 +1,6 @@
 /** A query for another server, built up one step of a plan at a time. */
-import type { Dialect, RemoteColumn, RemoteName, Term } from "./dialect.js";
+import type { Dialect, RemoteColumn, RemoteName, RemoteSchema, Term } from "./dialect.js";
+import type { Journal } from "./writes/journal.js";
 
 /** A table that a query reads, with its columns as they were when the query was planned. */
 export type Source = Readonly<{
@@ -7,6 +8,12 @@ export type Source = Readonly<{
   columns: readonly RemoteColumn[];
   /** The server has described it for this very statement. */
   isFresh: boolean;
+  /** Told what the server says of the table now. */
+  onDescribed?(schema: RemoteSchema): void;
+  /** Has the writes that a failure left undecided on the server. */
+  journal?: Journal;
+  /** If it is a shard: which, from 1, and how the rows of the whole table are placed. */
+  shard?: Readonly<{ number: number; distribution: string }>;
 }>;
 
 /** All but the list of outputs, which is decided last. */

@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from "node:querystring";
 import { fail } from "../common/errors.js";
 
 export type ServerKind = "PostgreSQL" | "MySQL" | "ClickHouse";
@@ -15,7 +16,8 @@ export type Endpoint = Readonly<{
   user: string;
 }>;
 
-export type Server = Endpoint & Readonly<{ password: string }>;
+/** `replicas` are of the same kind, and have the same rows. They are read if it is down, and never written to. */
+export type Server = Endpoint & Readonly<{ password: string; replicas?: readonly Server[] }>;
 
 const USUAL_PORTS = { PostgreSQL: 5432, MySQL: 3306, ClickHouse: 8123 };
 const USUAL_HTTPS_PORT = 8443;
@@ -41,3 +43,45 @@ export const serverKey = ({ kind, host, port, tls, database, user, password }: S
 
 export const tlsOptions = ({ tls }: Endpoint): { rejectUnauthorized: boolean } | undefined =>
   tls === "disable" ? undefined : { rejectUnauthorized: tls === "verify-full" };
+
+const SCHEMES = new Map<string, ServerKind>([
+  ["postgres", "PostgreSQL"],
+  ["postgresql", "PostgreSQL"],
+  ["mysql", "MySQL"],
+  ["mariadb", "MySQL"],
+  ["clickhouse", "ClickHouse"],
+  ["http", "ClickHouse"],
+  ["https", "ClickHouse"],
+]);
+
+/** Reads `scheme://user:password@host:port/database[?sslmode=…]`. The error does not quote the text. */
+export function parseServerUrl(text: string): Server {
+  const url = URL.parse(text);
+  const scheme = url?.protocol.slice(0, -1) ?? "";
+  const kind = SCHEMES.get(scheme);
+  const orUsual = (part = ""): string => percentDecode(part) || (kind === "ClickHouse" ? "default" : "");
+  const [user, database] = [orUsual(url?.username), orUsual(url?.pathname.slice(1))];
+  if (!url || !kind || !user || !database || url.hash) {
+    return fail("BAD_ARGUMENTS", "The address of a shard is scheme://user:password@host:port/database", {
+      hint: `the schemes are ${[...SCHEMES.keys()].join(", ")}; percent-encode any of @ / ? # in a password`,
+    });
+  }
+  // A URL drops the port that its scheme implies.
+  const port = url.port === "" ? ({ http: ":80", https: ":443" }[scheme] ?? "") : "";
+  const address = parseAddress(kind, url.host + port + url.search, scheme === "https");
+  return { kind, ...address, database, user, password: percentDecode(url.password) };
+}
+
+/** Equal for logins that see the same tables. */
+export const placeKey = (endpoint: Endpoint): string => `${hostAndPort(endpoint)}/${endpoint.database}`;
+
+export const nodesOf = ({ replicas = [], ...first }: Server): Server[] => [first, ...replicas];
+
+export const serverOf = ([first, ...replicas]: readonly Server[]): Server => ({ ...first, replicas });
+
+/** The nodes that have the rows of both, behind one login. */
+export function commonServer(a: Server, b: Server): Server | undefined {
+  const keys = new Set(nodesOf(b).map(serverKey));
+  const shared = nodesOf(a).filter((node) => keys.has(serverKey(node)));
+  return shared.length > 0 ? serverOf(shared) : undefined;
+}

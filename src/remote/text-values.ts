@@ -35,3 +35,9 @@ export function textBatch(columns: readonly NamedType[], rows: readonly (readonl
     }),
   });
 }
+
+/** Undefined if it is no value of the other type. */
+export const convertedValue = (value: Value, from: DataType, to: DataType): Value | undefined =>
+  value === null || (from.kind === "String" && to.kind === "String")
+    ? value
+    : parseValue(textOf(value, from), inUtc(to), PARSING);

@@ -69,6 +69,9 @@ export function attempt<T>(action: Action, path: string, operation: () => T): T 
 const fsync = promisify(fs.fsync);
 const FLAGS = { read: "r", write: "r+", create: "w+" } as const;
 
+/** A manifest holds the passwords of other servers. */
+const OWNER_ONLY = 0o600;
+
 class DiskFile implements File {
   constructor(
     private readonly path: string,
@@ -79,7 +82,7 @@ class DiskFile implements File {
   static open(path: string, mode: keyof typeof FLAGS): DiskFile {
     return new DiskFile(
       path,
-      attempt("open", path, () => fs.openSync(path, FLAGS[mode])),
+      attempt("open", path, () => fs.openSync(path, FLAGS[mode], OWNER_ONLY)),
     );
   }
 

@@ -53,7 +53,7 @@ async function launch(command, args, owner, stopSignal, connect) {
 }
 
 /** Its collation is a language's, and it has a certificate that nobody has signed. */
-async function startPostgres() {
+async function startPostgres({ preparedTransactions = 10 } = {}) {
   const bin = join(POSTGRES, readdirSync(POSTGRES).at(-1), "bin");
   const owner = ownFolder("postgres");
   const port = await freePort();
@@ -64,6 +64,7 @@ async function startPostgres() {
   const certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test";
   await run("openssl", `${certificate} -keyout data/server.key -out data/server.crt`.split(" "), owner);
   const settings = ["fsync=off", "timezone=Asia/Kolkata", "ssl=on", "unix_socket_directories=", "DateStyle=German"];
+  settings.push(`max_prepared_transactions=${preparedTransactions}`);
   const args = ["-D", "data", "-h", HOST, "-p", port, ...settings.flatMap((setting) => ["-c", setting])];
   const login = { host: HOST, port, user: "tester", password: PASSWORD, database: "postgres" };
   const { client, stop } = await launch(join(bin, "postgres"), args, owner, "SIGQUIT", () =>
@@ -107,12 +108,14 @@ function kind(engine, tableFunction, isInstalled, debianPackage, start) {
   return {
     engine,
     skip: !isInstalled && missing,
-    async start() {
-      const server = await start();
+    async start(options) {
+      const server = await start(options);
       const address = `${HOST}:${server.port}`;
       const args = (table, at = address) =>
         `'${at}', '${server.database}', '${table}', '${server.user}', '${PASSWORD}'`;
-      return { ...server, address, args, table: (...given) => `${tableFunction}(${args(...given)})` };
+      const urlAt = (at = address, database = server.database) =>
+        `${engine.toLowerCase()}://${server.user}:${PASSWORD}@${at}/${database}`;
+      return { ...server, address, urlAt, args, table: (...given) => `${tableFunction}(${args(...given)})` };
     },
   };
 }

@@ -48,6 +48,11 @@ const explain: Requirement<"explain"> = ({ form, statement }, { context }) => {
   }
 };
 
+const clusters = (_: unknown, needs: Needs): void => {
+  needs.on("CLUSTER");
+  needs.on("SOURCES");
+};
+
 const SYSTEM_ACTIONS: readonly (readonly [RegExp, Privilege])[] = [
   [/MERGES$/, "SYSTEM MERGES"],
   [/CACHE$/, "SYSTEM DROP CACHE"],
@@ -70,6 +75,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   checkTable: ({ name }, needs) => needs.onRows("CHECK", name),
   commit: anyone,
   copy: tables.copy,
+  createCluster: clusters,
   createDatabase: tables.createDatabase,
   createDictionary: tables.createDictionary,
   createEntity: entity,
@@ -85,6 +91,7 @@ const requirements: { readonly [Kind in ast.Statement["kind"]]: Requirement<Kind
   describe: ({ subject }, needs) => subject.kind === "table" && tables.columnsOf(subject.table, needs),
   detach: tables.drop,
   drop: tables.drop,
+  dropCluster: clusters,
   dropEntity: entity,
   dropHypothetical: anyone,
   exchange: tables.rename,

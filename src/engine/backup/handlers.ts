@@ -13,6 +13,8 @@ import { copyPart } from "../../storage/copy-part.js";
 import { fromJson, toJson } from "../../storage/json.js";
 import { REVISION, revisionChange } from "../access/edit.js";
 import type { StatementContext } from "../context.js";
+import { CLUSTER, type Cluster, publicCluster } from "../remote/clusters.js";
+import { PENDING_WRITE } from "../remote/journal.js";
 import { type Handler, type Result, resultOf, textColumns } from "../result.js";
 import { runSteps } from "../run-steps.js";
 import { builtInDatabases } from "../system/index.js";
@@ -52,6 +54,9 @@ function publicEngine({ secrets: _, ...engine }: EngineDefinition): EngineDefini
   return fromJson(JSON.stringify(JSON.parse(toJson(engine)), hide));
 }
 
+const publicValue = ({ type, value }: Readonly<{ type: string; value?: unknown }>): unknown =>
+  type === CLUSTER ? publicCluster(value as Cluster) : value;
+
 function definitionInBackup(definition: TableDefinition): TableDefinition {
   const { engine, view, storage, columns } = definition;
   return {
@@ -82,7 +87,10 @@ async function fill(
       changes.push(...(await copyTable(table, copy, staging, context)));
     }
     const label: Label = { inMemory };
-    for (const object of [...objects, { ...LABEL, value: label }]) changes.push({ ...object, kind: "setObject" });
+    const shown = objects.flatMap((object) =>
+      object.type === PENDING_WRITE ? [] : { ...object, value: publicValue(object) },
+    );
+    for (const object of [...shown, { ...LABEL, value: label }]) changes.push({ ...object, kind: "setObject" });
     context.throwIfCancelled();
     await target.commit(changes);
   } finally {
@@ -121,7 +129,7 @@ function newObjects({ objects }: Selection, context: StatementContext): Change[]
     if (type === REVISION.type) return [revisionChange(context)];
     if (existing === undefined) return [{ kind: "setObject", type, name, value }];
     // One that was read from a manifest has lost its undefined fields.
-    if (isDeepStrictEqual(fromJson(toJson(existing)), value)) return [];
+    if (isDeepStrictEqual(fromJson(toJson(publicValue({ type, value: existing }))), value)) return [];
     return fail("BAD_ARGUMENTS", `Cannot restore ${name}: one of that name exists, and differs from the backup's`, {
       hint: "drop it first, or restore only a DATABASE or a TABLE",
     });

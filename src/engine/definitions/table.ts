@@ -63,7 +63,8 @@ export function checkDefinition(table: TableDefinition, span: Span, context: Sta
   }
 }
 
-export type TableSyntax = Pick<ast.CreateTable, "elements" | "storage" | "temporary" | "comment" | "span">;
+export type TableSyntax = Pick<ast.CreateTable, "elements" | "storage" | "temporary" | "comment" | "span"> &
+  Partial<Pick<ast.CreateTable, "cluster" | "ifNotExists">>;
 
 /** What else a table can take its columns from: `AS other`, and `AS SELECT`. */
 export type ColumnSources = Readonly<{ model?: TableDefinition; queried?: readonly NamedType[] }>;
@@ -148,7 +149,7 @@ export async function defineTable(
   const args = storage.engine?.args ?? [];
   if (!engine.define && args.length > 0)
     fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", `The engine ${engine.name} takes no arguments`, { span });
-  const table = (await engine.define?.(keyed, args, context)) ?? keyed;
+  const table = (await engine.define?.(keyed, args, context, syntax)) ?? keyed;
   checkDefinition(table, span, context);
   return table;
 }

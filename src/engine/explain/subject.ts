@@ -45,9 +45,16 @@ export async function describePlanned(
 }
 
 /** Runs the statement and drops its rows. A write does write. */
-export async function describeRun(statement: ast.Statement, context: StatementContext): Promise<Description> {
+export async function describeRun(
+  statement: ast.Statement,
+  context: StatementContext,
+  withRemotePlans = false,
+): Promise<Description> {
   if (statement.kind !== "query" && !recordOf(context, statement).write) refuse(statement);
   context.planSlot = undefined;
   await drain(await runStatement(statement, context));
-  return describeRecord(recordOf(context, statement));
+  const record = recordOf(context, statement);
+  const nodes = withRemotePlans ? (context.startedExecution?.pipelines.flatMap(({ nodes }) => nodes) ?? []) : [];
+  for (const { read } of nodes) if (read?.remote?.run.node) await read.feed?.explain?.(context);
+  return describeRecord(record);
 }

@@ -32,7 +32,7 @@ export function remoteDatabase(
       const empty = plainDefinition({ database: database.name, name: table, engine, storage: "none" }, []);
       changes.push({
         kind: "setTable",
-        value: context.catalog.newTable(withRemote(empty, { server, name }, schema)).record,
+        value: context.catalog.newTable(withRemote(empty, { server, name, schema })).record,
       });
     }
     return changes;

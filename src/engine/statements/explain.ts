@@ -25,7 +25,7 @@ const planForm =
     const chosen = finalSettings(statement).filter(({ name }) => name === "explain_style");
     const { explain_style } = withSettings(context.settings, settingChanges(chosen, context));
     const layout = layoutFor(form, style ?? explain_style, options);
-    if (layout.analyze) return layout.lines(await describeRun(statement, context));
+    if (layout.analyze) return layout.lines(await describeRun(statement, context, layout.showsRemotePlans));
     const start = performance.now();
     const description = await describePlanned(statement, context, layout.optimize);
     if (form === "pipeline" && description.processors.length === 0) {

@@ -7,6 +7,7 @@ import { createHypotheticalOrder, dropHypothetical } from "../explain/hypothetic
 import { heldBack } from "../files/held-back.js";
 import { writeFile } from "../files/outfile.js";
 import { runQuery } from "../planning.js";
+import { createCluster, dropCluster } from "../remote/clusters.js";
 import type { Handler, Result } from "../result.js";
 import { createFunction } from "../user-functions.js";
 import { alter } from "./alter.js";
@@ -47,6 +48,7 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   system,
   begin,
   commit,
+  createCluster,
   createDatabase,
   createFunction,
   createIndex,
@@ -61,6 +63,7 @@ const handlers: { readonly [Kind in ast.Statement["kind"]]?: Handler<Kind> } = {
   update: updateOrDelete,
   describe,
   drop,
+  dropCluster,
   dropHypothetical,
   explain,
   insert,
@@ -98,11 +101,10 @@ export async function runStatement(statement: ast.Statement, context: StatementC
   const { kind, span, output, cluster } = statement;
   authorize(statement, context);
   const handler = handlers[kind] as Handler<ast.Statement["kind"]> | undefined;
-  if (!handler || cluster !== undefined) {
-    const words = handler ? "ON CLUSTER" : kind.replace(/[A-Z]/g, " $&").toUpperCase();
-    fail("NOT_IMPLEMENTED", `${words} is not supported`, { span });
-  }
+  if (!handler) fail("NOT_IMPLEMENTED", `${kind.replace(/[A-Z]/g, " $&").toUpperCase()} is not supported`, { span });
   context.applySettings(output?.settings);
+  if (cluster !== undefined)
+    return void (await (await import("../remote/on-cluster.js")).onCluster(statement, cluster, context));
   const text = context.request.sql.slice(statement.span.start, statement.span.end);
   if (kind !== "query" && MAY_NAME_DICTIONARY.test(text)) await loadNamedIn(statement, context);
   for (;;) {

@@ -9,9 +9,10 @@ import type * as ast from "../../sql/ast.js";
 import { operator, stringLiteral } from "../../sql/build.js";
 import type { StatementContext } from "../context.js";
 import { dependentsOf, findColumn, fitToTable, updatedColumns, withColumnNamed } from "../insert-columns.js";
-import { findTableWithRows } from "../names.js";
+import { findStoredTable, findTableWithRows } from "../names.js";
 import { lower } from "../planning.js";
 import type { Handler } from "../result.js";
+import { engineOf } from "../table-engines/index.js";
 import { changeRows, type PlannedRows } from "../writes/run-write.js";
 import { partitionIdOf } from "./partitions.js";
 
@@ -79,6 +80,9 @@ export async function planMutation(
 }
 
 export async function mutate(mutation: Mutation, context: StatementContext): Promise<void> {
+  const stored = findStoredTable(mutation.table, context);
+  const placement = engineOf(stored.definition).placement?.(stored.definition, context);
+  if (placement) return (await import("../remote/mutate.js")).mutateRemotely(mutation, stored, placement, context);
   const table = findTableWithRows(mutation.table, context);
   context.beginWrite(table.definition);
   try {

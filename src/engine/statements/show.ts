@@ -81,6 +81,8 @@ function listOf(statement: ast.Show, context: StatementContext): List {
     }
     case "engines":
       return { columns: "*", table: "table_engines" };
+    case "clusters":
+      return { columns: "DISTINCT cluster", table: what, matched: "cluster" };
     case "merges":
       return { columns: "*", table: what, matched: '"table"' };
     default:

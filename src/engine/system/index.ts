@@ -1,6 +1,7 @@
 import { BlockTable, pieceOf } from "../../catalog/block-table.js";
 import { NumbersTable } from "../../catalog/numbers-table.js";
 import { types } from "../../types/data-type.js";
+import { clustersTable } from "../remote/clusters.js";
 import { accessTables } from "./access.js";
 import type { SystemTable } from "./define.js";
 import { dictionariesTable } from "./dictionaries.js";
@@ -25,6 +26,7 @@ export const systemTables = new Map<string, SystemTable>([
   ["numbers", () => numbers],
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],
+  clustersTable,
   dictionariesTable,
   functionsTable,
   processesTable,

@@ -1,8 +1,10 @@
 import type { Relation } from "../../analyzer/environment.js";
-import type { ColumnDefinition, TableDefinition } from "../../catalog/definitions.js";
+import type { TableDefinition } from "../../catalog/definitions.js";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
+import type { TableSyntax } from "../definitions/table.js";
+import type { Placement } from "../remote/placement.js";
 
 /** What `ENGINE = name` stands for. Register one in `index.ts`. */
 export type TableEngine = Readonly<{
@@ -18,11 +20,12 @@ export type TableEngine = Readonly<{
     table: TableDefinition,
     args: readonly ast.Expression[],
     context: StatementContext,
+    syntax: TableSyntax,
   ): TableDefinition | Promise<TableDefinition>;
   /** What SHOW CREATE gives, if not a CREATE TABLE or VIEW. */
   createStatement?(table: TableDefinition): string;
   /** What reading the table gives, if not its parts. Give the same object each time if plans may be kept. */
   open?(table: StoredTable, context: StatementContext): Relation;
-  /** Takes these columns of an insert's rows to where the engine keeps them. That cannot be undone. */
-  write?(rows: StoredTable, columns: readonly ColumnDefinition[], context: StatementContext): Promise<void>;
+  /** For one whose rows are on other servers, where writes to it go. */
+  placement?(table: TableDefinition, context: StatementContext): Placement;
 }>;

@@ -3,6 +3,7 @@ import { fail, type Span } from "../../common/errors.js";
 import { didYouMean } from "../../common/suggest.js";
 import { dictionaryEngine } from "../dictionaries/engine.js";
 import type { TableEngine } from "./definition.js";
+import { distributedEngine } from "./distributed.js";
 import { mergeEngine } from "./merge.js";
 import { mergeTreeEngines } from "./merge-trees.js";
 import { remoteEngines } from "./remote.js";
@@ -19,6 +20,7 @@ export const tableEngines = (): readonly TableEngine[] => [
   { name: "Null", summary: "Keeps no rows, but feeds its materialized views.", storage: "none" },
   dictionaryEngine,
   ...remoteEngines,
+  distributedEngine,
   { name: "Set", summary: "A merge tree with no key, for the right side of IN.", storage: "disk" },
   mergeEngine,
   viewEngine,

@@ -1,10 +1,10 @@
 import type { Privilege } from "../../access/privileges.js";
-import { RemoteTable } from "../../catalog/remote-table.js";
 import { fail } from "../../common/errors.js";
-import { withConnection } from "../../remote/pool.js";
-import { describeTable, shownName } from "../../remote/schema.js";
+import { shownName } from "../../remote/schema.js";
 import type { ServerKind } from "../../remote/server.js";
 import { locate, textsOf } from "../remote/arguments.js";
+import { findCluster, locateShards } from "../remote/clusters.js";
+import { asShards, commonColumns, describeParts, distributedTableOf, remoteTableOf } from "../remote/placement.js";
 import type { TableFunction } from "./definition.js";
 
 function remoteFunction(name: string, kind: ServerKind, privilege: Privilege, summary: string): TableFunction {
@@ -21,15 +21,45 @@ function remoteFunction(name: string, kind: ServerKind, privilege: Privilege, su
         fail("BAD_ARGUMENTS", "A view cannot hold a password, since its text is shown and backed up", { span, hint });
       }
       const caller = { settings: call.settings, signal: context.signal };
-      const { columns, rows } = await withConnection(server, caller, (lease) => describeTable(lease, table));
-      const source = { name: table, columns, isFresh: true };
+      const [part] = await describeParts([{ server, name: table }], caller);
       const shown = `${name}(${server.database}.${shownName(table)})`;
-      return { kind: "table", name: table.table, table: RemoteTable.of(shown, server, source, columns, rows) };
+      return {
+        kind: "table",
+        name: table.table,
+        table: remoteTableOf(shown, { ...part, isFresh: true }, part.schema.columns, context),
+      };
     },
   };
 }
 
+const cluster: TableFunction = {
+  name: "cluster",
+  summary: "`cluster(name, database, table)`: the rows of a table on all the shards of a cluster.",
+  arity: [2, 3],
+  privilege: "REMOTE",
+  async open(call, context) {
+    const { args, span } = call.syntax;
+    context.access.require("CLUSTER", [], span);
+    const [name, ...rest] = textsOf(args, call.constant);
+    const names = rest.length === 1 ? rest[0].split(".") : rest;
+    if (names.length > 2)
+      fail("NUMBER_OF_ARGUMENTS_DOESNT_MATCH", "The arguments are cluster, database, table", { span });
+    const [table, database = ""] = names.toReversed();
+    const locations = locateShards(findCluster(name, context, args[0].span), database, table);
+    const described = await describeParts(locations, { settings: call.settings, signal: context.signal });
+    const sharding = { kind: "unknown" } as const;
+    const parts = asShards(described, sharding).map((part) => ({ ...part, isFresh: true }));
+    const placement = { parts, sharding, isVerified: false };
+    return {
+      kind: "table",
+      name: table,
+      table: distributedTableOf(`cluster(${name}, ${table})`, placement, commonColumns(parts), context),
+    };
+  },
+};
+
 export const remoteFunctions: readonly TableFunction[] = [
+  cluster,
   remoteFunction(
     "postgresql",
     "PostgreSQL",

@@ -1,8 +1,10 @@
 /** EXPLAIN PLAN in ClickHouse's layout. */
+
 import type { Selected } from "../../catalog/table.js";
+import { formatBytes } from "../../common/units.js";
 import { type Description, type IndexDescription, type StepDescription, totalWorkMs } from "../description.js";
 import type { Facts } from "../facts.js";
-import { type Fact, joined, spelledOut, statedFacts } from "../words.js";
+import { counted, type Fact, joined, spelledOut, statedFacts } from "../words.js";
 import { runLines, stepRunLines } from "./analyze.js";
 
 export const planOptionDefaults = {
@@ -117,9 +119,11 @@ function detailsOf({ kind, facts, read }: StepDescription, options: PlanOptions)
     .sort(([a], [b]) => placeOf(a) - placeOf(b))
     .map(([name, value]): [string, Fact] => [labelOf(name), value]);
   if (!read?.remote) return stated;
-  const { node, sql, refusals } = read.remote;
+  const { node, sql, refusals, run } = read.remote;
+  const figures = `${counted(run.rows, "row")}, ${formatBytes(run.bytes)}, ${run.ms.toFixed(3)} ms`;
+  const received: [string, Fact][] = run.node ? [["Received", figures]] : [];
   const reasons = refusals.map(({ reason }): [string, Fact] => ["Not pushed down", reason]);
-  return [["Remote node", node], ["Remote SQL", sql], ...stated, ...reasons];
+  return [["Remote node", node], ["Remote SQL", sql], ...received, ...stated, ...reasons];
 }
 
 const fraction = ({ selected, total }: Selected): string => `${selected}/${total}`;

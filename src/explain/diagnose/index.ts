@@ -8,7 +8,7 @@ import { costlyExpressions } from "./expressions.js";
 import { type Case, type Check, type Finding, type Inquiry, steadyMs } from "./finding.js";
 import { misestimates, wastefulJoins } from "./joins.js";
 import { unprunedScans } from "./pruning.js";
-import { workNotPushedDown } from "./remotes.js";
+import { slowShards, workNotPushedDown } from "./remotes.js";
 import { fewLanes, harmfulSettings, spills } from "./resources.js";
 import { slowestStep } from "./slowest.js";
 import { parsedFiles, scatteredTables } from "./tables.js";
@@ -19,6 +19,7 @@ const checks: readonly Check[] = [
   scatteredTables,
   unprunedScans,
   workNotPushedDown,
+  slowShards,
   costlyExpressions,
   fewLanes,
   wastefulJoins,

@@ -124,6 +124,7 @@ export class NodeMaker {
         : scanTypeOf(step, search !== undefined);
     const [, schema, relation = ""] = (!isTableFunction(step) && /^(.*?)\.(.*)$/.exec(facts.table ?? "")) || [];
     const name = relation || facts.table;
+    const run = read?.remote?.run.node ? read.remote.run : undefined;
     const perLane = (rows: unknown): number | undefined => (rows ? Math.round(Number(rows) / lanes) : undefined);
     return {
       ...this.#plain(step),
@@ -137,7 +138,12 @@ export class NodeMaker {
       },
       fields: {
         "Remote Node": read?.remote?.node,
+        Shard: read?.remote?.shard?.number,
         "Remote SQL": read?.remote?.sql,
+        "Remote Plan": run?.plan,
+        "Remote Rows": run?.rows,
+        "Remote Bytes": run?.bytes,
+        "Remote Time": run?.ms,
         "Not Pushed Down": read?.remote?.refusals.map(({ reason }) => reason).join("; ") || undefined,
         "Index Cond": inBrackets(search?.bounds),
         Filter: inBrackets(filter),

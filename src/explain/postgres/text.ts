@@ -31,6 +31,8 @@ function fieldLines(fields: Fields): string[] {
     if (name in SHARED_LINE) shared.push(`${SHARED_LINE[name][0]}: ${value}${SHARED_LINE[name][1] ?? ""}`);
     else if (name === "Sort Method")
       lines.push(`${name}: ${value}  ${fields["Sort Space Type"]}: ${fields["Sort Space Used"]}kB`);
+    else if (name === "Remote Plan") lines.push(`${name}:`, ...(value as string[]).map((line) => `  ${line}`));
+    else if (name === "Remote Time") lines.push(`${name}: ${Number(value).toFixed(3)} ms`);
     else lines.push(`${name}: ${Array.isArray(value) ? value.join(", ") : value}`);
   }
   return shared.length > 0 ? [...lines, shared.join("  ")] : lines;

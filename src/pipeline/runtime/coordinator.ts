@@ -187,6 +187,7 @@ export class Coordinator {
   private async runLanes(stage: Stage): Promise<LaneReport[]> {
     const { owner, state, settings, abort } = this.context;
     const { rows, configs } = await this.start(stage);
+    if (this.slot(stage.nodes[0].config).companion) await this.startTakers(stage);
     const runsHere = isStopped(state) || (rows <= settings.max_rows_on_caller_thread && !stage.blocking);
     const runLane = async (lane: number): Promise<LaneReport> => {
       const processors = stage.nodes.map(({ kind, lanes }, i) => ({
@@ -223,6 +224,14 @@ export class Coordinator {
     for (const { config } of stage.nodes) this.release(config);
     this.release(stage.results);
     return lanes;
+  }
+
+  /** A feed holds one of few connections. If nothing took its rows yet, it could keep that from what its taker awaits. */
+  private async startTakers(stage: Stage): Promise<void> {
+    const taker = this.pipeline.stages.find(({ fedBy }) => fedBy.includes(stage));
+    if (!taker) return;
+    await this.start(taker);
+    await this.startTakers(taker);
   }
 
   /** Gives the way to stop it and wait for that, if the stage has one. */

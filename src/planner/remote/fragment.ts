@@ -1,25 +1,39 @@
 /** A fragment is a part of a plan that one server runs, as SQL. Each function here adds a step to one, or refuses. */
+
 import { RemoteTable } from "../../catalog/remote-table.js";
+import type { RemoteRead } from "../../catalog/table.js";
 import { reference } from "../../expressions/build.js";
 import { type ColumnId, type Expression, isCall } from "../../expressions/expression.js";
 import { type Dialect, refuse, type Term } from "../../remote/dialect.js";
 import { dialects } from "../../remote/dialects/index.js";
 import { asSubquery, type Select } from "../../remote/select.js";
-import { type Server, serverKey } from "../../remote/server.js";
+import { commonServer, type Server } from "../../remote/server.js";
 import { TermPrinter, type Terms } from "../../remote/terms.js";
 import { type IdAllocator, outputColumns } from "../columns.js";
 import { conjuncts, readsAny } from "../conditions.js";
 import type { AggregateCall, AggregateStep, Computed, JoinStep, Plan, ScanStep, SortKey } from "../plan.js";
 
-export type Fragment = Readonly<{ name: string; server: Server; select: Select; terms: Terms }>;
+export type Fragment = Readonly<{
+  name: string;
+  server: Server;
+  select: Select;
+  terms: Terms;
+  refusals: RemoteRead["refusals"];
+}>;
 
 const dialectOf = ({ server }: Fragment): Dialect => dialects[server.kind];
 const printerOf = (fragment: Fragment): TermPrinter => new TermPrinter(dialectOf(fragment), fragment.terms);
 
 /** Leaves the scan's filters out. */
 export function fragmentOfScan({ columns }: ScanStep, table: RemoteTable): Fragment {
-  const { name, server, select } = table;
-  return { name, server, select, terms: new Map(columns.map(({ id, name }) => [id, table.output(name).term])) };
+  const { name, server, select, refusals } = table;
+  return {
+    name,
+    server,
+    select,
+    refusals,
+    terms: new Map(columns.map(({ id, name }) => [id, table.output(name).term])),
+  };
 }
 
 /** A scan that gives what `step` does, by running the fragment. */
@@ -29,7 +43,7 @@ export function receiverOf(
   rows: number,
   distinct?: (name: string) => number | undefined,
 ): ScanStep {
-  const { name, server, select, terms } = fragment;
+  const { name, server, select, terms, refusals } = fragment;
   const taken = new Set<string>();
   const columns = outputColumns(step).map((column) => {
     let unique = column.name;
@@ -43,7 +57,7 @@ export function receiverOf(
     term: terms.get(id) as Term,
     distinct: distinct?.(name),
   }));
-  const table = new RemoteTable(name, server, select, outputs, rows);
+  const table = new RemoteTable(name, server, select, outputs, rows, refusals);
   return { kind: "scan", inputs: [], table, columns, filters: [], span: step.span };
 }
 
@@ -125,8 +139,8 @@ export function joinOf(
 ): Fragment {
   const { type } = step;
   const dialect = dialectOf(sides[0]);
-  if (serverKey(sides[0].server) !== serverKey(sides[1].server))
-    refuse("the two sides are not behind one login to one server");
+  const server =
+    commonServer(sides[0].server, sides[1].server) ?? refuse("the two sides are not behind one login to one server");
   if (!dialect.hasJoins) refuse(`joins in ${dialect.name} have other rules`);
   const isStandard = !step.any && !step.asof && !step.fillsDefaults && !step.keys.some((key) => key.nullSafe);
   if (!isStandard || !["inner", "left", "semi", "anti"].includes(type)) refuse("this kind of join is computed here");
@@ -145,5 +159,6 @@ export function joinOf(
       ? { from: `${a} ${type.toUpperCase()} JOIN ${b} ON ${on}`, where: [], sources }
       : { from: a, where: [`${type === "anti" ? "NOT " : ""}EXISTS (SELECT 1 FROM ${b} WHERE ${on})`], sources };
   const visible = outputColumns(step).map((column): [ColumnId, Term] => [column.id, printer.output(reference(column))]);
-  return { name: `${left.name}, ${right.name}`, server: left.server, select, terms: new Map(visible) };
+  const refusals = [...left.refusals, ...right.refusals];
+  return { name: `${left.name}, ${right.name}`, server, select, refusals, terms: new Map(visible) };
 }

@@ -11,6 +11,7 @@ import { chooseSort } from "./choose-sort.js";
 import { decorrelate } from "./decorrelate.js";
 import { delayProjections } from "./delay-projections.js";
 import { deriveFiltersFromOr } from "./derive-filters-from-or.js";
+import { distribute } from "./distribute.js";
 import { dropDependentKeys } from "./drop-dependent-keys.js";
 import { dropDeterminedKeys } from "./drop-determined-keys.js";
 import { equalitiesToIn } from "./equalities-to-in.js";
@@ -84,6 +85,7 @@ export const rules: readonly Rule[] = [
   factorSums,
   shareAggregates,
   answerFromStatistics,
+  distribute,
   pushDownLimits,
   limitGroups,
   fuseTopN,

@@ -1,4 +1,5 @@
 /** It lists only what holds from ClickHouse 18.16 on, and in Glasshouse. */
+
 import { encodeText } from "../../common/utf8.js";
 import {
   type DataType,
@@ -13,6 +14,7 @@ import {
 import { typeFromText } from "../../types/from-syntax.js";
 import { layoutOf } from "../../types/layout.js";
 import { called, type Dialect, refuse, type Spelling, standardOrder } from "../dialect.js";
+import type { Lease } from "../pool.js";
 import { textOf } from "../text-values.js";
 
 /** Glasshouse takes a backslash as ClickHouse does, over HTTP. */
@@ -37,6 +39,11 @@ function typeOf(declared: string): DataType {
   } catch {
     return asText;
   }
+}
+
+/** One that has the type Bool, from the end of 2021 on, also has Date32, DateTime64, EXPLAIN and `mutations_sync`. */
+export async function isOldClickHouse(lease: Lease): Promise<boolean> {
+  return (await lease.run("SELECT name FROM system.functions WHERE name = 'toBool' FORMAT TabSeparated")).length === 0;
 }
 
 const nullIfNone =
@@ -102,5 +109,8 @@ export const clickhouse: Dialect = {
   },
   hasStandardNulls: false,
   hasJoins: false,
-  hasTransactions: false,
+  async explain(lease, sql) {
+    if (await isOldClickHouse(lease)) return ["(this version of ClickHouse has no EXPLAIN)"];
+    return (await lease.run(`EXPLAIN ${sql} FORMAT TabSeparated`)).map(String);
+  },
 };

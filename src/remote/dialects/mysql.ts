@@ -122,5 +122,5 @@ export const mysql: Dialect = {
   aggregates: standardAggregates,
   hasStandardNulls: true,
   hasJoins: true,
-  hasTransactions: true,
+  explain: async (lease, sql) => String(await lease.run(`EXPLAIN FORMAT=JSON ${sql}`)).split("\n"),
 };

@@ -139,5 +139,5 @@ export const postgres: Dialect = {
   aggregates: { ...standardAggregates, min: extreme("min"), max: extreme("max") },
   hasStandardNulls: true,
   hasJoins: true,
-  hasTransactions: true,
+  explain: async (lease, sql) => (await lease.run(`EXPLAIN ${sql}`)).map(String),
 };

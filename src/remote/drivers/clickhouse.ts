@@ -71,6 +71,7 @@ export async function connect(server: Server): Promise<Link> {
 
   return {
     isBroken: false,
+    changedRows: 0,
     async run(sql) {
       const rows = [];
       for await (const lines of linesOf(await post(sql))) for (const line of lines) rows.push(fieldsOf(line));

@@ -35,6 +35,7 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
     flags: ["-LOCAL_FILES"],
   });
   let isBroken = false;
+  let changedRows = 0;
   let reading: Readable | undefined;
   connection.on("error", (error) => {
     isBroken = true;
@@ -43,14 +44,19 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
   });
   const run = (sql: string): Promise<Row[]> =>
     new Promise((resolve, reject) => {
-      connection.query({ sql, rowsAsArray: true, typeCast: false }, (error, rows) =>
-        error ? reject(error) : resolve(Array.isArray(rows) ? rows.map(asText) : []),
-      );
+      connection.query({ sql, rowsAsArray: true, typeCast: false }, (error, result) => {
+        if (error) return reject(error);
+        changedRows = Array.isArray(result) ? 0 : result.affectedRows;
+        resolve(Array.isArray(result) ? result.map(asText) : []);
+      });
     });
   await run(SESSION);
   return {
     get isBroken() {
       return isBroken;
+    },
+    get changedRows() {
+      return changedRows;
     },
     run,
     read(sql, columns, batchRows) {

@@ -100,6 +100,7 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
     types: { getTypeParser: () => String },
   });
   let isBroken = false;
+  let changedRows = 0;
   client.on("error", () => {
     isBroken = true;
     socket.destroy();
@@ -110,7 +111,14 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
     get isBroken() {
       return isBroken;
     },
-    run: async (text) => (await client.query({ text, rowMode: "array" })).rows,
+    get changedRows() {
+      return changedRows;
+    },
+    async run(text) {
+      const { rows, rowCount } = await client.query({ text, rowMode: "array" });
+      changedRows = rowCount ?? 0;
+      return rows;
+    },
     read: (sql, columns, batchRows) => client.query(new CopyOut(sql, columns, batchRows)),
     hold: (isHeld) => void (isHeld ? socket.ref() : socket.unref()),
     cancel: () => cancel(server, client),

@@ -95,6 +95,9 @@ function bareNode(statement: Statement, sql: string): TextNode {
         stringNode(comment),
       ]);
     }
+    case "createCluster":
+    case "dropCluster":
+      return node(`${capitalized(statement.kind)}Query ${statement.name.text}`);
     case "createFunction":
       return node(`CreateFunctionQuery ${statement.name.text}`, [
         nameNode(statement.name),

@@ -123,6 +123,14 @@ export type CreateDictionary = StatementNode<
   Creation & DictionaryClauses & { dictionary: TableName; attributes: readonly DictionaryAttribute[] }
 >;
 
+/** Each shard lists the URLs of its replicas. */
+export type CreateCluster = StatementNode<
+  "createCluster",
+  Creation & { name: Name; shards: readonly (readonly Expression[])[] }
+>;
+
+export type DropCluster = StatementNode<"dropCluster", { name: Name; ifExists?: boolean }>;
+
 export type CreateFunction = StatementNode<"createFunction", Creation & { name: Name; definition: Expression }>;
 
 /** With a `type` it is a skip index, and with none a sorted secondary index. */
@@ -237,6 +245,8 @@ export type Statement =
   | CreateDatabase
   | CreateDictionary
   | CreateFunction
+  | CreateCluster
+  | DropCluster
   | CreateIndex
   | CreateHypotheticalOrder
   | DropHypothetical

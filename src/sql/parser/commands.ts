@@ -49,6 +49,12 @@ export function parseDrop(c: Cursor, kind: Drop["kind"]): Drop {
   return { kind, object, names, ifExists, temporary, on, cluster, span: c.spanFrom(start) };
 }
 
+export function parseDropCluster(c: Cursor): Statement {
+  const { start } = c.take();
+  c.expect("CLUSTER");
+  return { kind: "dropCluster", ifExists: parseIfExists(c), name: c.name("a cluster"), span: c.spanFrom(start) };
+}
+
 export function parseDropHypothetical(c: Cursor): Statement {
   const { start } = c.take();
   const kind = "dropHypothetical";

@@ -44,6 +44,7 @@ const creators: Readonly<Record<string, (c: Cursor, head: Head) => Statement>> =
   SCHEMA: parseDatabase,
   DICTIONARY: parseDictionary,
   FUNCTION: parseFunction,
+  CLUSTER: parseClusterDefinition,
   INDEX: (c, head) => parseIndex(c, head, {}),
   UNIQUE: (c, head) => {
     c.expect("INDEX");
@@ -117,6 +118,15 @@ function parseDatabase(c: Cursor, { start }: Head): Statement {
     comment: parseComment(c),
     span: c.spanFrom(start),
   };
+}
+
+function parseClusterDefinition(c: Cursor, { start, orReplace }: Head): Statement {
+  const head = { ifNotExists: parseIfNotExists(c), name: c.name("a cluster") };
+  const shards = c.list(() => {
+    c.expect("SHARD");
+    return c.parenthesizedList(parseExpression);
+  });
+  return { kind: "createCluster", ...head, orReplace, shards, span: c.spanFrom(start) };
 }
 
 function parseFunction(c: Cursor, { start, orReplace }: Head): Statement {

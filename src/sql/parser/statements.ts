@@ -6,6 +6,7 @@ import {
   parseDelete,
   parseDescribe,
   parseDrop,
+  parseDropCluster,
   parseDropHypothetical,
   parseInspect,
   parseOptimize,
@@ -46,7 +47,7 @@ const parsers = new Map<string, (c: Cursor) => Statement>([
   ["CREATE", parseCreate],
   ["REPLACE", parseCreate],
   ["ALTER", parseAlter],
-  ["DROP", (c) => (["HYPOTHETICAL", "ALL"].includes(c.peek().key) ? parseDropHypothetical(c) : parseDrop(c, "drop"))],
+  ["DROP", parseAnyDrop],
   ["DETACH", (c) => parseDrop(c, "detach")],
   ["ATTACH", (c) => parseDrop(c, "attach")],
   ["TRUNCATE", (c) => parseDrop(c, "truncate")],
@@ -106,4 +107,10 @@ function parseOutputClauses(c: Cursor): OutputClauses {
     else if (!output.settings && c.at("SETTINGS")) output.settings = parseSettings(c);
     else return output;
   }
+}
+
+function parseAnyDrop(c: Cursor): Statement {
+  const { key } = c.peek();
+  if (key === "CLUSTER") return parseDropCluster(c);
+  return key === "HYPOTHETICAL" || key === "ALL" ? parseDropHypothetical(c) : parseDrop(c, "drop");
 }

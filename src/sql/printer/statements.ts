@@ -188,6 +188,12 @@ function clausesOf(statement: Statement, o: PrintOptions): Clause[] {
       const head = creation(statement, "DICTIONARY", named(statement.dictionary), o);
       return [head, ...dictionaryClauses(statement, o), printComment(statement.comment, o)];
     }
+    case "createCluster": {
+      const shards = statement.shards.map((urls) => `SHARD (${urls.map((url) => printExpression(url, o)).join(", ")})`);
+      return [creation(statement, "CLUSTER", printName(statement.name, o), o), shards.join(", ")];
+    }
+    case "dropCluster":
+      return [phrase("DROP CLUSTER", statement.ifExists && "IF EXISTS", printName(statement.name, o))];
     case "createFunction":
       return [
         phrase(creation(statement, "FUNCTION", printName(statement.name, o), o), after("AS", statement.definition, o)),
