@@ -15,13 +15,21 @@ type Evaluate = (term: Term, block: Block) => Vector;
 type Rows = Readonly<{ numbers: Address; count: number }>;
 type Test = "true" | "false" | "not null";
 
-/** `vector` has a value for each of `rows`. If `nulls` is given, it is set there for a NULL and cleared for a match. */
-function split(vector: Vector, rows: Rows, test: Test, region: Region, nulls = NONE): { matching: Rows; rest: Rows } {
-  const [matching, rest] = [0, 1].map(() => region.allocateRows(rows.count, SELECTION_WIDTH));
+/**
+ * `vector` has a value for each of `rows`, whose numbers the rest overwrite. If `nulls` is given, it is set there for a
+ * NULL and cleared for a match.
+ */
+function split(
+  vector: Vector,
+  rows: Rows,
+  test: Test,
+  matching: Address,
+  nulls = NONE,
+): { matching: Rows; rest: Rows } {
   const count = runKernel({
     key: `split-rows ${test} ${nulls !== NONE}`,
     vectors: [vector],
-    args: { ...rows, matching, rest, nulls },
+    args: { ...rows, matching, nulls },
     emit(fn, args, [input]) {
       const matched = fn.variable(fn.i32(0));
       fn.forEachRow(args.count, (row) => {
@@ -29,7 +37,7 @@ function split(vector: Vector, rows: Rows, test: Test, region: Region, nulls = N
         const passes = test === "not null" ? value.isNull.not() : test === "true" ? value.isTrue() : value.isFalse();
         const number = args.numbers.pointer("i32").get(row);
         args.matching.pointer("i32").set(matched.get(), number);
-        args.rest.pointer("i32").set(row.sub(matched.get()), number);
+        args.numbers.pointer("i32").set(row.sub(matched.get()), number);
         matched.set(matched.get().add(passes));
         const flags = args.nulls.pointer("u8");
         if (nulls) flags.set(number, flags.get(number).or(value.isNull).and(passes.not()));
@@ -37,7 +45,7 @@ function split(vector: Vector, rows: Rows, test: Test, region: Region, nulls = N
       return matched.get();
     },
   });
-  return { matching: { numbers: matching, count }, rest: { numbers: rest, count: rows.count - count } };
+  return { matching: { numbers: matching, count }, rest: { numbers: rows.numbers, count: rows.count - count } };
 }
 
 /** Writes `first`, then `first + step` and so on, at the places of `rows`. */
@@ -59,11 +67,12 @@ export function evaluateShortCircuit(term: CallTerm, block: Block, evaluate: Eva
     evaluate(arg, count === block.rows ? block : selectRows(block.columns, numbers, count, region));
   let open: Rows = { numbers: region.allocateRows(block.rows, SELECTION_WIDTH), count: block.rows };
   writeSequence(open.numbers, open.count);
+  const matches = region.allocateRows(block.rows, SELECTION_WIDTH);
 
   if (control === "and" || control === "or") {
     const nulls = type.nullable ? allocateZeroed(region, block.rows) : NONE;
     for (const arg of args) {
-      if (open.count > 0) open = split(on(arg, open), open, control === "and" ? "false" : "true", region, nulls).rest;
+      if (open.count > 0) open = split(on(arg, open), open, control === "and" ? "false" : "true", matches, nulls).rest;
     }
     const data = region.allocateRows(block.rows, 1);
     fillBytes(data, block.rows, Number(control === "or"));
@@ -81,9 +90,9 @@ export function evaluateShortCircuit(term: CallTerm, block: Block, evaluate: Eva
   };
   for (let i = 0; i < args.length - 1 && open.count > 0; i++) {
     if (control === "coalesce") {
-      if (args[i].type.kind !== "Nothing") open = split(settle(args[i], open), open, "not null", region).rest;
+      if (args[i].type.kind !== "Nothing") open = split(settle(args[i], open), open, "not null", matches).rest;
     } else {
-      const { matching, rest } = split(on(args[i++], open), open, "true", region);
+      const { matching, rest } = split(on(args[i++], open), open, "true", matches);
       if (matching.count > 0) settle(args[i], matching);
       open = rest;
     }
