@@ -196,6 +196,19 @@ const particulars = {
       await assert.rejects(ask("verify-full"), /self.signed/);
     });
 
+    test("reads a large table as ranges of its key", async () => {
+      const { server } = context;
+      await server.query(`CREATE TABLE large AS SELECT nullif(i, 7) AS id, i % 3 AS kind FROM generate_series(1, 90000) i;
+        CREATE INDEX ON large (id); ANALYZE large; INSERT INTO large VALUES (-5, 0), (100000, 0)`);
+      const sql = `SELECT kind, count() FROM ${server.table("large")} GROUP BY kind ORDER BY kind
+        SETTINGS enable_parallel_remotescan = 1, max_threads = 3`;
+      assert.equal((await sentBy(sql)).match(/"id" [<>].*GROUP BY/g).length, 3);
+      assert.deepEqual(
+        (await rowsOf(sql)).map(([, count]) => Number(count)),
+        [30_002, 30_000, 30_000],
+      );
+    });
+
     test("queries share a capped pool", async () => {
       const { server } = context;
       await server.query("CREATE DATABASE other");
@@ -321,6 +334,34 @@ for (const { engine, skip, start } of [postgres, mariadb, clickhouse]) {
       const sql =
         "SELECT sum(id), sum(length(s)) FROM many SETTINGS enable_remote_pushdown = 0, max_rows_on_caller_thread = 0";
       assert.deepEqual((await rowsOf(sql)).flat().map(Number), [20_000 * 39_999, 3_200_000]);
+    });
+
+    test("is sent the keys of a small table, and gives only their rows", async () => {
+      if (engine !== "ClickHouse") await context.server.query(`ANALYZE ${engine === "MySQL" ? "TABLE" : ""} many`);
+      await db.query(`CREATE OR REPLACE TABLE many ENGINE = ${engine}(${context.server.args("many")})`);
+      const sql = "SELECT count(), count(s) FROM here LEFT JOIN many ON many.id = here.n";
+      assert.deepEqual(await rowsOf(sql), await rowsOf(`${sql} SETTINGS enable_remote_pushdown = 0`));
+      assert.match(await planOf(`(ANALYZE, VERBOSE) ${sql}`), /Remote SQL: .* IN \([\s\S]*Remote Rows: 6\n/);
+    });
+
+    if (engine !== "ClickHouse") {
+      test("reads a table twice as of one moment", async () => {
+        const sql = `SELECT id, s FROM many WHERE id % 2 = 0 UNION ALL SELECT id, s FROM many WHERE id % 2 = 1
+          UNION ALL (SELECT id, s FROM many WHERE reverse(s) <> '' LIMIT 1)
+          SETTINGS remote_connection_pool_size = 1, max_block_size = 100`;
+        let rows = 0;
+        for await (const _ of db.stream(sql)) {
+          if (rows++ === 0) await context.server.query("INSERT INTO many VALUES (-2, ''), (40001, '')");
+        }
+        await context.server.query("DELETE FROM many WHERE s = ''");
+        assert.equal(rows, 40_001);
+      });
+    }
+
+    test("serves as the source of a dictionary", async () => {
+      await db.query(`CREATE OR REPLACE DICTIONARY tags (id UInt64, tag String) PRIMARY KEY id
+        SOURCE(CLICKHOUSE(TABLE '${there}')) LAYOUT(HASHED())`);
+      assert.deepEqual(await rowsOf("SELECT dictGet('tags', 'tag', 5)"), [["A"]]);
     });
 
     test("refuses a value that fits the declared type but not the server's", async () => {

@@ -46,7 +46,7 @@ export class DistributedTable implements Table {
     const plans = this.shards.map((shard) => shard.scan(request));
     const feeds = plans.flatMap(({ feed }) => feed ?? []);
     const run: Feed["run"] = async (caller, take) =>
-      void (await allAtOnce(feeds, caller, (feed, each) => feed.run(each, take)));
+      void (await allAtOnce(feeds, caller, (feed, each) => feed.run({ ...caller, ...each }, take)));
     const { rows } = this.statistics();
     return {
       ...plans[0],
@@ -55,7 +55,7 @@ export class DistributedTable implements Table {
       bytes: rows * request.columns.length * 8,
       laneLimit: { lanes: 1, reason: "the rows of all shards come through one queue" },
       remote: undefined,
-      feed: { types: feeds[0].types, run },
+      feed: { types: feeds[0].types, readings: feeds.flatMap(({ readings }) => readings), run },
     };
   }
 }

@@ -1,15 +1,30 @@
 import { present } from "../common/errors.js";
-import type { Term } from "../remote/dialect.js";
+import type { Expression } from "../expressions/expression.js";
+import { Refusal, type Term } from "../remote/dialect.js";
 import { dialects } from "../remote/dialects/index.js";
 import { columnTerm } from "../remote/schema.js";
 import { printSelect, type Select, type Source, tableSql } from "../remote/select.js";
 import { describeServer, hostAndPort, type Server } from "../remote/server.js";
+import { TermPrinter } from "../remote/terms.js";
 import type { NamedType } from "../types/data-type.js";
 import { remoteFeed } from "./remote-feed.js";
-import type { RemoteRead, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
+import type { Feed, RemoteRead, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
 
 /** For a view, or a table that its server has not measured yet. */
 const ASSUMED_ROWS = 100_000;
+
+/** ClickHouse takes 256 KiB of SQL. */
+const LONGEST_CONDITION = 200_000;
+
+function conditionIfExact(condition: Expression, printer: TermPrinter): string[] {
+  try {
+    const sql = printer.condition(condition);
+    return Buffer.byteLength(sql) <= LONGEST_CONDITION ? [sql] : [];
+  } catch (error) {
+    if (error instanceof Refusal) return [];
+    throw error;
+  }
+}
 
 export type RemoteOutput = NamedType & Readonly<{ term: Term; distinct?: number }>;
 
@@ -62,6 +77,11 @@ export class RemoteTable implements Table {
     return new RemoteTable(name, server, select, columns, rows, refusals);
   }
 
+  /** A condition can be added to its WHERE. */
+  get takesConditions(): boolean {
+    return !this.select.groupBy && this.select.limit === undefined;
+  }
+
   output(name: string): RemoteOutput {
     return present(
       this.columns.find((column) => column.name === name),
@@ -82,8 +102,16 @@ export class RemoteTable implements Table {
     const { output, endOfRow } = dialects[server.kind];
     const terms = columns.map(({ name }) => this.output(name).term);
     const wire = columns.map(({ name, type }, i) => ({ name, type, isText: terms[i].isText === true }));
-    const sql = printSelect(select, [...terms.map(output), ...(endOfRow ? [endOfRow] : [])]);
+    const outputs = [...terms.map(output), ...(endOfRow ? [endOfRow] : [])];
+    const sql = printSelect(select, outputs);
     const run = { rows: 0, bytes: 0, ms: 0 };
+    const feedOf = (text: string): Feed =>
+      remoteFeed({ server, sources: select.sources, sql: text, columns: wire }, run);
+    const narrowed = (condition: Expression): Feed => {
+      const printer = new TermPrinter(dialects[server.kind], new Map(columns.map(({ id }, i) => [id, terms[i]])));
+      const where = this.takesConditions ? conditionIfExact(condition, printer) : [];
+      return feedOf(printSelect({ ...select, where: [...select.where, ...where] }, outputs));
+    };
     return {
       step: `ReadFrom${server.kind}`,
       processor: "Receiver",
@@ -93,7 +121,7 @@ export class RemoteTable implements Table {
       laneLimit: { lanes: 1, reason: `the rows come over one connection from ${describeServer(server)}` },
       descriptor: { kind: "received" },
       remote: { node: hostAndPort(server), sql, shard: select.sources[0].shard, run, refusals: this.refusals },
-      feed: remoteFeed({ server, sources: select.sources, sql, columns: wire }, run),
+      feed: { ...feedOf(sql), narrowed },
     };
   }
 }

@@ -4,6 +4,7 @@ import type { Column, Expression } from "../expressions/expression.js";
 import type { Batch } from "../remote/link.js";
 import type { Caller } from "../remote/pool.js";
 import type { Source } from "../remote/select.js";
+import type { Reading, Snapshots } from "../remote/snapshots.js";
 import type { IndexReport, Selected } from "../storage/indexes/select-granules.js";
 import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
@@ -81,16 +82,28 @@ export type { IndexReport, Selected };
 /** Plain data from which any thread builds a reader. `kind` picks the entry in `pipeline/readers.ts`. */
 export type ReaderDescriptor = Readonly<{ kind: string }>;
 
+export type FeedCaller = Caller & Readonly<{ snapshots: Snapshots | undefined }>;
+
 /** Rows that come from the network. `run` is called on the caller's thread, and ends early if `take` answers false. */
 export type Feed = Readonly<{
   types: readonly DataType[];
-  run(caller: Caller, take: (batch: Batch) => Promise<boolean>): Promise<void>;
+  readings: readonly Reading[];
+  run(caller: FeedCaller, take: (batch: Batch) => Promise<boolean>): Promise<void>;
+  /** The same feed, which may leave out rows that fail a condition on its columns. */
+  narrowed?(condition: Expression): Feed;
   /** Asks the server for its own plan, and adds that to the figures of the run. */
   explain?(caller: Caller): Promise<void>;
 }>;
 
 /** What a server gave. `ms` leaves out the time in which its rows were not taken. */
-export type RemoteRun = { node?: string; rows: number; bytes: number; ms: number; plan?: readonly string[] };
+export type RemoteRun = {
+  node?: string;
+  rows: number;
+  bytes: number;
+  ms: number;
+  sql?: string;
+  plan?: readonly string[];
+};
 
 /** What another server is asked. `node` is its host:port, and `refusals` say why it is not asked for more. */
 export type RemoteRead = Readonly<{

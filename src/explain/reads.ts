@@ -19,6 +19,8 @@ import { toMicroseconds } from "./figures.js";
 /** Moves a span into the described statement's own text. */
 export type Place = (span: Span | undefined) => Span | undefined;
 
+/** Of what was sent with the keys of a join in it. */
+const MOST_SHOWN_SQL = 4000;
 const MOST_MAPPED_GRANULES = 200_000;
 
 const TESTS: Readonly<Record<string, ConditionDescription["test"]>> = {
@@ -85,7 +87,8 @@ export function describeRead(
     remote: remote && {
       ...remote,
       node: remote.run.node ?? remote.node,
-      run: { ...remote.run, ms: toMicroseconds(remote.run.ms) },
+      sql: remote.run.sql?.slice(0, Math.max(remote.sql.length, MOST_SHOWN_SQL)) ?? remote.sql,
+      run: { ...remote.run, sql: undefined, ms: toMicroseconds(remote.run.ms) },
       refusals: remote.refusals.map((one) => ({ ...one, span: place(one.span) })),
     },
     sortKey: table.sortOrder?.map(({ text, descending }) => (descending ? `${text} DESC` : text)) ?? [],

@@ -2,6 +2,7 @@ import { closeOwner, type Owner, openOwner, peakBytes } from "../columns/allocat
 import type { Block } from "../columns/vector.js";
 import { asGlasshouseError, GlasshouseError } from "../common/errors.js";
 import { type Settings, withBlocksThatFit } from "../common/settings.js";
+import { type Reading, Snapshots } from "../remote/snapshots.js";
 import type { DataType } from "../types/data-type.js";
 import type { Deferred, Pipeline } from "./graph.js";
 import { type Queue, QueueReader } from "./queue.js";
@@ -23,6 +24,12 @@ import { closeSpillFile } from "./runtime/spill-file.js";
 export type QueryPipeline = Pipeline & Readonly<{ output: Deferred<Queue[]>; types: readonly DataType[] }>;
 
 export type ExecutionStats = QueryCounters & { peakMemoryBytes: number };
+
+function snapshotsFor({ nodes }: Pipeline): Snapshots | undefined {
+  const readings: Reading[] = [];
+  for (const { read } of nodes) if (read?.feed) readings.push(...read.feed.readings);
+  return readings.length > 1 ? new Snapshots(readings) : undefined;
+}
 
 /**
  * The running of one statement: its memory, its counters and the way to stop it. It may run several pipelines.
@@ -129,8 +136,10 @@ export class Execution {
     const { owner, state, abort } = this;
     const settings = withBlocksThatFit(this.settings);
     const record = (report: StageReport): void => void this.reports.push(report);
-    const coordinator = new Coordinator(pipeline, { owner, state, settings, abort, record }, wanted);
-    const ended: Promise<void> = coordinator.runStages().then(() => void this.running.delete(ended));
+    const snapshots = snapshotsFor(pipeline);
+    const coordinator = new Coordinator(pipeline, { owner, state, settings, snapshots, abort, record }, wanted);
+    const running = snapshots ? coordinator.runStages().then(() => snapshots.close()) : coordinator.runStages();
+    const ended: Promise<void> = running.then(() => void this.running.delete(ended));
     this.running.add(ended);
     return { coordinator, ended };
   }

@@ -10,11 +10,11 @@ export type Inbox = Readonly<{ queue: Queue; types: readonly DataType[] }>;
 
 /** The queue ends only after the last row, so a feed that fails never looks like a short one. */
 export function openFeed(feed: Feed, setup: Setup): Inbox {
-  const { owner, settings } = setup;
+  const { owner, settings, snapshots } = setup;
   const queue = openQueue(setup.region, 1);
   setup.alongside(async (signal) => {
     const scratch = Region.open(owner);
-    await feed.run({ settings, signal }, (batch) => {
+    await feed.run({ settings, signal, snapshots }, (batch) => {
       scratch.reset();
       return send(queue, packBlock(batch(scratch), owner, scratch), setup);
     });

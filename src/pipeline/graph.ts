@@ -3,6 +3,7 @@ import type { Owner } from "../columns/allocator.js";
 import type { Region } from "../columns/region.js";
 import type { Settings } from "../common/settings.js";
 import type { Plan } from "../planner/plan.js";
+import type { Snapshots } from "../remote/snapshots.js";
 
 /**
  * A pipeline is a graph of stages. A stage is a chain of processors that runs as one or more lanes, each on one
@@ -14,6 +15,8 @@ import type { Plan } from "../planner/plan.js";
 export interface Setup {
   readonly settings: Settings;
   readonly owner: Owner;
+  /** Of the other servers that the pipeline reads, if it reads more than once. */
+  readonly snapshots: Snapshots | undefined;
   /** Memory for lanes to share. It lasts until every stage that needs the value being computed has ended. */
   readonly region: Region;
   /** The value must be among the `needs`, directly or through another. */

@@ -1,15 +1,31 @@
 /** Follows columns down a plan, to where their values come from. */
-import { type ColumnId, type ColumnReference, type Expression, isCall } from "../expressions/expression.js";
+import {
+  type Column,
+  type ColumnId,
+  type ColumnReference,
+  type Expression,
+  isCall,
+} from "../expressions/expression.js";
 import { rangeOf } from "../types/common-type.js";
 import { type DataType, sameBareType } from "../types/data-type.js";
 import { rangeContains } from "../types/layout.js";
 import { conjuncts, isColumn } from "./conditions.js";
-import type { Computed, JoinStep } from "./plan.js";
+import type { Computed, JoinStep, Plan, ScanStep } from "./plan.js";
 
 /** The input column that `id` is a plain copy of. */
 export function sourceOf(items: readonly Computed[], id: ColumnId): ColumnId | undefined {
   const expression = items.find(({ column }) => column.id === id)?.expression;
   return expression?.kind === "column" ? expression.id : undefined;
+}
+
+/** The columns of scans that reach `id` as they are, through no more than projections and unions. */
+export function scannedAs(plan: Plan, id: ColumnId | undefined): Readonly<{ scan: ScanStep; column: Column }>[] {
+  if (plan.kind === "scan")
+    return plan.columns.filter((one) => one.id === id).map((column) => ({ scan: plan, column }));
+  if (plan.kind === "project" && id !== undefined) return scannedAs(plan.inputs[0], sourceOf(plan.items, id));
+  if (plan.kind !== "unionAll") return [];
+  const position = plan.columns.findIndex((column) => column.id === id);
+  return plan.inputs.flatMap((input, i) => scannedAs(input, plan.sources[i][position]));
 }
 
 /** Looks through casts between integers that keep every value. */

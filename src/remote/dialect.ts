@@ -9,6 +9,8 @@ export type RemoteColumn = NamedType &
     /** In the server's words. If it changes, what was concluded from it may no longer hold. */
     declared: string;
     distinct?: number;
+    /** Of integers that lead an index: rising values, with about as many rows between each two. */
+    quantiles?: readonly string[];
   }>;
 
 export type RemoteSchema = Readonly<{ columns: readonly RemoteColumn[]; rows: number | undefined }>;

@@ -4,8 +4,8 @@ import type { Settings } from "../common/settings.js";
 import type { Batch, Link, WireColumn } from "./link.js";
 import { describeServer, type Server, serverKey } from "./server.js";
 
-/** The statement that a connection works for. */
-export type Caller = Readonly<{ settings: Settings; signal: AbortSignal }>;
+/** The statement that a connection works for. One that `isLasting` is held while others are waited for, so it has its own pool. */
+export type Caller = Readonly<{ settings: Settings; signal: AbortSignal; isLasting?: boolean }>;
 
 const IDLE_MS = 10_000;
 
@@ -67,7 +67,10 @@ class Pool {
   private readonly waiting = new Set<() => void>();
   private busy = 0;
 
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly key: string,
+  ) {}
 
   async take(caller: Caller): Promise<Link> {
     await this.reserve(caller);
@@ -127,7 +130,7 @@ class Pool {
   }
 
   private forgetIfUnused(): void {
-    if (this.busy === 0 && this.idle.size === 0) pools.delete(serverKey(this.server));
+    if (this.busy === 0 && this.idle.size === 0) pools.delete(this.key);
   }
 }
 
@@ -191,8 +194,8 @@ export async function withConnection<T>(
 ): Promise<T> {
   if (/\0/.test(server.user + server.database + server.password))
     fail("BAD_ARGUMENTS", "A login cannot hold a zero byte");
-  const key = serverKey(server);
-  const pool = pools.get(key) ?? new Pool(server);
+  const key = `${serverKey(server)} ${caller.isLasting === true}`;
+  const pool = pools.get(key) ?? new Pool(server, key);
   pools.set(key, pool);
   const link = await pool.take(caller);
   const lease = new Lease(server, link, caller);

@@ -1,7 +1,7 @@
 /** The one printer of expressions for other servers. What it cannot prove to mean the same there, it refuses. */
 
 import { present } from "../common/errors.js";
-import type { Call, ColumnId, Constant, Expression } from "../expressions/expression.js";
+import { type Call, type ColumnId, type Constant, type Expression, isCall } from "../expressions/expression.js";
 import { bare, type DataType, isDate, isPlainString, isTimestamp, scaleOf, typeName } from "../types/data-type.js";
 import { layoutOf, rangeContains } from "../types/layout.js";
 import type { Value } from "../types/value.js";
@@ -67,7 +67,9 @@ export class TermPrinter {
     }
   }
 
+  /** Its NULL may come out as false. */
   condition(expression: Expression): string {
+    if (isCall(expression, "in") && !this.dialect.hasStandardNulls) return this.membership(expression, true).sql;
     return expression.type.kind === "Bool" ? this.term(expression).sql : refuse("a number is not a condition there");
   }
 
@@ -159,14 +161,14 @@ export class TermPrinter {
     return `(${a} ${COMPARISONS.get(name)} ${b})`;
   }
 
-  private membership({ name, type, args: [value, list], conventions }: Call): Term {
+  private membership({ name, type, args: [value, list], conventions }: Call, isFilter = false): Term {
     if (list.kind !== "constant" || list.type.kind !== "Array") return refuse("the list is not one of constants");
     const { element } = list.type;
     const values = list.value as readonly Value[];
     if (values.length === 0 || values.length > MOST_LISTED) refuse(`a list must have 1 to ${MOST_LISTED} values`);
     if (value.type.nullable && conventions.semantics !== "standard") refuse("IN ignores NULL under these semantics");
     if (value.type.nullable && !type.nullable) refuse("this IN is never NULL");
-    this.checkNulls([value]);
+    if (!isFilter) this.checkNulls([value]);
     const term = this.term(value);
     const listed = values.map((one) => this.constant({ type: element, value: one }));
     this.checkComparable(term, listed[0]);

@@ -80,12 +80,14 @@ export function targetOf(
   context: StatementContext,
 ): Target {
   const { server, name, schema, shard, isFresh = false } = part;
-  const measured = new Map(latest.get(schema)?.columns.map((column) => [column.name, column.distinct]));
+  const measured = new Map(latest.get(schema)?.columns.map((column) => [column.name, column]));
+  const withStatistics = (column: RemoteColumn): RemoteColumn => {
+    const { distinct, quantiles } = measured.get(column.name) ?? column;
+    return { ...column, distinct, quantiles };
+  };
   const source: Source = {
     name,
-    columns: columns
-      .map(({ name }) => findRemoteColumn(name, part))
-      .map((column) => ({ ...column, distinct: measured.get(column.name) ?? column.distinct })),
+    columns: columns.map((column) => withStatistics(findRemoteColumn(column.name, part))),
     isFresh,
     shard,
     journal: context.session.instance.journal,

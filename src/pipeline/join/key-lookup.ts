@@ -7,7 +7,9 @@ import { anyOf, call, constant } from "../../expressions/build.js";
 import { columnsOf, type Expression } from "../../expressions/expression.js";
 import { KeyNumbering } from "../../kernels/key-numbering.js";
 import { selectRows } from "../../kernels/vectors.js";
-import type { JoinKey, ScanStep } from "../../planner/plan.js";
+import { renameColumns } from "../../planner/copy.js";
+import { scannedAs } from "../../planner/lineage.js";
+import type { JoinKey, Plan, ScanStep } from "../../planner/plan.js";
 import { bare, types } from "../../types/data-type.js";
 import type { Value } from "../../types/value.js";
 import { withKeys } from "../collect.js";
@@ -62,8 +64,8 @@ function conditionFor({ right, nullSafe }: JoinKey, values: readonly Value[]): E
   return nullSafe && values.includes(null) ? anyOf([isListed, call("isNull", [right], STANDARD)], STANDARD) : isListed;
 }
 
-/** Gives the left rows again, and publishes a condition for the scan of the right under the id of its key's column. */
-export function offerLookupKeys(left: Pipe, key: JoinKey, builder: PipelineBuilder): Pipe {
+/** Gives the left rows again, and publishes a condition for each scan of the right under the id of its key's column. */
+export function offerLookupKeys(left: Pipe, right: Plan, key: JoinKey, builder: PipelineBuilder): Pipe {
   const held = spool(left);
   const lanes = withKeys(readSpool(held, builder), [], [key.left]).pipe.finish(lookupKeysSink, undefined);
   const condition = defer([lanes], ({ get }) => {
@@ -71,20 +73,28 @@ export function offerLookupKeys(left: Pipe, key: JoinKey, builder: PipelineBuild
     return lists.every((list) => list !== undefined) ? conditionFor(key, lists.flat()) : undefined;
   });
   const [column] = columnsOf(key.right);
-  builder.publish(column, condition);
+  for (const { id } of scannedAs(right, column).map(({ column: scanned }) => scanned)) {
+    const own = defer([condition], ({ get }) => {
+      const found = get(condition);
+      return found && renameColumns(found, () => id);
+    });
+    builder.publish(id, own);
+  }
   return readSpool(held, builder);
 }
 
 type Search = Readonly<{ filters: readonly Expression[]; read: ScanPlan }>;
 
 /** For a scan on the right of a lookup join: how to read it once the keys are known. Too many mean a table scan. */
-export function lookedUp(scan: ScanStep, builder: PipelineBuilder): Deferred<Search> | undefined {
+export function lookedUp(scan: ScanStep, planned: ScanPlan, builder: PipelineBuilder): Deferred<Search> | undefined {
   const [offer] = scan.columns.flatMap(({ id }) => builder.find<Deferred<Expression | undefined>>(id) ?? []);
   if (!offer) return undefined;
   return defer([offer], ({ get }) => {
     const condition = get(offer);
     const { table, columns, limit } = scan;
     const filters = condition ? [condition, ...scan.filters] : scan.filters;
+    const narrowed = condition && planned.feed?.narrowed?.(condition);
+    if (planned.feed) return { filters, read: { ...planned, feed: narrowed ?? planned.feed } };
     const path = condition && scan.path;
     return { filters, read: table.scan({ columns, filters, limit, path, settings: builder.settings }) };
   });

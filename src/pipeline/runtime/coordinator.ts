@@ -16,6 +16,7 @@ export type RunContext = Readonly<{
   owner: Owner;
   state: QueryState;
   settings: Settings;
+  snapshots: Setup["snapshots"];
   /** Records the first error and stops every lane. */
   abort(error: unknown): void;
   record(report: StageReport): void;
@@ -49,6 +50,7 @@ class SlotSetup implements Setup {
     private readonly slot: Slot,
     readonly owner: Owner,
     readonly settings: Settings,
+    readonly snapshots: Setup["snapshots"],
   ) {}
 
   get region(): Region {
@@ -149,7 +151,7 @@ export class Coordinator {
   }
 
   private setupFor(slot: Slot): Setup {
-    return new SlotSetup(this, slot, this.context.owner, this.context.settings);
+    return new SlotSetup(this, slot, this.context.owner, this.context.settings, this.context.snapshots);
   }
 
   private start(stage: Stage): Promise<{ rows: number; configs: unknown[] }> {

@@ -38,7 +38,8 @@ const merges = ({ algorithm, keys, mark, asof }: JoinStep): boolean =>
 export function buildJoin(step: JoinStep, builder: PipelineBuilder): Pipe {
   const { inputs, mark, algorithm, keys } = step;
   const spec = specOf(step, builder);
-  const left = algorithm === "lookup" ? offerLookupKeys(builder.build(inputs[0]), keys[0], builder) : undefined;
+  const left =
+    algorithm === "lookup" ? offerLookupKeys(builder.build(inputs[0]), inputs[1], keys[0], builder) : undefined;
   const [build, probe] = [builder.build(inputs[1]), (): Pipe => left ?? builder.build(inputs[0])];
   if (merges(step)) return mergeJoin(spec, build, probe(), builder);
   return mark ? markJoin(spec, mark, build, probe, builder) : hashJoin(spec, build, probe, builder);

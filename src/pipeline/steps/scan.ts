@@ -195,7 +195,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
   });
   const produced = outputColumns(step);
   const rows = filters.length === 0 && limit !== undefined ? Math.min(limit, plan.rows) : plan.rows;
-  const search = lookedUp(step, builder);
+  const search = lookedUp(step, plan, builder);
   const configure = (setup: Setup, found = search && setup.get(search), read = found?.read ?? plan): ScanConfig => ({
     descriptor: read.descriptor,
     cursor: openPieceCursor(read.runs, setup.region),

@@ -71,7 +71,7 @@ export const chooseJoinAlgorithm = defineStepRule({
   summary: "A join uses a hash table, merges inputs that are in order, or looks each key up in an index.",
   on: ["join"],
   rewrite(join, context) {
-    if (join.keys.length === 0) return join;
+    if (join.keys.length === 0 || join.algorithm) return join;
     if (join.any || join.asof || join.mark?.test || join.mark?.testKeys) {
       if (context.settings.join_algorithm !== "auto") context.decline("only a hash table can run this join", join.span);
       return join;

@@ -45,11 +45,13 @@ import { removeProjections } from "./remove-projections.js";
 import { removeSorts } from "./remove-sorts.js";
 import { reorderJoins } from "./reorder-joins.js";
 import { reuseExpressions } from "./reuse-expressions.js";
+import { sendJoinKeys } from "./send-join-keys.js";
 import { shareAggregates } from "./share-aggregates.js";
 import { shareSubplans } from "./share-subplans.js";
 import { simplifyConditions } from "./simplify-conditions.js";
 import { simplifyJoins } from "./simplify-joins.js";
 import { splitOrJoins } from "./split-or-joins.js";
+import { splitRemoteScans } from "./split-remote-scans.js";
 
 /** In the order in which they run. A rule may appear twice. */
 export const rules: readonly Rule[] = [
@@ -86,6 +88,7 @@ export const rules: readonly Rule[] = [
   shareAggregates,
   answerFromStatistics,
   distribute,
+  splitRemoteScans,
   pushDownLimits,
   limitGroups,
   fuseTopN,
@@ -106,6 +109,7 @@ export const rules: readonly Rule[] = [
   reduceUnreadJoins,
   chooseAccessPath,
   { ...mergeProjections, on: ["aggregate"] },
+  sendJoinKeys,
   chooseJoinAlgorithm,
   chooseAggregation,
   chooseSort,

@@ -86,18 +86,21 @@ export const postgres: Dialect = {
     const rows = await lease.run(`
       SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull, l.collisdeterministic,
         current_setting('server_encoding'), c.reltuples,
-        (SELECT max(n_distinct) FROM pg_stats WHERE (schemaname, tablename, attname) = (n.nspname, c.relname, a.attname))
+        s.n_distinct, CASE WHEN EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indkey[0] = a.attnum) THEN s.bounds END
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
         LEFT JOIN pg_collation l ON l.oid = a.attcollation
+        LEFT JOIN LATERAL (SELECT n_distinct, histogram_bounds::text AS bounds FROM pg_stats
+          WHERE (schemaname, tablename, attname) = (n.nspname, c.relname, a.attname) LIMIT 1) s ON true
       WHERE c.oid = to_regclass(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`);
     const count = Number(rows[0]?.[5]);
-    const columns = rows.map(([column, declared, isRequired, isBytewise, encoding, , distinct]) => {
+    const columns = rows.map(([column, declared, isRequired, isBytewise, encoding, , distinct, bounds]) => {
       const type = typeOf(String(declared));
       const isForeign = type.kind === "String" && declared !== "bytea" && encoding !== "UTF8";
       return {
         name: String(column),
         type: withNullable(type, isRequired !== "t"),
         declared: declared + (isForeign ? NOT_UTF8 : isBytewise === "f" ? NOT_BYTEWISE : ""),
+        quantiles: type.kind === "Int" ? (bounds?.match(/-?\d+/g) ?? undefined) : undefined,
         // A negative figure is a share of the rows.
         distinct: (Number(distinct) < 0 ? -Number(distinct) * Math.max(count, 0) : Number(distinct)) || undefined,
       };
