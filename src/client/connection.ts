@@ -14,7 +14,7 @@ import type {
   TextOptions,
   ValueForms,
 } from "../engine/api.js";
-import { emptyQuery, flatten, preparedOn, templateSql } from "../engine/call-forms.js";
+import { arrowInsert, emptyQuery, flatten, ownBytes, preparedOn, templateSql } from "../engine/call-forms.js";
 import { runTransaction } from "../engine/run-transaction.js";
 import { Channel, contentOf, Endpoint, type Outgoing } from "./channel.js";
 import { rowFrames } from "./inserted-rows.js";
@@ -87,20 +87,31 @@ class RemoteConnection implements Connection {
     }
   }
 
-  async #bytes(sql: string, params: Params | undefined, options: TextOptions | undefined): Promise<Buffer> {
+  /** The formatted result of each statement. */
+  async #outputs(sql: string, params: Params | undefined, options: TextOptions | undefined): Promise<Buffer[][]> {
+    const outputs: Buffer[][] = [];
     const chunks: Buffer[] = [];
     for await (const { type, body } of this.#call({ method: "text", sql, params, options, format: options?.format })) {
       if (type === "B") chunks.push(body);
+      else if (type === "S") outputs.push(chunks.splice(0));
     }
-    return Buffer.concat(chunks);
+    return outputs;
   }
 
   async text(sql: string, params?: Params, options?: TextOptions): Promise<string> {
-    return (await this.#bytes(sql, params, options)).toString();
+    return Buffer.concat((await this.#outputs(sql, params, options)).flat()).toString();
   }
 
-  async insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats> {
+  async arrow(sql: string, params?: Params, options?: CallOptions): Promise<Uint8Array> {
+    return ownBytes((await this.#outputs(sql, params, { ...options, format: "ArrowStream" })).at(-1) ?? []);
+  }
+
+  async insert(table: string, data: InsertData | Uint8Array, options?: CallOptions): Promise<Stats> {
     if (typeof data !== "object" || data === null) fail("BAD_ARGUMENTS", "insert takes rows, or an object of columns");
+    if (data instanceof Uint8Array) {
+      const { sql, input } = arrowInsert(table, data);
+      return this.#statsOf({ method: "exec", sql, options, data: input(), hasInput: true });
+    }
     return this.#statsOf({ method: "insert", sql: table, options, data: rowFrames(data) });
   }
 

@@ -86,8 +86,10 @@ export interface Connection {
   stream<R = Row>(sql: string, params?: Params, options?: CallOptions): AsyncIterableIterator<R>;
   /** What the command would print. */
   text(sql: string, params?: Params, options?: TextOptions): Promise<string>;
-  /** Adds all the rows, or none. `table` is `name` or `database.name`, as in SQL. */
-  insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats>;
+  /** The result of the last statement, in Arrow's IPC stream format. */
+  arrow(sql: string, params?: Params, options?: CallOptions): Promise<Uint8Array>;
+  /** Adds all the rows, or none. Bytes are Arrow IPC. `table` is `name` or `database.name`, as in SQL. */
+  insert(table: string, data: InsertData | Uint8Array, options?: CallOptions): Promise<Stats>;
   /** Checks the syntax now. The plan and its kernels are kept from one run to the next. */
   prepare(sql: string): Promise<PreparedStatement>;
   /**

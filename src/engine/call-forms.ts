@@ -1,11 +1,36 @@
 /** The forms of call that a connection builds on its others, whether its database is here or on a server. */
 import { fail } from "../common/errors.js";
+import { parseTableName } from "../sql/parser.js";
+import { printTableName } from "../sql/printer.js";
 import type { Connection, PreparedStatement } from "./api.js";
 
 export const emptyQuery = (): never => fail("SYNTAX_ERROR", "The query is empty");
 
 export const templateSql = (strings: TemplateStringsArray): string =>
   strings.reduce((sql, text, i) => `${sql} $${i} ${text}`);
+
+const INPUT_PIECE_BYTES = 2 ** 20;
+
+/** The statement and its input that `insert` comes to when it is given Arrow's bytes. */
+export function arrowInsert(table: string, bytes: Uint8Array): { sql: string; input(): AsyncIterable<Uint8Array> } {
+  return {
+    sql: `INSERT INTO ${printTableName(parseTableName(table))} FORMAT Arrow`,
+    async *input() {
+      for (let at = 0; at < bytes.length; at += INPUT_PIECE_BYTES) yield bytes.subarray(at, at + INPUT_PIECE_BYTES);
+    },
+  };
+}
+
+/** Readers of Arrow view the bytes in place, so they need a buffer that is aligned, which Node's pooled ones may not be. */
+export function ownBytes(chunks: readonly Uint8Array[]): Uint8Array {
+  const bytes = new Uint8Array(chunks.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, at);
+    at += chunk.length;
+  }
+  return bytes;
+}
 
 export function preparedOn(connection: Connection, sql: string): PreparedStatement {
   return {

@@ -18,7 +18,7 @@ import type {
   TextOptions,
   ValueForms,
 } from "./api.js";
-import { emptyQuery, flatten, preparedOn, templateSql } from "./call-forms.js";
+import { arrowInsert, emptyQuery, flatten, ownBytes, preparedOn, templateSql } from "./call-forms.js";
 import { checkSyntax, describeColumns, execute, insertInto, rowBatches } from "./calls.js";
 import type { Request, StatementContext } from "./context.js";
 import { Instance } from "./instance.js";
@@ -104,7 +104,18 @@ export class LocalConnection implements Connection {
     return Buffer.concat(chunks).toString();
   }
 
-  insert(table: string, data: InsertData, options?: CallOptions): Promise<Stats> {
+  async arrow(sql: string, params?: Params, options?: CallOptions): Promise<Uint8Array> {
+    let chunks: Uint8Array[] = [];
+    for await (const started of this.#session.run(this.#request(sql, params, options))) {
+      chunks = [];
+      await formatResult(started, "ArrowStream", (chunk) => void chunks.push(chunk));
+    }
+    return ownBytes(chunks);
+  }
+
+  async insert(table: string, data: InsertData | Uint8Array, options?: CallOptions): Promise<Stats> {
+    if (data instanceof Uint8Array)
+      return execute(this.#session, { ...this.#request(table, undefined, options), ...arrowInsert(table, data) });
     return insertInto(this.#session, this.#request(table, undefined, options), data);
   }
 
