@@ -143,6 +143,27 @@ test("digests, distances, patterns, sets and JSON", () => {
   ]);
 });
 
+test("IPv6 addresses are read as the URL parser reads them", async () => {
+  const group = () => random.pick(["0", "1", "aB", "F00", "fe80", "12345", "g"].slice(0, random.chance(0.05) ? 7 : 5));
+  const groups = (most) => times(random.between(0, most), group).join(":");
+  const texts = times(2000, () =>
+    random.chance(0.3) ? groups(9) : groups(5) + random.pick(["::", "::", ":", ":::"]) + groups(5),
+  );
+  const digitsOf = (text) => {
+    if (!URL.canParse(`http://[${text}]`)) return null;
+    const [head, tail = []] = new URL(`http://[${text}]`).hostname
+      .slice(1, -1)
+      .split("::")
+      .map((half) => half.split(":"));
+    const all = [...head, ...times(8 - head.length - tail.length, () => ""), ...tail];
+    return all.map((digits) => digits.padStart(4, "0").toUpperCase()).join("");
+  };
+  const { rows } = await db.query(`SELECT hex(toIPv6OrNull(arrayJoin([${texts.map(quoted)}])))`, [], {
+    rowMode: "array",
+  });
+  assert.deepEqual(rows.flat(), texts.map(digitsOf));
+});
+
 test("LIKE and ILIKE", () =>
   compare(
     ["p", ...times(40 * ROUNDS, () => quoted(likePattern()))].flatMap((pattern) =>

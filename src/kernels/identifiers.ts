@@ -3,7 +3,7 @@ import { rangeOfBits } from "../types/layout.js";
 import { Integer } from "./integer.js";
 import type { I32, I64 } from "./numbers.js";
 import { ascii, inEachByte, type Parsed, readDigits } from "./parse-number.js";
-import { Text } from "./text.js";
+import { spells, Text } from "./text.js";
 
 const UUID_BYTES = 36;
 const DASHES = [8, 13, 18, 23];
@@ -63,4 +63,64 @@ export function readIPv4({ address, length }: Text): Parsed<Integer> {
     [value, start, stops] = [value.shl(8).or(part.value.toI32()), stop.add(1), stops.and(stops.sub(1))];
   }
   return { value: Integer.of(value, rangeOfBits(32, false)), ok };
+}
+
+const IPV6_GROUPS = 8;
+
+/** Groups before a `::` go straight to their places, and those after it are shifted in. It declines a dotted ending. */
+export function readIPv6({ address, end }: Text): Parsed<Integer> {
+  const { fn } = address;
+  const [headHigh, headLow, tailHigh, tailLow] = [0, 0, 0, 0].map((zero) => fn.variable(fn.i64(zero)));
+  const isGapAt = (at: I32): I32 => spells(new Text(at, end.sub(at).minU(2)), "::");
+  const [hasGap, groups, ok] = [isGapAt(address), fn.i32(0), fn.i32(0)].map((value) => fn.variable(value));
+  const at = fn.variable(address.add(hasGap.get().shl(1)));
+  const readGroup = (): I64 => {
+    const [group, limit] = [fn.variable(fn.i32(0)), end.minU(at.get().add(4))];
+    fn.while(
+      () => at.get().ltU(limit),
+      (exit) => {
+        const byte = at.get().load("u8");
+        exit.jumpIf(
+          byte
+            .sub(ascii("0"))
+            .ltU(10)
+            .or(byte.or(0x20).sub(ascii("a")).ltU(6))
+            .not(),
+        );
+        group.set(
+          group
+            .get()
+            .shl(4)
+            .or(byte.and(15).add(byte.shrU(6).mul(9))),
+        );
+        at.set(at.get().add(1));
+      },
+    );
+    return group.get().toU64();
+  };
+  fn.block((declined) => {
+    fn.while(
+      () => at.get().ltU(end),
+      (exit) => {
+        const [start, place, group] = [at.get(), groups.get(), readGroup()];
+        declined.jumpIf(at.get().eq(start).or(place.eq(IPV6_GROUPS)));
+        groups.set(place.add(1));
+        const placeIn = (half: typeof headHigh) => () =>
+          half.set(half.get().or(group.shl(place.xor(3).shl(4).toU64())));
+        const shiftIn = (): void => {
+          tailHigh.set(tailHigh.get().shl(16).or(tailLow.get().shrU(48)));
+          tailLow.set(tailLow.get().shl(16).or(group));
+        };
+        fn.when(hasGap.get(), shiftIn, () => fn.when(place.ltU(4), placeIn(headHigh), placeIn(headLow)));
+        exit.jumpIf(at.get().eq(end));
+        const isGap = isGapAt(at.get());
+        declined.jumpIf(at.get().load("u8").ne(ascii(":")).or(isGap.and(hasGap.get())).or(at.get().add(1).eq(end)));
+        hasGap.set(hasGap.get().or(isGap));
+        at.set(at.get().add(1).add(isGap));
+      },
+    );
+    ok.set(groups.get().eq(IPV6_GROUPS).xor(hasGap.get()));
+  });
+  const halves = [headLow.get().or(tailLow.get()), headHigh.get().or(tailHigh.get())];
+  return { value: Integer.of(halves, rangeOfBits(128, false)), ok: ok.get() };
 }

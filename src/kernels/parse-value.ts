@@ -6,7 +6,7 @@ import { type DataType, isAddress, isDate, isNumber, isTime, isTimestamp, scaleO
 import { type IntegerLayout, layoutOf, rangeOfBits } from "../types/layout.js";
 import { type ParseOptions, parseValue } from "../types/parse-value.js";
 import { readEnum } from "./enums.js";
-import { readIPv4, readUuid } from "./identifiers.js";
+import { readIPv4, readIPv6, readUuid } from "./identifiers.js";
 import { Integer, limbCount } from "./integer.js";
 import { hostValue } from "./lookup-table.js";
 import { F64, type I32 } from "./numbers.js";
@@ -38,6 +38,7 @@ function readUsual(text: Text, type: DataType, { mode, timeZone }: ParseOptions)
   if (type.kind === "Enum") return readEnum(text, type);
   if (type.kind === "UUID") return readUuid(text);
   if (type.kind === "IPv4") return readIPv4(text);
+  if (type.kind === "IPv6") return readIPv6(text);
   if (isTime(type)) return readTime(text, scaleOf(type), range);
   if (isDate(type)) return readDate(text, range);
   if (isTimestamp(type)) return readTimestamp(text, scaleOf(type), timeZoneNamed(type.timeZone ?? timeZone), range);

@@ -1,15 +1,15 @@
 /** Aggregates that keep another aggregate's state for each of some keys within a group. */
+
 import type { Region } from "../../columns/region.js";
 import { constantVector } from "../../columns/values.js";
 import type { Vector } from "../../columns/vector.js";
-import { fail } from "../../common/errors.js";
 import { MOST_ROWS } from "../../kernels/grouping/state-layout.js";
 import { Integer } from "../../kernels/integer.js";
 import type { F64 } from "../../kernels/numbers.js";
-import { computeRows, type Divided, lengthOf, pickRows, regroup } from "../../kernels/runs.js";
+import { computeRows, type Divided, regroup } from "../../kernels/runs.js";
 import { SqlValue } from "../../kernels/sql-value.js";
-import { flatten, storedOf } from "../../kernels/vectors.js";
 import { bare, type DataType, types } from "../../types/data-type.js";
+import { spread } from "../scalar/arrays/spread.js";
 import { type Collection, collecting } from "./collecting.js";
 import type { AggregateBinding, BindSite } from "./definition.js";
 import { mergeParts } from "./parts.js";
@@ -17,26 +17,8 @@ import { partTypes } from "./wiring.js";
 
 /** The elements of arrays that have the same length in each row, side by side, with a run for each row. */
 export function zipLists(lists: readonly Vector[], rows: number, region: Region): Divided {
-  const spans = lists.map((list) => ({ count: rows, ranges: flatten(list, rows, region).data }));
-  let total = 0;
-  for (let row = 0; row < rows; row++) {
-    const length = lengthOf(spans[0], row);
-    if (spans.some((other) => lengthOf(other, row) !== length)) {
-      fail("SIZES_OF_ARRAYS_DONT_MATCH", "The arrays that an aggregate function takes must have the same length");
-    }
-    total += length;
-  }
-  const picked = lists.map((list, i) =>
-    pickRows(
-      { records: { rows: 0, columns: storedOf(list).children }, runs: spans[i] },
-      total,
-      region,
-      (first, length, take) => {
-        for (let row = first; row < first + length; row++) take(row);
-      },
-    ),
-  );
-  return { records: { rows: total, columns: picked.map(({ records }) => records.columns[0]) }, runs: picked[0].runs };
+  const { lists: ranges, count, elements } = spread(lists, rows, region);
+  return { records: { rows: count, columns: elements }, runs: { count: rows, ranges } };
 }
 
 /** Records of keys and then a state of `inner`, with those of equal keys merged, in the order of the keys. */
