@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -295,6 +296,13 @@ describe("a cluster of PostgreSQL, MariaDB and ClickHouse", { skip }, () => {
       ["MySQL"],
       ["ClickHouse"],
     ]);
+  });
+
+  test("the example runs", () => {
+    const output = execFileSync(process.execPath, [join(import.meta.dirname, "../examples/cluster.mjs")], {
+      encoding: "utf8",
+    });
+    assert.match(output, /paid .*10000 .*249\.5[\s\S]*Fragment#3/);
   });
 
   test("keeps passwords from logs, backups and other users of the machine", async () => {

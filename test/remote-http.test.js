@@ -4,9 +4,10 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { open } from "../dist/index.js";
+import { open, serve } from "../dist/index.js";
 import { temporaryFolder } from "./support/folders.js";
 import { PASSWORD, startServer } from "./support/server.js";
+import { makeCertificate } from "./support/servers.js";
 
 const db = await open();
 const other = await startServer({ pgPort: false });
@@ -100,4 +101,17 @@ test("each source needs its privilege, and row policies hold for a remote table"
     await assert.rejects(guest.query(sql), { codeName: "ACCESS_DENIED", message: new RegExp(privilege) }, sql);
   }
   await guest.close();
+});
+
+test("remote speaks HTTPS, and checks the certificate if asked to", async (t) => {
+  const cwd = temporaryFolder(t);
+  await makeCertificate("server", { cwd });
+  const [key, cert] = ["key", "crt"].map((extension) => readFileSync(join(cwd, `server.${extension}`)));
+  const secure = await serve({ httpPort: 0, pgPort: false, password: PASSWORD, tls: { key, cert } });
+  t.after(() => secure.close());
+  await secure.connect().query("CREATE TABLE t AS SELECT 5 AS n");
+  const ask = (name, mode) =>
+    rowsOf(`FROM ${name}('127.0.0.1:${secure.httpPort}${mode}', default.t, 'default', '${PASSWORD}')`);
+  assert.deepEqual(await ask("remote", "?sslmode=require"), [["5"]]);
+  await assert.rejects(ask("remoteSecure", ""), /self.signed/);
 });

@@ -233,6 +233,15 @@ const particulars = {
       ]);
     });
 
+    test("TLS encrypts, and checks the certificate if asked to", async () => {
+      const { server } = context;
+      await server.query(`CREATE VIEW mine AS SELECT length(variable_value) > 0 AS encrypted
+        FROM information_schema.session_status WHERE variable_name = 'Ssl_cipher'`);
+      const ask = (mode) => rowsOf(`SELECT * FROM ${server.table("mine", `${server.address}?sslmode=${mode}`)}`);
+      assert.deepEqual([await ask("require"), await ask("disable")], [[[1]], [[0]]]);
+      await assert.rejects(ask("verify-full"), /self.signed/);
+    });
+
     test("long strings that differ only at their ends stay apart", async () => {
       await context.server.query(`CREATE TABLE essays (body text);
         INSERT INTO essays VALUES (concat(repeat('x', 3000), 'b')), (concat(repeat('x', 3000), 'a'))`);

@@ -3,7 +3,7 @@ import { maskSql } from "../sql/mask.js";
 
 export const HIDDEN = "[HIDDEN]";
 
-const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|shard|:\/\//i;
+const MAY_HOLD_SECRET = /identified|password|postgresql|mysql|remote|clickhouse|shard|s3|:\/\//i;
 const URL_PASSWORD = /(:\/\/[^\s:/@']*:)[^\s'/]*@/g;
 /** A signed address has its secret in its query. */
 const URL_QUERY = /(\burl\s*\(\s*'[^'?]*\?)[^']*/gi;
@@ -18,6 +18,12 @@ const GAP = String.raw`(?:\s|/\*[^*]{0,200}\*/|--[^\n]{0,200}\n)*`;
 const SERVER_CALL = String.raw`(\b(?:postgresql|mysql|remote|remoteSecure|clickhouse)["\x60]?${GAP}\((?:\s*(?:'[^'\\]*'|[\w.]+)\s*,){0,2})`;
 /** The login follows. Unless it is a list of plain strings and names, where it ends is uncertain, and all the rest goes. */
 const SERVER_LOGIN = new RegExp(String.raw`${SERVER_CALL}(?:(?:'[^'\\]*'|[\w\s.,])*(\))|.*)`, "gis");
+
+/** All after the address goes, since a key and its secret may follow it. */
+const S3_LOGIN = new RegExp(
+  String.raw`(\bs3["\x60]?${GAP}\((?:\s*'[^'\\]*'\s*,|(?!\s*'[^'\\]*'\s*\))))(?:(?:'[^'\\]*'|[\w\s.,])*(\))|.*)`,
+  "gis",
+);
 
 const KEYED_FUNCTION = /\b(?:(?:aes_|try)?(?:en|de)crypt(?:_mysql)?|hmac)\\?["`]?\s*(?:\(|\/\*|--|#)/i;
 
@@ -34,6 +40,7 @@ export function withoutPasswords(sql: string): string {
   if (!MAY_HOLD_SECRET.test(sql)) return sql;
   return sql
     .replace(SERVER_LOGIN, `$1 ${HIDDEN}$2`)
+    .replace(S3_LOGIN, `$1 ${HIDDEN}$2`)
     .replace(FROM_PASSWORD_ON, `$1 ${HIDDEN}`)
     .replace(FROM_SHARDS_ON, `$1 ${HIDDEN}`)
     .replace(URL_QUERY, `$1${HIDDEN}`)

@@ -51,8 +51,8 @@ export type Spelling = (args: readonly string[], terms: readonly Term[]) => stri
 export type Dialect = Readonly<{
   name: string;
   quoteName(name: string): string;
-  /** No columns if there is no such table. */
-  describe(lease: Lease, name: RemoteName): Promise<RemoteSchema>;
+  /** No columns if there is no such table. Statistics take a server several times as long as the columns do. */
+  describe(lease: Lease, name: RemoteName, withStatistics?: boolean): Promise<RemoteSchema>;
   listTables(lease: Lease, schema: string | undefined): Promise<string[]>;
   column(sql: string, column: RemoteColumn): Term;
   /** The term as the driver expects it in a result. */

@@ -10,10 +10,10 @@ import { describeServer, type Endpoint } from "./server.js";
 export const shownName = ({ schema, table }: RemoteName): string =>
   schema === undefined ? table : `${schema}.${table}`;
 
-export async function describeTable(lease: Lease, name: RemoteName): Promise<RemoteSchema> {
+export async function describeTable(lease: Lease, name: RemoteName, withStatistics = true): Promise<RemoteSchema> {
   const { server } = lease;
   const dialect = dialects[server.kind];
-  const schema = await dialect.describe(lease, name);
+  const schema = await dialect.describe(lease, name, withStatistics);
   if (schema.columns.length > 0) return schema;
   const hint = didYouMean(name.table, await dialect.listTables(lease, name.schema));
   return fail("UNKNOWN_TABLE", `${describeServer(server)} has no table ${shownName(name)} in ${server.database}`, {
@@ -23,7 +23,7 @@ export async function describeTable(lease: Lease, name: RemoteName): Promise<Rem
 
 /** What is sent to a server was chosen for the types that its columns had. */
 async function checkUnchanged(lease: Lease, { name, columns, onDescribed }: Source): Promise<void> {
-  const schema = await describeTable(lease, name);
+  const schema = await describeTable(lease, name, onDescribed !== undefined);
   onDescribed?.(schema);
   const current = new Map(schema.columns.map((column) => [column.name, column]));
   for (const was of columns) {

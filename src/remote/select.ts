@@ -8,7 +8,7 @@ export type Source = Readonly<{
   columns: readonly RemoteColumn[];
   /** The server has described it for this very statement. */
   isFresh: boolean;
-  /** Told what the server says of the table now. */
+  /** Told what the server says of the table now, with its statistics. */
   onDescribed?(schema: RemoteSchema): void;
   /** Has the writes that a failure left undecided on the server. */
   journal?: Journal;

@@ -4,6 +4,9 @@ import type { RangeReader } from "../formats/input/ranges.js";
 
 const PARTIAL_CONTENT = 206;
 
+/** Gives the headers that prove who asks for an address. */
+export type Signer = (address: URL) => Record<string, string>;
+
 /** A file behind an HTTP address. */
 export class WebFile {
   /** The address without its login and its query, either of which may be a secret. */
@@ -15,10 +18,11 @@ export class WebFile {
   constructor(
     address: string,
     private readonly signal: AbortSignal,
+    private readonly sign?: Signer,
   ) {
     const url = URL.parse(address);
     if (!url || !/^https?:$/.test(url.protocol))
-      fail("BAD_ARGUMENTS", "url takes an address that starts with http:// or https://");
+      fail("BAD_ARGUMENTS", "The address of a file starts with http:// or https://");
     this.name = url.origin + url.pathname;
     this.#address = this.name + url.search;
     this.hasLogin = url.username !== "" || url.password !== "";
@@ -55,7 +59,10 @@ export class WebFile {
   }
 
   private async get(headers: Record<string, string>, signal: AbortSignal): Promise<Response> {
-    const request = { headers: { ...this.#headers, ...headers }, signal };
+    const signature = this.sign?.(new URL(this.#address));
+    // A signature holds for one address, and its token is not for another to see.
+    const redirect = signature ? "manual" : "follow";
+    const request = { headers: { ...this.#headers, ...headers, ...signature }, redirect, signal } as const;
     const response = await fetch(this.#address, request).catch((error) => this.failWith(error));
     if (response.ok) return response;
     await response.body?.cancel();

@@ -26,6 +26,12 @@ function ownFolder(name) {
   return { cwd: folder, uid, gid };
 }
 
+/** Makes `name.key` and `name.crt`, which nobody has signed. */
+export function makeCertificate(name, owner) {
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test";
+  return run("openssl", `${request} -keyout ${name}.key -out ${name}.crt`.split(" "), owner);
+}
+
 /** Starts a server, and gives the first connection that it accepts. */
 async function launch(command, args, owner, stopSignal, connect) {
   const child = spawn(command, args, { ...owner, stdio: ["ignore", "ignore", "pipe"] });
@@ -61,8 +67,7 @@ async function startPostgres({ preparedTransactions = 10 } = {}) {
   const init =
     "-D data -U tester --pwfile password -A scram-sha-256 -E UTF8 --locale C --locale-provider icu --icu-locale en -N";
   await run(join(bin, "initdb"), init.split(" "), owner);
-  const certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test";
-  await run("openssl", `${certificate} -keyout data/server.key -out data/server.crt`.split(" "), owner);
+  await makeCertificate("data/server", owner);
   const settings = ["fsync=off", "timezone=Asia/Kolkata", "ssl=on", "unix_socket_directories=", "DateStyle=German"];
   settings.push(`max_prepared_transactions=${preparedTransactions}`);
   const args = ["-D", "data", "-h", HOST, "-p", port, ...settings.flatMap((setting) => ["-c", setting])];
@@ -85,10 +90,12 @@ async function startMariaDb() {
     "--innodb-flush-method=nosync",
   ];
   await run("mariadb-install-db", [...common, "--skip-test-db"], owner);
+  await makeCertificate("server", owner);
   writeFileSync(init, `CREATE DATABASE shop;\nGRANT ALL ON *.* TO tester@'${HOST}' IDENTIFIED BY '${PASSWORD}';\n`);
   const args = [
     ...common,
     ...[`--bind-address=${HOST}`, `--port=${port}`, `--socket=${owner.cwd}/socket`, `--init-file=${init}`],
+    ...[`--ssl-cert=${owner.cwd}/server.crt`, `--ssl-key=${owner.cwd}/server.key`],
     ...["--skip-name-resolve", "--default-time-zone=-03:30", "--character-set-server=utf8mb4"],
   ];
   const login = { host: HOST, port, user: "tester", password: PASSWORD, database: "shop" };

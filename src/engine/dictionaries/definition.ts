@@ -31,7 +31,7 @@ function sourceFields(source: ast.KeyValueCall, context: StatementContext): Part
   if (!Object.hasOwn(SOURCE_KEYS, source.name)) {
     fail("NOT_IMPLEMENTED", `The source ${name} is not supported`, {
       span: source.span,
-      hint: "SOURCE(CLICKHOUSE(QUERY '...')) reads from any table or table function",
+      hint: "SOURCE(CLICKHOUSE(TABLE '...')) reads any table, also one of another server; QUERY reads a table function",
     });
   }
   const entries = source.pairs.map(({ key, value }) => {

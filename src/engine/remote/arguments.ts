@@ -1,11 +1,13 @@
 /** The arguments that name a table on another server, in ClickHouse's order. */
+
 import { HIDDEN } from "../../access/secrets.js";
-import { fail } from "../../common/errors.js";
+import { fail, type Span } from "../../common/errors.js";
 import type { Constant } from "../../expressions/expression.js";
 import type { RemoteName } from "../../remote/dialect.js";
 import { hostAndPort, parseAddress, type Server, type ServerKind } from "../../remote/server.js";
 import type * as ast from "../../sql/ast.js";
 import { escapeText } from "../../types/escapes.js";
+import type { StatementContext } from "../context.js";
 
 export type Location = Readonly<{ server: Server; name: RemoteName }>;
 
@@ -55,4 +57,11 @@ export function shownArguments({ server, name }: Location, hasTable = true): str
   const address = hostAndPort(server) + (server.tls === "disable" ? "" : `?sslmode=${server.tls}`);
   const texts = [address, server.database, hasTable ? name.table : [], server.user, HIDDEN, name.schema ?? []];
   return texts.flat().map((text) => `'${escapeText(text)}'`);
+}
+
+/** For a table function that was given a password. */
+export function refuseStoredPassword({ statement }: StatementContext, span: Span, hint?: string): void {
+  const holder = statement?.kind === "createView" ? "view" : statement?.kind === "createDictionary" && "dictionary";
+  if (holder)
+    fail("BAD_ARGUMENTS", `A ${holder} cannot hold a password, since its text is shown and backed up`, { span, hint });
 }

@@ -27,7 +27,7 @@ export function remoteDatabase(
     const changes: Change[] = [{ kind: "setDatabase", name: database.name, value: { ...database, engine } }];
     for (const table of await dialects[kind].listTables(lease, location.name.schema)) {
       const name = { ...location.name, table };
-      const schema = await dialects[kind].describe(lease, name);
+      const schema = await dialects[kind].describe(lease, name, true);
       if (schema.columns.length === 0) continue;
       const empty = plainDefinition({ database: database.name, name: table, engine, storage: "none" }, []);
       changes.push({

@@ -25,7 +25,8 @@ export type Part = Location & Readonly<{ schema: RemoteSchema; shard?: Source["s
 export type Placement = Readonly<{ parts: readonly Part[]; sharding: Sharding; isVerified: boolean }>;
 
 /** By the schema in the catalog, what its server said last. The next plan takes its statistics from that. */
-const latest = new WeakMap<RemoteSchema, RemoteSchema>();
+const latest = new WeakMap<RemoteSchema, RemoteSchema & Readonly<{ at: number }>>();
+const STATISTICS_LAST_MS = 10_000;
 
 export const describeParts = (locations: readonly Location[], caller: Caller): Promise<Part[]> =>
   allAtOnce(locations, caller, async (location, each) => ({
@@ -91,7 +92,6 @@ export function targetOf(
     isFresh,
     shard,
     journal: context.session.instance.journal,
-    onDescribed: (now) => void latest.set(schema, now),
   };
   return { server, source };
 }
@@ -103,7 +103,16 @@ export function remoteTableOf(
   context: StatementContext,
 ): RemoteTable {
   const { server, source } = targetOf(part, columns, context);
-  return RemoteTable.of(name, server, source, columns, (latest.get(part.schema) ?? part.schema).rows);
+  const known = latest.get(part.schema);
+  const isRecent = known !== undefined && Date.now() - known.at < STATISTICS_LAST_MS;
+  const onDescribed = (now: RemoteSchema): void => void latest.set(part.schema, { ...now, at: Date.now() });
+  return RemoteTable.of(
+    name,
+    server,
+    isRecent ? source : { ...source, onDescribed },
+    columns,
+    (known ?? part.schema).rows,
+  );
 }
 
 export function distributedTableOf(

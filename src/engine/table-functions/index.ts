@@ -13,7 +13,7 @@ import { generateRandom } from "./random.js";
 import { remoteFunctions } from "./remote.js";
 import { advise, diagnoseRun, explainRun, planDiff } from "./runs.js";
 import { parallelZeros, seriesFunctions, zeros } from "./series.js";
-import { url } from "./url.js";
+import { s3, url } from "./url.js";
 import { values } from "./values.js";
 
 export const tableFunctions: readonly TableFunction[] = [
@@ -34,6 +34,7 @@ export const tableFunctions: readonly TableFunction[] = [
   numbers,
   parallelNumbers,
   ...remoteFunctions,
+  s3,
   url,
 ];
 

@@ -2,7 +2,7 @@ import type { Privilege } from "../../access/privileges.js";
 import { fail } from "../../common/errors.js";
 import { shownName } from "../../remote/schema.js";
 import type { ServerKind } from "../../remote/server.js";
-import { locate, textsOf } from "../remote/arguments.js";
+import { locate, refuseStoredPassword, textsOf } from "../remote/arguments.js";
 import { findCluster, locateShards } from "../remote/clusters.js";
 import { asShards, commonColumns, describeParts, distributedTableOf, remoteTableOf } from "../remote/placement.js";
 import type { TableFunction } from "./definition.js";
@@ -16,10 +16,8 @@ function remoteFunction(name: string, kind: ServerKind, privilege: Privilege, su
     async open(call, context) {
       const { args, span } = call.syntax;
       const { server, name: table } = locate(kind, textsOf(args, call.constant), { secure: name === "remoteSecure" });
-      if (server.password !== "" && context.statement?.kind === "createView") {
-        const hint = `make a table with ENGINE = ${kind}(...), and read that`;
-        fail("BAD_ARGUMENTS", "A view cannot hold a password, since its text is shown and backed up", { span, hint });
-      }
+      if (server.password !== "")
+        refuseStoredPassword(context, span, `make a table with ENGINE = ${kind}(...), and read that`);
       const caller = { settings: call.settings, signal: context.signal };
       const [part] = await describeParts([{ server, name: table }], caller);
       const shown = `${name}(${server.database}.${shownName(table)})`;

@@ -54,10 +54,11 @@ const nullIfNone =
 export const clickhouse: Dialect = {
   name: "ClickHouse",
   quoteName: (name) => quoted(name, "`"),
-  async describe(lease, { table }) {
+  async describe(lease, { table }, withStatistics) {
     const where = `WHERE database = ${quoteText(lease.server.database)} AND table = ${quoteText(table)}`;
     const rows = await lease.run(`SELECT name, type FROM system.columns ${where} FORMAT TabSeparated`);
-    const [[count]] = await lease.run(`SELECT sum(rows) FROM system.parts ${where} AND active FORMAT TabSeparated`);
+    const count =
+      withStatistics && (await lease.run(`SELECT sum(rows) FROM system.parts ${where} AND active FORMAT TabSeparated`));
     const columns = rows.map(([name, type]) => ({
       name: String(name),
       declared: String(type),

@@ -57,17 +57,23 @@ function quoteText(text: string, charset = "utf8mb4"): string {
 export const mysql: Dialect = {
   name: "MySQL",
   quoteName: (name) => `\`${name.replaceAll("`", "``")}\``,
-  async describe(lease, { table }) {
+  async describe(lease, { table }, withStatistics) {
     const where = `WHERE table_schema = DATABASE() AND table_name = ${quoteText(table)}`;
-    const rows = await lease.run(`
-      SELECT column_name, column_type, is_nullable, (SELECT max(table_rows) FROM information_schema.tables ${where})
-      FROM information_schema.columns ${where} ORDER BY ordinal_position`);
+    const rows = await lease.run(
+      `SELECT column_name, column_type, is_nullable FROM information_schema.columns ${where} ORDER BY ordinal_position`,
+    );
+    const measure = async (sql: string): Promise<(string | null)[][]> => (withStatistics ? lease.run(sql) : []);
+    const count = await measure(`SELECT table_rows FROM information_schema.tables ${where}`);
+    const indexed = await measure(
+      `SELECT column_name, cardinality FROM information_schema.statistics ${where} AND seq_in_index = 1`,
+    );
     const columns = rows.map(([name, declared, isNullable]) => ({
       name: String(name),
       declared: String(declared),
       type: withNullable(typeOf(String(declared)), isNullable === "YES"),
+      distinct: Number(indexed.find(([column]) => column === name)?.[1]) || undefined,
     }));
-    return { columns, rows: Number(rows[0]?.[3]) || undefined };
+    return { columns, rows: Number(count) || undefined };
   },
   listTables: async (lease) => (await lease.run("SHOW TABLES")).map(([name]) => String(name)),
   column(sql, { type, declared }) {

@@ -71,6 +71,13 @@ function arrayText(elements: readonly Value[], type: DataType): string {
   return `{${elements.map(spell).join(",")}}`;
 }
 
+/** Of the column `a`. */
+const STATISTICS = `SELECT c.reltuples, s.n_distinct,
+    CASE WHEN EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indkey[0] = a.attnum) THEN s.histogram_bounds::text END
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    LEFT JOIN pg_stats s ON (schemaname, tablename, attname) = (n.nspname, c.relname, a.attname)
+  WHERE c.oid = a.attrelid LIMIT 1`;
+
 const extreme =
   (name: string): Dialect["aggregates"]["min"] =>
   ([value], [{ type }]) =>
@@ -81,17 +88,13 @@ const extreme =
 export const postgres: Dialect = {
   name: "PostgreSQL",
   quoteName,
-  async describe(lease, { schema, table }) {
+  async describe(lease, { schema, table }, withStatistics) {
     const name = [schema ?? [], table].flat().map(quoteName).join(".");
     const rows = await lease.run(`
-      SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull, l.collisdeterministic,
-        current_setting('server_encoding'), c.reltuples,
-        s.n_distinct, CASE WHEN EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indkey[0] = a.attnum) THEN s.bounds END
-      FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
-        LEFT JOIN pg_collation l ON l.oid = a.attcollation
-        LEFT JOIN LATERAL (SELECT n_distinct, histogram_bounds::text AS bounds FROM pg_stats
-          WHERE (schemaname, tablename, attname) = (n.nspname, c.relname, a.attname) LIMIT 1) s ON true
-      WHERE c.oid = to_regclass(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`);
+      SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull,
+        (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation), current_setting('server_encoding')
+        ${withStatistics ? `, s.* FROM pg_attribute a, LATERAL (${STATISTICS}) s` : "FROM pg_attribute a"}
+      WHERE a.attrelid = to_regclass(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`);
     const count = Number(rows[0]?.[5]);
     const columns = rows.map(([column, declared, isRequired, isBytewise, encoding, , distinct, bounds]) => {
       const type = typeOf(String(declared));
