@@ -3,11 +3,12 @@ import { type Expression, isCall } from "../expressions/expression.js";
 import { conditionOf, valuesAllowed } from "../storage/indexes/condition.js";
 import { allowedFor } from "../storage/indexes/implied.js";
 import { type Conjunct, type KeyUse, useOfKey } from "../storage/indexes/key-search.js";
-import { searchPrimaryIndex } from "../storage/indexes/primary-index.js";
+import { compareInKey, searchPrimaryIndex } from "../storage/indexes/primary-index.js";
 import { whyKeyStops } from "../storage/indexes/reasons.js";
 import { isPoint } from "../storage/indexes/value-set.js";
 import type { IndexDefinition, KeyDefinition } from "./definitions.js";
 import { planScan, selectGranules } from "./merge-tree-scan.js";
+import type { OpenPart } from "./open-part.js";
 import type { StoredTable } from "./stored-table.js";
 import { type AccessOffer, type AccessPath, type OrderColumn, ROW_ID, type ScanRequest } from "./table.js";
 
@@ -21,9 +22,22 @@ const COST = {
   entryValue: 2,
   fetchedValue: 25,
   mergedRow: 25,
+  pickedRow: 80,
 };
 /** An ordered read takes this many rows from each part before it gives any. */
 export const FIRST_STEP_ROWS = 128;
+
+/** One lane gives this order by scanning, as each part starts no earlier than the one before it ends. */
+export function isStoredOrder({ order }: Pick<AccessPath, "order">, { openParts, schema }: StoredTable): boolean {
+  const follows = ({ part }: OpenPart, i: number): boolean => {
+    const signs = schema.sortKey.map(({ descending }, element) => {
+      const earlier = openParts[i].part.primaryIndex[element];
+      return compareInKey(earlier[earlier.length - 1], part.primaryIndex[element][0], descending);
+    });
+    return (signs.find((sign) => sign !== 0) ?? 0) <= 0;
+  };
+  return order === "forward" && openParts.slice(1).every(follows);
+}
 
 const columnOf = ({ expression }: KeyDefinition): string | undefined =>
   expression.kind === "column" ? expression.name : undefined;
@@ -142,10 +156,12 @@ export function accessPathsOf(
   const scanCost = width * COST.scannedValue + filters.length * COST.testedValue;
   const offers = [offer(own, rows, partsCost, scanCost)];
   const ownOrder = orderingBy(sortKey, wanted, table, request, conjuncts);
-  if (ownOrder)
+  if (ownOrder) {
+    const picking = isStoredOrder(ownOrder, table) ? 0 : COST.pickedRow + mergeCost;
     offers.push(
-      offer({ ...own, ...ownOrder }, rows, partsCost, scanCost + COST.entry + width * COST.entryValue + mergeCost),
+      offer({ ...own, ...ownOrder }, rows, partsCost, scanCost + COST.entry + width * COST.entryValue + picking),
     );
+  }
 
   for (const index of settings.use_indexes ? indexes.filter(({ type }) => type === "sorted") : []) {
     const use = useOfKey(index.keys, conjuncts);

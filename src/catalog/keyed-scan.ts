@@ -3,7 +3,7 @@ import { present } from "../common/errors.js";
 import { useOfKey } from "../storage/indexes/key-search.js";
 import { whyKeyStops } from "../storage/indexes/reasons.js";
 import { conjunctsOver, GranuleSelection, type IndexReport } from "../storage/indexes/select-granules.js";
-import { entriesIn, positionsIn } from "./access-paths.js";
+import { entriesIn, isStoredOrder, positionsIn } from "./access-paths.js";
 import type { IndexDefinition } from "./definitions.js";
 import type { KeyedScan } from "./keyed-reader.js";
 import { PIECE_FIELDS } from "./merge-tree-reader.js";
@@ -12,13 +12,17 @@ import type { StoredTable } from "./stored-table.js";
 import type { AccessPath, ScanPlan, ScanRequest } from "./table.js";
 
 const IN_ORDER = { lanes: 1, reason: "the rows must come in the order of the key" };
+/** Under a larger limit, whole blocks are quicker than rows that are picked one by one. */
+const MOST_ROWS_BY_KEY = 2048;
 
 const orderOf = ({ order, orderLength = 0 }: AccessPath): KeyedScan["order"] =>
   order && { isBackward: order === "backward", length: orderLength };
 
-function planOrderedScan(table: StoredTable, request: ScanRequest, path: AccessPath): ScanPlan<KeyedScan> {
+function planOrderedScan(table: StoredTable, request: ScanRequest, path: AccessPath): ScanPlan {
   const plan = planScan(table.shape, table.openParts, request);
   const { parts, columnIds, pieces } = plan.descriptor;
+  if ((request.limit ?? Infinity) > MOST_ROWS_BY_KEY && isStoredOrder(path, table))
+    return { ...plan, processor: "MergeTreeInOrder", laneLimit: IN_ORDER };
   const rowRanges = parts.map((): number[] => []);
   for (let at = 0; at < pieces.length; at += PIECE_FIELDS) rowRanges[pieces[at]].push(pieces[at + 1], pieces[at + 2]);
   const descriptor: KeyedScan = {
@@ -79,7 +83,7 @@ function planIndexScan(
   };
 }
 
-export function planKeyedScan(table: StoredTable, request: ScanRequest, path: AccessPath): ScanPlan<KeyedScan> {
+export function planKeyedScan(table: StoredTable, request: ScanRequest, path: AccessPath): ScanPlan {
   if (path.index === undefined) return planOrderedScan(table, request, path);
   const index = present(
     table.schema.indexes.find(({ name }) => name === path.index),

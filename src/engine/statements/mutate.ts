@@ -16,8 +16,8 @@ import { engineOf } from "../table-engines/index.js";
 import { changeRows, type PlannedRows } from "../writes/run-write.js";
 import { partitionIdOf } from "./partitions.js";
 
-export type Mutation = Pick<ast.Delete, "table" | "alias" | "partition" | "where" | "span"> &
-  Partial<Pick<ast.Update, "assignments" | "from">>;
+export type Mutation = Pick<ast.Delete, "table" | "alias" | "from" | "partition" | "where" | "span"> &
+  Partial<Pick<ast.Update, "assignments">>;
 
 function columnOf(text: string, { table, alias, span }: Mutation): ast.Identifier {
   return { kind: "identifier", parts: [alias ?? table.name, { text, quoted: true, span }], span };

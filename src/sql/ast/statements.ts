@@ -180,7 +180,7 @@ export type Update = StatementNode<
 
 export type Delete = StatementNode<
   "delete",
-  { table: TableName; alias?: Name; partition?: PartitionReference; where?: Expression }
+  { table: TableName; alias?: Name; from?: FromItem; partition?: PartitionReference; where?: Expression }
 >;
 
 export type Optimize = StatementNode<

@@ -102,6 +102,7 @@ export function parseDelete(c: Cursor): Statement {
     table: parseTableName(c),
     cluster: parseCluster(c),
     alias: parseAlias(c),
+    from: c.accept("USING") ? parseFrom(c) : undefined,
     partition: parseInPartition(c),
     where: c.accept("WHERE") ? parseExpression(c) : undefined,
     span: c.spanFrom(start),

@@ -255,9 +255,11 @@ function clausesOf(statement: Statement, o: PrintOptions): Clause[] {
       ];
     }
     case "delete": {
-      const { table, alias, partition, where } = statement;
+      const { table, alias, from, partition, where } = statement;
       const head = phrase("DELETE FROM", named(table), cluster, alias && `AS ${printName(alias, o)}`);
-      return [phrase(head, printInPartition(partition, o), after("WHERE", where, o))];
+      return [
+        phrase(head, from && `USING ${printFrom(from, o)}`, printInPartition(partition, o), after("WHERE", where, o)),
+      ];
     }
     case "optimize": {
       const { table, partition, final, cleanup, deduplicateBy: by } = statement;

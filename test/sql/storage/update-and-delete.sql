@@ -83,3 +83,11 @@ TRUNCATE latest;
 SELECT count(*) FROM latest;
 ----
 0
+
+CREATE TABLE guest (id INTEGER, name VARCHAR);
+INSERT INTO guest VALUES (1, 'a'), (2, 'b'), (3, 'c');
+DELETE FROM guest USING (VALUES (1), (1), (3)) AS gone(id) WHERE guest.id = gone.id;
+
+SELECT * FROM guest;
+----
+2 | b
