@@ -237,6 +237,31 @@ describe("a cluster of PostgreSQL, MariaDB and ClickHouse", { skip }, () => {
     assert.deepEqual(await numbersOf("SELECT count(), count(day) FROM retried"), [20, 15]);
   });
 
+  test("commits on a PostgreSQL that cannot prepare, and undoes the others if that fails", async (t) => {
+    const plain = await postgres.start({ preparedTransactions: 0 });
+    t.after(plain.stop);
+    await db.query(`CREATE CLUSTER usual SHARD ('${servers[1].urlAt()}'), SHARD ('${plain.urlAt()}')`);
+    await createOn("usual", "once", "id INT NOT NULL", "id");
+    await plain.query("ALTER TABLE once ADD UNIQUE (id) DEFERRABLE INITIALLY DEFERRED");
+    const insert = () =>
+      db.insert(
+        "once",
+        Array.from({ length: 20 }, (_, id) => ({ id })),
+      );
+    await insert();
+    await assert.rejects(insert(), /duplicate key.* It is not on shard 1 .*, shard 2/);
+    assert.deepEqual([await numbersOf("SELECT count() FROM once"), await prepared()], [[20], []]);
+  });
+
+  test("takes each run's parameters, and keeps to a row policy", async () => {
+    for (const id of [1, 4, 7])
+      assert.deepEqual((await db.query("SELECT id FROM orders WHERE id = ?", [id])).rows, [{ id }]);
+    await db.query("CREATE ROW POLICY few ON orders USING id < 10 TO ALL");
+    assert.deepEqual(await numbersOf("SELECT count(), sum(id) FROM orders"), [10, 45]);
+    await assert.rejects(db.query("DELETE FROM orders"), /row policy/);
+    await db.query("DROP ROW POLICY few ON orders");
+  });
+
   test("reads a replica while the first address is down, and writes to none", async () => {
     await db.query(
       `CREATE CLUSTER spare ${servers.map(({ urlAt }, i) => `SHARD ('${urlAt(relays[i].address)}', '${urlAt()}')`)}`,

@@ -92,6 +92,8 @@ const QUERIES = [
   ["SELECT tag, count() FILTER (WHERE n > 0), sum(f) FROM @ GROUP BY ROLLUP (tag) ORDER BY tag"],
   ["SELECT tag, sum(n) FILTER (WHERE word < 'c') FROM @ GROUP BY tag ORDER BY tag", /GROUP BY/, STANDARD],
   ["SELECT n, count() AS c FROM @ GROUP BY n HAVING c > 4 ORDER BY c DESC, n LIMIT 4", /GROUP BY.*LIMIT/, ALL],
+  ["SELECT n, sum(price), avg(price) FROM @ GROUP BY n ORDER BY n", /sum\(/, ALL],
+  ["SELECT sum(price) FROM @ WHERE id = 5", /sum\(/, ALL],
   ["SELECT DISTINCT tag FROM @ ORDER BY tag", /GROUP BY/, ALL],
   ...["word", "word DESC", "n NULLS FIRST", "day DESC NULLS FIRST", "tag DESC"].map((key) => [
     `SELECT id FROM @ ORDER BY ${key}, id LIMIT 9 OFFSET 2`,

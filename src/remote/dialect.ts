@@ -24,6 +24,8 @@ export type Term = Readonly<{
   type: DataType;
   /** Why it can be read, but not computed with. */
   opaque?: string;
+  /** Though opaque, its sum is exact. */
+  isSummable?: boolean;
   /** Why it cannot be a key of a sort or a grouping. */
   unsortable?: string;
   /** It is read as text, and converted here. */

@@ -53,5 +53,10 @@ export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote
   const differsInZone = type.kind === "DateTime64" && own.kind === type.kind && scaleOf(own) === type.scale;
   const isWiderDate = type.kind === "Date32" && own.kind === "Date";
   if (sameBareType(type, own) || differsInZone || isWiderDate) return { ...term, type };
-  return { ...term, isText: true, opaque: `it is declared with another type than its ${remote.declared}` };
+  return {
+    ...term,
+    isText: true,
+    isSummable: false,
+    opaque: `it is declared with another type than its ${remote.declared}`,
+  };
 }

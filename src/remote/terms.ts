@@ -73,6 +73,11 @@ export class TermPrinter {
     return expression.type.kind === "Bool" ? this.term(expression).sql : refuse("a number is not a condition there");
   }
 
+  summand(expression: Expression): Term {
+    const term = this.output(expression);
+    return term.isSummable ? term : this.term(expression);
+  }
+
   /** For sorting and grouping. */
   key(expression: Expression): Term {
     const term = this.term(expression);

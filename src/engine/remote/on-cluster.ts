@@ -186,6 +186,7 @@ function alter({ table, commands }: ast.Alter, cluster: string, context: Stateme
 }
 
 export function onCluster(statement: ast.Statement, cluster: string, context: StatementContext): Promise<void> {
+  context.access.require("REMOTE", [], statement.span);
   switch (statement.kind) {
     case "createTable":
       return create(statement, cluster, context);

@@ -98,7 +98,7 @@ function aggregateSql(call: AggregateCall, printer: TermPrinter, dialect: Dialec
   if (name === "count" && !distinct) return `count(${kept(printer.output(args[0]).sql)})`;
   if (name !== "count" && conventions.semantics !== "standard")
     refuse(`under these semantics ${name} of no rows is not NULL`);
-  const term = name === "sum" ? printer.term(args[0]) : printer.key(args[0]);
+  const term = name === "sum" ? printer.summand(args[0]) : printer.key(args[0]);
   if (name === "sum" && term.type.kind !== "Int" && term.type.kind !== "Decimal") {
     refuse("a sum of floats rounds and overflows in another way there");
   }

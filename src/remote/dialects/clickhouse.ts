@@ -73,7 +73,9 @@ export const clickhouse: Dialect = {
     if (isPlainString(type))
       return { sql: /^(LowCardinality\(|Nullable\()*String\)*$/.test(declared) ? sql : `toString(${sql})`, type };
     if (type.kind === "Int" || type.kind === "Date" || type.kind === "DateTime") return { sql, type };
-    return { sql, type, opaque: `versions of ClickHouse differ in how they compare ${declared}` };
+    // Wider ones could wrap around.
+    const isSummable = type.kind === "Decimal" && type.precision <= 18;
+    return { sql, type, isSummable, opaque: `versions of ClickHouse differ in how they compare ${declared}` };
   },
   output({ sql, type }) {
     if (isTimestamp(type)) return `toString(${sql}, 'UTC')`;
@@ -104,7 +106,7 @@ export const clickhouse: Dialect = {
     // Older servers give NULL for a column that has nothing else.
     countDistinct: ([value]) => `ifNull(uniqExact(${value}), 0)`,
     // Its own sum of integers wraps around.
-    sum: nullIfNone(([value]) => `sum(toDecimal128(${value}, 0))`),
+    sum: nullIfNone(([value], [{ type }]) => `sum(toDecimal128(${value}, ${scaleOf(type)}))`),
     min: nullIfNone(called("min")),
     max: nullIfNone(called("max")),
   },
