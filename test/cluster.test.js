@@ -157,6 +157,10 @@ describe("a cluster of PostgreSQL, MariaDB and ClickHouse", { skip }, () => {
     }
     await db.query("UPDATE changed SET total = 1234567890.07");
     assert.deepEqual(await numbersOf("SELECT DISTINCT total FROM changed"), [1234567890.07]);
+    await createOn("c", "flags", "id INT NOT NULL, small Int8, done BOOLEAN", "id");
+    await db.exec(`INSERT INTO flags SELECT number, number - 10, number % 2 = 0 FROM numbers(20);
+      DELETE FROM flags WHERE done AND small < 0; UPDATE flags SET done = false WHERE small > 5`);
+    assert.deepEqual(await numbersOf("SELECT count(), countIf(done), min(small) FROM flags"), [15, 3, -9]);
     await assert.rejects(db.query("UPDATE changed SET id = 1"), /sharding key/);
     await assert.rejects(db.query("DELETE FROM changed WHERE reverse(status) = 'x'"), /exactly reverse/);
     await assert.rejects(db.query("DELETE FROM changed WHERE id IN (SELECT 1 FROM items)"), /reads more than the row/);

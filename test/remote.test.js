@@ -244,6 +244,17 @@ const particulars = {
       await assert.rejects(ask("verify-full"), /self.signed/);
     });
 
+    test("is sent a join of large tables only if it can hash the keys", async () => {
+      const { server } = context;
+      await server.query(
+        `CREATE TABLE pairs AS SELECT seq AS n, concat('k', seq) AS s FROM seq_1_to_5000; ANALYZE TABLE pairs`,
+      );
+      const joinOn = (key) =>
+        `SELECT count() FROM ${server.table("pairs")} a JOIN ${server.table("pairs")} b USING (${key})`;
+      assert.match(await planOf(`(ANALYZE, VERBOSE) ${joinOn("n")}`), /BNLH/);
+      assert.match(await planOf(joinOn("s")), /may try every pair/);
+    });
+
     test("long strings that differ only at their ends stay apart", async () => {
       await context.server.query(`CREATE TABLE essays (body text);
         INSERT INTO essays VALUES (concat(repeat('x', 3000), 'b')), (concat(repeat('x', 3000), 'a'))`);

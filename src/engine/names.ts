@@ -107,6 +107,13 @@ export function findStoredTable(name: ast.TableName, context: StatementContext):
 export function findTableWithRows(name: ast.TableName, context: StatementContext): StoredTable {
   const table = findStoredTable(name, context);
   const { storage, engine } = table.definition;
+  if (storage === "none" && engineOf(table.definition).placement) {
+    const hint = "change it there, as with ON CLUSTER, and then take its new columns with CREATE OR REPLACE TABLE";
+    fail("NOT_IMPLEMENTED", `This cannot be done to ${table.name}, whose rows are on another server`, {
+      span: name.span,
+      hint,
+    });
+  }
   if (storage === "none" && engine.name !== "Null") {
     fail("NOT_IMPLEMENTED", `${table.name} is a ${engine.name}, which has no rows of its own to change`, {
       span: name.span,

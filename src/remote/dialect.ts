@@ -77,6 +77,8 @@ export type Dialect = Readonly<{
   /** AND, OR, NOT, IN and CASE treat NULL as the standard says. */
   hasStandardNulls: boolean;
   hasJoins: boolean;
+  /** Unless two bare columns are compared, a join may try every pair of rows. */
+  hashesOnlyColumns?: boolean;
   /** The lines of the server's own plan for a query. */
   explain(lease: Lease, sql: string): Promise<string[]>;
 }>;

@@ -45,7 +45,7 @@ export async function makeReady(lease: Lease, source: Source): Promise<void> {
   if (!source.isFresh) await checkUnchanged(lease, source);
 }
 
-/** A column that was declared with another type than its own is converted here, so the server cannot compute with it. */
+/** A column that was declared with another type than its own is converted here, so the server can seldom compute with it. */
 export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote: RemoteColumn): Term {
   const dialect = dialects[kind];
   const term = dialect.column(dialect.quoteName(name), remote);
@@ -53,6 +53,9 @@ export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote
   const differsInZone = type.kind === "DateTime64" && own.kind === type.kind && scaleOf(own) === type.scale;
   const isWiderDate = type.kind === "Date32" && own.kind === "Date";
   if (sameBareType(type, own) || differsInZone || isWiderDate) return { ...term, type };
+  if (type.kind === "Int" && own.kind === "Int") return { ...term, type, isText: true };
+  // That is what a boolean is to MySQL, and to older ClickHouse.
+  if (type.kind === "Bool" && own.kind === "Int" && own.bits === 8) return { sql: `(${term.sql} <> 0)`, type };
   return {
     ...term,
     isText: true,

@@ -11,6 +11,7 @@ import { commonServer, type Server } from "../../remote/server.js";
 import { TermPrinter, type Terms } from "../../remote/terms.js";
 import { type IdAllocator, outputColumns } from "../columns.js";
 import { conjuncts, readsAny } from "../conditions.js";
+import { unwidened } from "../lineage.js";
 import type { AggregateCall, AggregateStep, Computed, JoinStep, Plan, ScanStep, SortKey } from "../plan.js";
 
 export type Fragment = Readonly<{
@@ -20,6 +21,9 @@ export type Fragment = Readonly<{
   terms: Terms;
   refusals: RemoteRead["refusals"];
 }>;
+
+const MOST_PAIRS = 1_000_000;
+const BARE_NAME = /^(`.*`|\w+)$/s;
 
 const dialectOf = ({ server }: Fragment): Dialect => dialects[server.kind];
 const printerOf = (fragment: Fragment): TermPrinter => new TermPrinter(dialectOf(fragment), fragment.terms);
@@ -135,6 +139,7 @@ export function joinOf(
   sides: readonly Fragment[],
   step: JoinStep,
   equalities: readonly Expression[],
+  pairs: number,
   ids: IdAllocator,
 ): Fragment {
   const { type } = step;
@@ -149,6 +154,13 @@ export function joinOf(
   const readsBoth = (condition: Expression): boolean =>
     [left, right].every(({ terms }) => readsAny(condition, new Set(terms.keys())));
   if (!conditions.some((one) => isCall(one, "equals") && readsBoth(one))) refuse("the join has no equality");
+  const isBare = (key: Expression): boolean => {
+    const column = unwidened(key);
+    return column.kind === "column" && sides.some(({ terms }) => BARE_NAME.test(terms.get(column.id)?.sql ?? ""));
+  };
+  const isHashable = conditions.some((one) => isCall(one, "equals") && readsBoth(one) && one.args.every(isBare));
+  if (dialect.hashesOnlyColumns && !isHashable && pairs > MOST_PAIRS)
+    refuse(`${dialect.name} may try every pair of rows to join on strings or computed keys`);
   const terms = new Map([...left.terms, ...right.terms]);
   const printer = new TermPrinter(dialect, terms);
   const on = conditions.map((condition) => printer.condition(condition)).join(" AND ");

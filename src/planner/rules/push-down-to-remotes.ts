@@ -127,10 +127,11 @@ class PushDown {
       }
       case "join": {
         const equalities = step.keys.map(({ left, right }) => call("equals", [left, right], conventions));
-        const fragment = joinOf(step.inputs.map(fragmentOf), step, equalities, ids);
+        const [left, right] = step.inputs.map((side) => this.rowsOf(side));
+        const fragment = joinOf(step.inputs.map(fragmentOf), step, equalities, left * right, ids);
         const rows = this.rowsOf(step);
-        const apart = this.rowsOf(step.inputs[0]) + this.rowsOf(step.inputs[1]);
-        if (rows > MOST_JOIN_GROWTH * apart) throw new Refusal("the join would send more rows than its two sides");
+        if (rows > MOST_JOIN_GROWTH * (left + right))
+          throw new Refusal("the join would send more rows than its two sides");
         return receiverOf(fragment, step, rows);
       }
       default:

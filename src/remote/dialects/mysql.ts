@@ -128,5 +128,6 @@ export const mysql: Dialect = {
   aggregates: standardAggregates,
   hasStandardNulls: true,
   hasJoins: true,
+  hashesOnlyColumns: true,
   explain: async (lease, sql) => String(await lease.run(`EXPLAIN FORMAT=JSON ${sql}`)).split("\n"),
 };

@@ -6,9 +6,13 @@ import { BATCH_BYTES, type Link } from "../link.js";
 import { type Server, tlsOptions } from "../server.js";
 import { textBatch } from "../text-values.js";
 
-/** The mode replaces the server's own, which may change what quotes, NOT and an empty string mean. */
+/**
+ * The mode replaces the server's own, which may change what quotes, NOT and an empty string mean.
+ * MariaDB alone reads the comment, without which it has no hash join.
+ */
 const SESSION = `SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES', sql_auto_is_null = 0, autocommit = 1,
-  sql_select_limit = 18446744073709551615, max_sort_length = 1024, net_write_timeout = 3600`;
+  sql_select_limit = 18446744073709551615, max_sort_length = 1024, net_write_timeout = 3600
+  /*M! , join_cache_level = 4, join_buffer_size = 16777216, join_buffer_space_limit = 134217728 */`;
 const CANCEL_MS = 2000;
 
 type Row = (string | null)[];
