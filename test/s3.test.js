@@ -113,7 +113,9 @@ test("s3 shows its secret nowhere", async () => {
   await assert.rejects(db.query(`CREATE VIEW v AS FROM ${s3("public.csv")}`), /cannot hold a password/);
   const quoted = `SELECT n FROM ${s3("public.csv")}`.replaceAll("'", "''");
   const dictionary = `CREATE DICTIONARY d (n UInt64) PRIMARY KEY n SOURCE(CLICKHOUSE(QUERY '${quoted}')) LAYOUT(FLAT())`;
-  await assert.rejects(db.query(dictionary), /cannot hold a password/);
+  await db.query(dictionary);
+  const definitions = ["SHOW CREATE DICTIONARY d", "FROM system.dictionaries", "FROM system.tables"];
+  for (const sql of definitions) assert.ok(!(await rowsOf(sql)).join().includes(SECRET), sql);
   const shown = [
     await rowsOf(`EXPLAIN ANALYZE FROM ${s3("public.csv")}`),
     await rowsOf("FROM system.query_log"),

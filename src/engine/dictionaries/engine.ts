@@ -1,3 +1,4 @@
+import { withoutPasswords } from "../../access/secrets.js";
 import type { StoredSql, TableDefinition } from "../../catalog/definitions.js";
 import { asGlasshouseError, GlasshouseError, present, type Span } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
@@ -49,7 +50,13 @@ export const dictionaryEngine: TableEngine = {
       quoted: false,
       span: statement.span,
     }));
-    return printStatement({ ...statement, dictionary: { ...statement.dictionary, database, name } });
+    const pairs = statement.source?.pairs.map((pair) =>
+      pair.value.kind === "string"
+        ? { ...pair, value: { ...pair.value, value: withoutPasswords(pair.value.value) } }
+        : pair,
+    );
+    const source = statement.source && pairs && { ...statement.source, pairs };
+    return printStatement({ ...statement, source, dictionary: { ...statement.dictionary, database, name } });
   },
   // Loading must be waited for, which a table function can.
   open({ definition: { database, name } }) {

@@ -61,7 +61,6 @@ export function shownArguments({ server, name }: Location, hasTable = true): str
 
 /** For a table function that was given a password. */
 export function refuseStoredPassword({ statement }: StatementContext, span: Span, hint?: string): void {
-  const holder = statement?.kind === "createView" ? "view" : statement?.kind === "createDictionary" && "dictionary";
-  if (holder)
-    fail("BAD_ARGUMENTS", `A ${holder} cannot hold a password, since its text is shown and backed up`, { span, hint });
+  if (statement?.kind !== "createView") return;
+  fail("BAD_ARGUMENTS", "A view cannot hold a password, since its text is shown and backed up", { span, hint });
 }
