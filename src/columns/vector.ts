@@ -82,7 +82,7 @@ export function dictionaryVector(
 }
 
 export function changeVector(vector: Vector, changes: Partial<Vector>): Vector {
-  return { ...vector, ...changes };
+  return Object.assign(makeVector(vector.type, vector.data, vector), changes);
 }
 
 /** The same vector, starting `offset` rows later. */

@@ -273,12 +273,12 @@ export class KernelBuilder {
     instructions: string | readonly string[],
     result: ValueType | undefined,
     inputs: readonly Operand[],
-    immediates: readonly number[] = [],
+    immediates?: readonly number[],
   ): number {
     for (const input of inputs) this.push(input);
     if (typeof instructions === "string") this.body.instruction(instructions);
     else for (const instruction of instructions) this.body.instruction(instruction);
-    this.body.raw(immediates);
+    if (immediates) this.body.raw(immediates);
     return result ? this.pop(result) : -1;
   }
 

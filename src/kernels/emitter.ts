@@ -27,9 +27,8 @@ export class Code {
 
   instruction(name: string): this {
     const code = opcodes.get(name) ?? fail("LOGICAL_ERROR", `WebAssembly has no instruction ${name}`);
-    if (code > 0xff) return this.raw([code >>> 16]).unsigned(code & 0xffff);
-    this.bytes.push(code);
-    return this;
+    this.bytes.push(code > 0xff ? code >>> 16 : code);
+    return code > 0xff ? this.unsigned(code & 0xffff) : this;
   }
 
   sized(content: Code): this {

@@ -70,27 +70,24 @@ function reserveWords(words: number): number {
   return argumentBuffer.address >>> 2;
 }
 
+const NO_NUMBERS: readonly (number | bigint)[] = [];
+
 /** Each argument takes two words, after those of the vectors. Gives what the kernel's key needs to say of them. */
 function writeArguments(args: KernelArguments, roots: readonly Vector[]): string {
   const vectors = withDescendants(roots);
-  let count = 0;
+  // Reading them by name would make V8 compile this again for each new shape of `args`.
+  const values = Object.values(args);
   let lengths = "";
-  for (const name in args) {
-    const value = args[name];
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
     if (typeof value === "object") lengths += `/${value.length}`;
-    count += typeof value === "object" ? value.length : 1;
   }
-  const first = reserveWords(vectors.length * VECTOR_WORDS + 2 * count);
-  let word = first + vectors.length * VECTOR_WORDS;
-  const write = (value: number | bigint): void => {
+  const flat = lengths ? NO_NUMBERS.concat(...values) : (values as (number | bigint)[]);
+  const first = reserveWords(vectors.length * VECTOR_WORDS + 2 * flat.length);
+  for (let i = 0, word = first + vectors.length * VECTOR_WORDS; i < flat.length; i++, word += 2) {
+    const value = flat[i];
     if (typeof value === "number") arena.u32[word] = value;
     else arena.u64[word >>> 1] = value;
-    word += 2;
-  };
-  for (const name in args) {
-    const value = args[name];
-    if (typeof value === "object") for (const item of value) write(item);
-    else write(value);
   }
   return vectors.length ? lengths + describeVectors(vectors, first) : lengths;
 }

@@ -24,7 +24,8 @@ const UNBOUNDED = BOUNDS.length - 1;
 function boundsStep({ range }: Vector): number {
   if (!range) return UNBOUNDED;
   const largest = range.min < 0n && ~range.min > range.max ? ~range.min : range.max;
-  const step = BOUNDS.findIndex((bound) => largest <= bound);
+  let step = 0;
+  while (step < UNBOUNDED && largest > BOUNDS[step]) step++;
   return range.min < 0n ? ~step : step;
 }
 
@@ -53,16 +54,20 @@ export function typeKey(type: DataType): string {
 /** The first of `vectors` with the same selection as the one at `index`, so that a row's position is loaded once. */
 function selectionGroup(vectors: readonly Vector[], index: number): number {
   const { selection } = vectors[index];
-  return selection ? vectors.findIndex((other) => other.selection === selection) : -1;
+  let first = selection ? 0 : -1;
+  while (selection && vectors[first].selection !== selection) first++;
+  return first;
 }
 
 const childrenOf = (vector: Vector): readonly Vector[] => (vector.dictionary?.values ?? vector).children;
 
 /** The vectors, then their children, then those of the children: all that a kernel may read. */
 export function withDescendants(vectors: readonly Vector[]): readonly Vector[] {
-  if (!vectors.some((vector) => childrenOf(vector).length > 0)) return vectors;
-  const all = [...vectors];
-  for (const vector of all) all.push(...childrenOf(vector));
+  let all = vectors;
+  for (let i = 0; i < all.length; i++) {
+    const children = childrenOf(all[i]);
+    if (children.length > 0) all = all.concat(children);
+  }
   return all;
 }
 
