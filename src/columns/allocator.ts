@@ -1,8 +1,20 @@
 import { fail, invariant } from "../common/errors.js";
 import { formatBytes } from "../common/units.js";
 import { type Address, arena, DEFAULT_BUDGET, NONE, roots } from "./arena.js";
-import { addressOf, chunkAt, link, ownerOf, returnChunk, takeChunk, UNIT, unitsOf, unlink } from "./heap.js";
-import { lock, unlock } from "./lock.js";
+import { checkGuards, GUARD_BYTES, guardedBytes, guarding, placeGuards } from "./guards.js";
+import {
+  addressOf,
+  chunkAt,
+  heapLock,
+  link,
+  nextInList,
+  ownerOf,
+  returnChunk,
+  takeChunk,
+  UNIT,
+  unitsOf,
+  unlink,
+} from "./heap.js";
 
 /**
  * Thread-safe allocation from the arena. Every allocation belongs to an owner (a query, the cache, an in-memory disk),
@@ -40,17 +52,31 @@ export function onMemoryPressure(evictor: Evictor): void {
   evict = evictor;
 }
 
-function tryAllocate(owner: Owner, units: number): Address {
-  lock(roots.allocatorLock);
-  const chunk = (i32[TOTAL_HELD] + units) * UNIT <= budgetBytes() ? takeChunk(units) : NONE;
-  if (chunk) {
+/** The least room that a query's limit leaves for the query and the cache together. */
+const LOWEST_CEILING = 256 * 2 ** 20;
+
+let ceiling = Infinity;
+
+/**
+ * Says that this thread now works for a query with this limit, or with 0 none. A limit is meant to bound the process, so
+ * past it the cache gives way before new pages are touched, unless the process was given a budget of its own.
+ */
+export function workUnderLimit(limit: number): void {
+  ceiling = limit && !i32[BUDGET] ? Math.max(limit, LOWEST_CEILING) : Infinity;
+}
+
+const addTo = (word: number, units: number): void => heapLock.set(word, i32[word] + units);
+
+function tryAllocate(owner: Owner, units: number, highest: number): Address {
+  return heapLock.hold(() => {
+    const chunk = (i32[TOTAL_HELD] + units) * UNIT <= budgetBytes() ? takeChunk(units, highest) : NONE;
+    if (!chunk) return NONE;
     link(chunk, owner + ALLOCATIONS, owner);
-    i32[TOTAL_HELD] += unitsOf(chunk);
-    i32[owner + HELD] += unitsOf(chunk);
+    addTo(TOTAL_HELD, unitsOf(chunk));
+    addTo(owner + HELD, unitsOf(chunk));
     i32[owner + PEAK] = Math.max(i32[owner + PEAK], i32[owner + HELD]);
-  }
-  unlock(roots.allocatorLock);
-  return chunk && addressOf(chunk);
+    return addressOf(chunk);
+  });
 }
 
 function refuse(bytes: number, held: number, limit: number, whose: string, hint: string): never {
@@ -60,49 +86,50 @@ function refuse(bytes: number, held: number, limit: number, whose: string, hint:
 
 /** At least `bytes` of arbitrary content, aligned to 64. */
 export function allocate(owner: Owner, bytes: number): Address {
-  const units = Math.max(1, toUnits(bytes)) + 1;
+  const units = Math.max(1, toUnits(guarding ? bytes + GUARD_BYTES : bytes)) + 1;
   if (i32[owner + LIMIT] && i32[owner + HELD] + units > i32[owner + LIMIT]) {
     refuse(bytes, bytesHeld(owner), limitBytes(owner), "the query", "raise max_memory_usage");
   }
-  while (bytes <= budgetBytes()) {
-    const address = tryAllocate(owner, units);
+  for (let highest = ceiling; bytes <= budgetBytes(); ) {
+    const address = tryAllocate(owner, units, highest);
+    if (address && guarding) placeGuards(address, bytes);
     if (address) return address;
-    if (!evict(bytes)) break;
+    if (evict(bytes)) continue;
+    if (highest === Infinity) break;
+    highest = Infinity;
   }
   return refuse(bytes, totalBytesHeld(), budgetBytes(), "the process", "run fewer queries at once, or smaller ones");
 }
 
-function detach(chunk: number): void {
+function freeChunk(chunk: number): void {
   const owner = ownerOf(chunk);
   unlink(chunk, owner + ALLOCATIONS);
-  i32[owner + HELD] -= unitsOf(chunk);
-}
-
-function freeChunk(chunk: number): void {
-  detach(chunk);
-  i32[TOTAL_HELD] -= unitsOf(chunk);
+  addTo(owner + HELD, -unitsOf(chunk));
+  addTo(TOTAL_HELD, -unitsOf(chunk));
   returnChunk(chunk);
+  heapLock.commit();
 }
 
 export function free(address: Address): void {
   invariant(ownerOf(chunkAt(address)) !== NONE, "Arena memory was freed twice");
-  lock(roots.allocatorLock);
-  freeChunk(chunkAt(address));
-  unlock(roots.allocatorLock);
+  if (guarding) checkGuards(address);
+  heapLock.hold(() => freeChunk(chunkAt(address)));
 }
 
 /** Hands an allocation to another owner, as when a query has read something that the cache will keep. */
 export function transfer(address: Address, owner: Owner): void {
   const chunk = chunkAt(address);
-  lock(roots.allocatorLock);
-  detach(chunk);
-  link(chunk, owner + ALLOCATIONS, owner);
-  i32[owner + HELD] += unitsOf(chunk);
-  unlock(roots.allocatorLock);
+  heapLock.hold(() => {
+    addTo(ownerOf(chunk) + HELD, -unitsOf(chunk));
+    unlink(chunk, ownerOf(chunk) + ALLOCATIONS);
+    link(chunk, owner + ALLOCATIONS, owner);
+    addTo(owner + HELD, unitsOf(chunk));
+  });
 }
 
 /** The usable size of an allocation. */
-export const allocatedBytes = (address: Address): number => (unitsOf(chunkAt(address)) - 1) * UNIT;
+export const allocatedBytes = (address: Address): number =>
+  guarding ? guardedBytes(address) : (unitsOf(chunkAt(address)) - 1) * UNIT;
 
 /** A limit of 0 means none but the budget. */
 export function openOwner(limit = 0): Owner {
@@ -114,8 +141,10 @@ export function openOwner(limit = 0): Owner {
 
 /** Frees all that `owner` holds. No thread may be using any of it. */
 export function closeOwner(owner: Owner): void {
-  lock(roots.allocatorLock);
-  while (i32[owner + ALLOCATIONS]) freeChunk(i32[owner + ALLOCATIONS]);
-  freeChunk(chunkAt(owner * 4));
-  unlock(roots.allocatorLock);
+  if (guarding)
+    for (let chunk = i32[owner + ALLOCATIONS]; chunk; chunk = nextInList(chunk)) checkGuards(addressOf(chunk));
+  heapLock.hold(() => {
+    while (i32[owner + ALLOCATIONS]) freeChunk(i32[owner + ALLOCATIONS]);
+    freeChunk(chunkAt(owner * 4));
+  });
 }

@@ -41,14 +41,16 @@ export const DEFAULT_BUDGET = Math.min(
   Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2),
 );
 
-/** Words at fixed addresses, zero at first, from which every thread finds shared structures. Each has 64 bytes. */
+/** Words at fixed addresses, zero at first, from which every thread finds shared structures. */
 export const roots = {
-  allocatorLock: 64,
   allocator: 128,
   lastId: 192,
   progress: 256,
   columnCache: 320,
   memoryDisk: 384,
+  allocatorLock: 1024,
+  columnCacheLock: 1536,
+  seats: 2048,
 } as const;
 
 /** Where the allocator's own tables start. */

@@ -1,17 +1,20 @@
 import { type Address, ARENA_BYTES, arena, NONE, ROOTS_END, roots } from "./arena.js";
+import { JournaledLock } from "./lock.js";
 
 /**
  * The arena's free space: segregated lists of chunks that merge with their free neighbours, under an untouched top.
- * Touched pages never go back to the system, so the lists are tried first. The allocator's lock guards all of it.
+ * Touched pages never go back to the system, so the lists are tried first. `heapLock` guards all of it.
  * Sizes and places are in units of 64 bytes, and the first unit of a chunk is its header.
  */
 export const UNIT = 64;
+
+export const heapLock = new JournaledLock(roots.allocatorLock);
 
 const { i32 } = arena;
 const WORDS_PER_UNIT = UNIT / 4;
 const [SIZE, SIZE_BEFORE, OWNER, PREVIOUS, NEXT] = [0, 1, 2, 3, 4];
 const TOP = roots.allocator >>> 2;
-const SIZE_BEFORE_TOP = TOP + 1;
+const [SIZE_BEFORE_TOP, HIGHEST_TOP] = [TOP + 1, TOP + 4];
 
 const CLASS_COUNT = 128;
 const FREE_LISTS = ROOTS_END >>> 2;
@@ -28,6 +31,7 @@ export const addressOf = (chunk: number): Address => (chunk + 1) * UNIT;
 export const unitsOf = (chunk: number): number => i32[field(chunk, SIZE)];
 export const ownerOf = (chunk: number): number => i32[field(chunk, OWNER)];
 export const touchedBytes = (): number => top() * UNIT;
+export const nextInList = (chunk: number): number => i32[field(chunk, NEXT)];
 
 /** Four classes to each power of two. */
 function classOf(units: number): number {
@@ -38,23 +42,23 @@ function classOf(units: number): number {
 /** Puts a chunk first in the list whose head is the word `list`. */
 export function link(chunk: number, list: number, owner: number): void {
   const next = i32[list];
-  i32[field(chunk, OWNER)] = owner;
-  i32[field(chunk, PREVIOUS)] = NONE;
-  i32[field(chunk, NEXT)] = next;
-  if (next) i32[field(next, PREVIOUS)] = chunk;
-  i32[list] = chunk;
+  heapLock.set(field(chunk, OWNER), owner);
+  heapLock.set(field(chunk, PREVIOUS), NONE);
+  heapLock.set(field(chunk, NEXT), next);
+  if (next) heapLock.set(field(next, PREVIOUS), chunk);
+  heapLock.set(list, chunk);
 }
 
 export function unlink(chunk: number, list: number): void {
   const previous = i32[field(chunk, PREVIOUS)];
   const next = i32[field(chunk, NEXT)];
-  i32[previous ? field(previous, NEXT) : list] = next;
-  if (next) i32[field(next, PREVIOUS)] = previous;
+  heapLock.set(previous ? field(previous, NEXT) : list, next);
+  if (next) heapLock.set(field(next, PREVIOUS), previous);
 }
 
 function setSize(chunk: number, units: number): void {
-  i32[field(chunk, SIZE)] = units;
-  i32[chunk + units === top() ? SIZE_BEFORE_TOP : field(chunk + units, SIZE_BEFORE)] = units;
+  heapLock.set(field(chunk, SIZE), units);
+  heapLock.set(chunk + units === top() ? SIZE_BEFORE_TOP : field(chunk + units, SIZE_BEFORE), units);
 }
 
 const freeListOf = (chunk: number): number => FREE_LISTS + classOf(unitsOf(chunk));
@@ -70,8 +74,11 @@ function findFree(units: number): number {
   return NONE;
 }
 
-/** A chunk of at least `units`, which the caller must `link` to an owner; or NONE if no gap is large enough. */
-export function takeChunk(units: number): number {
+/**
+ * A chunk of at least `units`, which the caller must `link` to an owner; or NONE if no gap is large enough. It touches
+ * no new pages above the byte `ceiling`.
+ */
+export function takeChunk(units: number, ceiling: number): number {
   const found = findFree(units);
   if (found) {
     unlink(found, freeListOf(found));
@@ -84,9 +91,12 @@ export function takeChunk(units: number): number {
     return found;
   }
   const fresh = top();
-  if (fresh + units > END_UNIT) return NONE;
-  i32[field(fresh, SIZE_BEFORE)] = i32[SIZE_BEFORE_TOP];
-  i32[TOP] = fresh + units;
+  if (fresh + units > i32[HIGHEST_TOP]) {
+    if (fresh + units > Math.min(END_UNIT, ceiling / UNIT)) return NONE;
+    heapLock.set(HIGHEST_TOP, fresh + units);
+  }
+  heapLock.set(field(fresh, SIZE_BEFORE), i32[SIZE_BEFORE_TOP]);
+  heapLock.set(TOP, fresh + units);
   setSize(fresh, units);
   return fresh;
 }
@@ -95,15 +105,15 @@ export function takeChunk(units: number): number {
 export function returnChunk(chunk: number): void {
   let start = chunk;
   let end = chunk + unitsOf(chunk);
-  i32[field(chunk, OWNER)] = NONE;
+  heapLock.set(field(chunk, OWNER), NONE);
   const before = chunk - i32[field(chunk, SIZE_BEFORE)];
   if (before !== chunk && ownerOf(before) === NONE) {
     unlink(before, freeListOf(before));
     start = before;
   }
   if (end === top()) {
-    i32[TOP] = start;
-    i32[SIZE_BEFORE_TOP] = i32[field(start, SIZE_BEFORE)];
+    heapLock.set(TOP, start);
+    heapLock.set(SIZE_BEFORE_TOP, i32[field(start, SIZE_BEFORE)]);
     return;
   }
   if (ownerOf(end) === NONE) {

@@ -1,5 +1,6 @@
 import { allocate, allocatedBytes, free, type Owner } from "./allocator.js";
 import { type Address, arena, NONE } from "./arena.js";
+import { guarding } from "./guards.js";
 
 const { u32 } = arena;
 
@@ -116,12 +117,13 @@ export class Region {
     const current = u32[this.header + CURRENT];
     const allocation = current ? current - LINK_BYTES : this.address;
     u32[this.header + CURSOR] = current || this.address + HEADER_BYTES;
-    u32[this.header + LIMIT] = allocation + allocatedBytes(allocation) - SLACK;
+    // A region without room gives each allocation, a kernel's too, a buffer and so guards of its own.
+    u32[this.header + LIMIT] = guarding ? u32[this.header + CURSOR] : allocation + allocatedBytes(allocation) - SLACK;
   }
 
   private allocateFromNewBuffer(bytes: number): Address {
     const needed = bytes + 2 * SLACK;
-    if (needed > LARGEST_STEP) return this.allocateBuffer(bytes);
+    if (needed > LARGEST_STEP || guarding) return this.allocateBuffer(bytes);
     u32[this.header + CURRENT] = this.allocateBuffer(Math.min(needed + this.bytesHeld, LARGEST_STEP));
     this.rewind();
     return this.allocate(bytes);

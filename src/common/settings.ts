@@ -283,7 +283,7 @@ export function withSettings(settings: Settings, changes: Readonly<Record<string
   return changed as Settings;
 }
 
-const MOST_THREADS = 64;
+export const MOST_THREADS = 64;
 const cores = availableParallelism();
 
 export const threadLimit = (settings: Settings): number => Math.min(settings.max_threads || cores, MOST_THREADS);

@@ -4,20 +4,24 @@
  */
 import { allocate, type Owner, onMemoryPressure, openOwner, PROCESS } from "../columns/allocator.js";
 import { type Address, arena, NONE, roots } from "../columns/arena.js";
-import { lock, unlock } from "../columns/lock.js";
+import { JournaledLock } from "../columns/lock.js";
 import { Region } from "../columns/region.js";
+import { isGone, SEATS, seat, thisThread, waitAWhile } from "../columns/threads.js";
 import { chargeBytes, chargeTime } from "../common/meter.js";
 import { fillBytes } from "../kernels/memory.js";
 
-const { i32, u32 } = arena;
+const { i32, u16, u32 } = arena;
 
 /** An entry is the index of its first word. It lies in the region that holds its contents, and is freed with it. */
 export type CacheEntry = number;
 
-const [PART, SLOT, PINS, CONTENTS, REGION, NEXT_IN_BUCKET, NEWER, OLDER, ENTRY_WORDS] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+const [PART, SLOT, CONTENTS, REGION, NEXT_IN_BUCKET, NEWER, OLDER, LOADER, PINS] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+/** Each thread counts its own pins, in 16 bits, so that those of one that dies can be dropped. */
+const ENTRY_WORDS = PINS + Math.ceil(SEATS / 2);
+const pinsOf = (entry: CacheEntry, place: number): number => 2 * (entry + PINS) + place;
 
-const LOCK = roots.columnCache;
-const [OWNER, BUCKETS, NEWEST, OLDEST, LOADS_ENDED] = [1, 2, 3, 4, 5].map((word) => (LOCK >>> 2) + word);
+const cacheLock = new JournaledLock(roots.columnCacheLock);
+const [OWNER, BUCKETS, NEWEST, OLDEST, LOADS_ENDED] = [0, 1, 2, 3, 4].map((word) => (roots.columnCache >>> 2) + word);
 const BUCKET_BITS = 16;
 
 /** Runs before any other thread can use the cache, since they learn of parts from this one. */
@@ -38,16 +42,16 @@ function bucketOf(part: number, slot: number): number {
 function leaveOrder(entry: CacheEntry): void {
   const newer = u32[entry + NEWER];
   const older = u32[entry + OLDER];
-  u32[newer ? newer + OLDER : NEWEST] = older;
-  u32[older ? older + NEWER : OLDEST] = newer;
+  cacheLock.set(newer ? newer + OLDER : NEWEST, older);
+  cacheLock.set(older ? older + NEWER : OLDEST, newer);
 }
 
 function becomeNewest(entry: CacheEntry): void {
   const older = u32[NEWEST];
-  u32[entry + NEWER] = NONE;
-  u32[entry + OLDER] = older;
-  u32[older ? older + NEWER : OLDEST] = entry;
-  u32[NEWEST] = entry;
+  cacheLock.set(entry + NEWER, NONE);
+  cacheLock.set(entry + OLDER, older);
+  cacheLock.set(older ? older + NEWER : OLDEST, entry);
+  cacheLock.set(NEWEST, entry);
 }
 
 function find(part: number, slot: number): CacheEntry {
@@ -60,8 +64,9 @@ function find(part: number, slot: number): CacheEntry {
 function remove(entry: CacheEntry): number {
   let link = bucketOf(u32[entry + PART], u32[entry + SLOT]);
   while (u32[link] !== entry) link = u32[link] + NEXT_IN_BUCKET;
-  u32[link] = u32[entry + NEXT_IN_BUCKET];
+  cacheLock.set(link, u32[entry + NEXT_IN_BUCKET]);
   leaveOrder(entry);
+  cacheLock.commit();
   const region = Region.at(u32[entry + REGION]);
   const bytes = region.bytesHeld;
   region.release();
@@ -70,20 +75,22 @@ function remove(entry: CacheEntry): number {
 
 /** The entry, pinned, if the cache has it. Waits if another thread is loading it. */
 export function pinIfCached(part: number, slot: number): CacheEntry | undefined {
-  for (;;) {
-    lock(LOCK);
-    const entry = find(part, slot);
-    const isLoaded = entry && u32[entry + CONTENTS];
-    const loadsEnded = i32[LOADS_ENDED];
-    if (isLoaded) {
-      Atomics.add(i32, entry + PINS, 1);
-      leaveOrder(entry);
-      becomeNewest(entry);
+  for (let round = 0; ; round++) {
+    const loadsEnded = Atomics.load(i32, LOADS_ENDED);
+    const entry = cacheLock.hold(() => {
+      const found = find(part, slot);
+      if (!found) return undefined;
+      if (!u32[found + CONTENTS]) return isGone(u32[found + LOADER]) ? void remove(found) : "loading";
+      u16[pinsOf(found, seat)]++;
+      leaveOrder(found);
+      becomeNewest(found);
+      return found;
+    });
+    if (entry !== "loading") {
+      if (entry) chargeBytes("cacheHitBytes", Region.at(u32[entry + REGION]).bytesHeld);
+      return entry;
     }
-    unlock(LOCK);
-    if (isLoaded) chargeBytes("cacheHitBytes", Region.at(u32[entry + REGION]).bytesHeld);
-    if (isLoaded || !entry) return entry || undefined;
-    Atomics.wait(i32, LOADS_ENDED, loadsEnded);
+    waitAWhile(LOADS_ENDED, loadsEnded, round);
   }
 }
 
@@ -91,23 +98,20 @@ export function pinIfCached(part: number, slot: number): CacheEntry | undefined 
 function claim(part: number, slot: number, region: Region): CacheEntry | undefined {
   const entry = region.allocate(4 * ENTRY_WORDS) >>> 2;
   const bucket = bucketOf(part, slot);
-  lock(LOCK);
-  const isFirst = !find(part, slot);
-  if (isFirst) {
-    u32.set([part, slot, 1, NONE, region.address, u32[bucket]], entry);
-    u32[bucket] = entry;
+  u32.fill(0, entry, entry + ENTRY_WORDS);
+  u16[pinsOf(entry, seat)] = 1;
+  return cacheLock.hold(() => {
+    if (find(part, slot)) return undefined;
+    u32.set([part, slot, NONE, region.address, u32[bucket], NONE, NONE, thisThread], entry);
+    cacheLock.set(bucket, entry);
     becomeNewest(entry);
-  }
-  unlock(LOCK);
-  return isFirst ? entry : undefined;
+    return entry;
+  });
 }
 
 function endLoad(entry: CacheEntry, contents: Address): void {
-  lock(LOCK);
-  if (contents) u32[entry + CONTENTS] = contents;
-  else remove(entry);
+  cacheLock.hold(() => (contents ? cacheLock.set(entry + CONTENTS, contents) : remove(entry)));
   Atomics.add(i32, LOADS_ENDED, 1);
-  unlock(LOCK);
   Atomics.notify(i32, LOADS_ENDED);
 }
 
@@ -135,24 +139,36 @@ export function pin(part: number, slot: number, load: (region: Region) => Addres
 export const contentsOf = (entry: CacheEntry): Address => u32[entry + CONTENTS];
 
 export function unpin(entry: CacheEntry): void {
-  Atomics.sub(i32, entry + PINS, 1);
+  Atomics.sub(u16, pinsOf(entry, seat), 1);
+}
+
+function isPinned(entry: CacheEntry): boolean {
+  for (let word = entry + PINS; word < entry + ENTRY_WORDS; word++) if (Atomics.load(u32, word) !== 0) return true;
+  return false;
 }
 
 /** Frees entries that are not pinned, oldest first, and gives the bytes freed. */
-function evict(bytes: number, isWanted: (part: number) => boolean): number {
-  let freed = 0;
-  lock(LOCK);
-  for (let entry = u32[OLDEST]; entry && freed < bytes; ) {
-    const newer = u32[entry + NEWER];
-    if (Atomics.load(i32, entry + PINS) === 0 && isWanted(u32[entry + PART])) freed += remove(entry);
-    entry = newer;
-  }
-  unlock(LOCK);
-  return freed;
+function evict(bytes: number, isWanted: (entry: CacheEntry) => boolean): number {
+  return cacheLock.hold(() => {
+    let freed = 0;
+    for (let entry = u32[OLDEST]; entry && freed < bytes; ) {
+      const newer = u32[entry + NEWER];
+      if (isWanted(entry) && !isPinned(entry)) freed += remove(entry);
+      entry = newer;
+    }
+    return freed;
+  });
+}
+
+/** Drops the pins of a thread that has died. */
+export function forgetThread(place: number): void {
+  cacheLock.hold(() => {
+    for (let entry = u32[OLDEST]; entry; entry = u32[entry + NEWER]) u16[pinsOf(entry, place)] = 0;
+  });
 }
 
 export function evictParts(parts: ReadonlySet<number>): void {
-  if (parts.size > 0) evict(Number.POSITIVE_INFINITY, (part) => parts.has(part));
+  if (parts.size > 0) evict(Number.POSITIVE_INFINITY, (entry) => parts.has(u32[entry + PART]));
 }
 
 export function emptyCache(): void {

@@ -1,5 +1,6 @@
 import { type Address, arena, NONE } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
+import { runningLane, waitAWhile } from "../../columns/threads.js";
 import type { Vector } from "../../columns/vector.js";
 import type { KernelBuilder, Label } from "../builder.js";
 import { type Received, runKernel } from "../kernel.js";
@@ -103,12 +104,17 @@ export function openStringTable(expected: number, region: Region): StringTable {
   return table;
 }
 
+function waitForOtherLanes(users: number, seen: number, round: number): void {
+  runningLane.throwIfStopped?.();
+  waitAWhile(users, seen, round);
+}
+
 /** Adds `amount` to the users, as soon as nobody is growing the table. */
 function enter(table: StringTable, amount: number): void {
   const users = word(table, USERS);
-  for (;;) {
+  for (let round = 0; ; round++) {
     const seen = Atomics.load(i32, users);
-    if (seen & GROWING) Atomics.wait(i32, users, seen);
+    if (seen & GROWING) waitForOtherLanes(users, seen, round);
     else if (Atomics.compareExchange(i32, users, seen, seen + amount) === seen) return;
   }
 }
@@ -137,8 +143,8 @@ export function bytesToGrow(table: StringTable, more: number): number {
 function growFrom(table: StringTable, capacity: number): void {
   const users = word(table, USERS);
   asUser(table, GROWING, () => {
-    for (let seen = Atomics.load(i32, users); seen !== GROWING; seen = Atomics.load(i32, users)) {
-      Atomics.wait(i32, users, seen);
+    for (let round = 0, seen = Atomics.load(i32, users); seen !== GROWING; seen = Atomics.load(i32, users)) {
+      waitForOtherLanes(users, seen, round++);
     }
     if (u32[word(table, CAPACITY)] === capacity) resize(table, nextCapacity(table, capacity));
   });

@@ -1,8 +1,9 @@
 import { performance } from "node:perf_hooks";
 import { threadId } from "node:worker_threads";
-import type { Owner } from "../../columns/allocator.js";
+import { type Owner, workUnderLimit } from "../../columns/allocator.js";
 import type { Address } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
+import { runningLane } from "../../columns/threads.js";
 import { blockBytes } from "../../columns/vector.js";
 import { type ErrorRecord, errorToRecord, fail } from "../../common/errors.js";
 import { meter, type Usage } from "../../common/meter.js";
@@ -99,6 +100,8 @@ export class Lane {
   /** Runs until the deadline, the end or a wait for another lane. False if it could do nothing but wait. */
   run(deadline: number): boolean {
     meter.unfused = this.order.settings.profile_expressions;
+    runningLane.throwIfStopped = this.throwIfStopped;
+    workUnderLimit(this.order.settings.max_memory_usage);
     try {
       if (this.current < 0) this.createProcessors();
       return this.advance(deadline);
@@ -108,6 +111,8 @@ export class Lane {
     } finally {
       meter.usage = undefined;
       meter.unfused = false;
+      runningLane.throwIfStopped = undefined;
+      workUnderLimit(0);
     }
   }
 
@@ -135,7 +140,7 @@ export class Lane {
           counters.counted[counter] = (counters.counted[counter] ?? 0) + amount;
           checkReadLimits(state, settings);
         },
-        throwIfCancelled: () => this.throwIfStopped(),
+        throwIfCancelled: this.throwIfStopped,
       };
       this.counters.push(counters);
       this.opened.push(opened);
@@ -149,9 +154,9 @@ export class Lane {
     }
   }
 
-  private throwIfStopped(): void {
+  private readonly throwIfStopped = (): void => {
     if (isStopped(this.order.state)) fail("QUERY_WAS_CANCELLED", "The query was cancelled");
-  }
+  };
 
   private advance(deadline: number): boolean {
     let now = performance.now();
@@ -221,14 +226,15 @@ export class Lane {
   private end(failure: ErrorRecord | undefined): void {
     let error = failure;
     this.noteMemory();
-    for (const processor of this.processors) {
+    const attempt = (step: () => void): void => {
       try {
-        processor.close();
+        step();
       } catch (thrown) {
         error ??= errorToRecord(thrown);
       }
-    }
-    for (const region of this.regions) region.release();
+    };
+    for (const processor of this.processors) attempt(() => processor.close());
+    for (const region of this.regions) attempt(() => region.release());
     this.report = {
       thread: threadId,
       startedAt: this.startedAt,

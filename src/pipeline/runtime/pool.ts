@@ -1,15 +1,18 @@
 import { Worker } from "node:worker_threads";
 import { memory } from "../../columns/arena.js";
+import { hasDied, onLongWait, vacate } from "../../columns/threads.js";
 import { GlasshouseError } from "../../common/errors.js";
 import { noteLocation } from "../../common/library.js";
 import type { Settings } from "../../common/settings.js";
+import { forgetThread } from "../../storage/column-cache.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
 import { setHasPeers } from "./progress.js";
+import { type QueryState, stopLanes } from "./query-state.js";
 
 /** The settings take as long to copy as the rest, so they are left out while they are those of the message before. */
 export type LaneMessage = Readonly<{ id: number; order: Omit<LaneOrder, "settings">; settings: Settings | undefined }>;
 
-type Pending = Readonly<{ resolve(report: LaneReport): void; reject(error: Error): void }>;
+type Pending = Readonly<{ state: QueryState; resolve(report: LaneReport): void; reject(error: Error): void }>;
 
 /** The process's worker threads. They start when first needed, and keep the process alive only while they have work. */
 const workers: PoolWorker[] = [];
@@ -22,13 +25,16 @@ class PoolWorker {
   private readonly thread: Worker;
   private settings: Settings | undefined;
 
-  constructor(script: string) {
+  constructor(
+    script: string,
+    readonly seat: number,
+  ) {
     // A worker may open a query's temporary file, which the caller's thread closes.
     this.thread = new Worker(script, {
       eval: true,
       execArgv: [],
       trackUnmanagedFds: false,
-      workerData: { glasshouseArena: memory },
+      workerData: { glasshouseArena: memory, glasshouseSeat: seat },
     });
     let cause: unknown;
     this.thread.on("message", ({ id, report }: { id: number; report: LaneReport }) => this.settle(id)?.resolve(report));
@@ -41,11 +47,8 @@ class PoolWorker {
     });
     this.thread.on("exit", () => {
       workers.splice(workers.indexOf(this), 1);
-      const reason = cause instanceof Error ? `: ${cause.message}` : "";
-      const error = new GlasshouseError("ABORTED", `A worker thread stopped while it ran the query${reason}`, {
-        cause,
-      });
-      for (const id of [...this.pending.keys()]) this.settle(id)?.reject(error);
+      this.giveUp(cause);
+      forgetThread(seat);
     });
     this.thread.unref();
   }
@@ -57,13 +60,25 @@ class PoolWorker {
       const message: LaneMessage = { id, order: rest, settings: settings === this.settings ? undefined : settings };
       this.thread.postMessage(message);
       this.settings = settings;
-      if (this.pending.set(id, { resolve, reject }).size === 1) this.thread.ref();
+      if (this.pending.set(id, { state: order.state, resolve, reject }).size === 1) this.thread.ref();
       if (lanesInFlight++ === 0) setHasPeers(true);
     });
   }
 
+  /** The thread has died. Its locks pass to whoever waits for them, and its queries fail. */
+  giveUp(cause?: unknown): void {
+    vacate(this.seat);
+    const reason = cause instanceof Error ? `: ${cause.message}` : "";
+    const error = new GlasshouseError("ABORTED", `A worker thread stopped while it ran the query${reason}`, { cause });
+    for (const [id, { state }] of this.pending) {
+      this.settle(id)?.reject(error);
+      stopLanes(state);
+    }
+  }
+
   private settle(id: number): Pending | undefined {
     const pending = this.pending.get(id);
+    if (!pending) return undefined;
     this.pending.delete(id);
     if (this.pending.size === 0) this.thread.unref();
     if (--lanesInFlight === 0) setHasPeers(false);
@@ -74,8 +89,14 @@ class PoolWorker {
 /** Starts workers until there are `count`. Calling it ahead of a large query hides the time that they take to start. */
 export async function startWorkers(count: number): Promise<void> {
   source ??= (await import("glasshouse:worker-source")).default;
-  while (workers.length < count) workers.push(new PoolWorker(source));
+  for (let seat = 1; workers.length < count; seat++) {
+    if (!workers.some((worker) => worker.seat === seat)) workers.push(new PoolWorker(source, seat));
+  }
 }
+
+onLongWait(() => {
+  for (const worker of workers) if (hasDied(worker.seat)) worker.giveUp();
+});
 
 /** Runs a lane on the least busy of the first `threads` workers. Ties go to the first, whose kernels are warmest. */
 export async function runLaneOnWorker(order: LaneOrder, threads: number): Promise<LaneReport> {

@@ -1,5 +1,6 @@
 /** The entry point of a worker thread. The build bundles it into a string, so that it needs no file at run time. */
 import { parentPort } from "node:worker_threads";
+import { lightBeacons } from "../../columns/threads.js";
 import { errorToRecord, present } from "../../common/errors.js";
 import type { Settings } from "../../common/settings.js";
 import "../build.js";
@@ -9,6 +10,7 @@ import { runLaneHere } from "./scheduler.js";
 
 const port = present(parentPort, "parent port");
 setHasPeers(true);
+lightBeacons();
 
 let latestSettings: Settings | undefined;
 
