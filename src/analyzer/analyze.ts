@@ -2,12 +2,12 @@
 import { fail } from "../common/errors.js";
 import { withSettings } from "../common/settings.js";
 import type { Column, Constant, Expression } from "../expressions/expression.js";
+import { isLiteral, literalConstant } from "../expressions/literals.js";
 import type * as ast from "../sql/ast.js";
 import { declareAliases } from "./aliases.js";
 import { Analysis, Suspension } from "./analysis.js";
 import type { Environment } from "./environment.js";
 import { resolveConstant, resolveExpression, withKnownValues } from "./expressions.js";
-import { isLiteral, literalConstant } from "./literals.js";
 import { listedFields, tableNamespace } from "./namespace.js";
 import { resolveQuery } from "./queries.js";
 import type { QueryTree } from "./query-tree.js";

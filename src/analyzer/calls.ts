@@ -106,7 +106,9 @@ function resolveCast(syntax: ast.Call, place: Place): Expression {
     ) {
       fail("CANNOT_CONVERT_TYPE", `Cannot convert NULL to ${typeName(type)}, which does not allow it`, syntax);
     }
-    const keepsNulls = value.type.nullable && (settings.cast_keep_nullable ?? isStandard);
+    // `_CAST` gives exactly the type that it names.
+    const isExact = syntax.name.toLowerCase() === "_cast";
+    const keepsNulls = value.type.nullable && !isExact && (settings.cast_keep_nullable ?? isStandard);
     return cast(value, withNullable(type, type.nullable || keepsNulls), conventions, syntax.span);
   } catch (error) {
     throw asGlasshouseError(error, target.span);

@@ -3,6 +3,7 @@ import { asGlasshouseError, fail, type Span } from "../common/errors.js";
 import { constant } from "../expressions/build.js";
 import { type Constant, columnsOf, type Expression, rewriteExpression, someNode } from "../expressions/expression.js";
 import { evaluateConstant, foldNode } from "../expressions/fold.js";
+import { literalConstant } from "../expressions/literals.js";
 import type * as ast from "../sql/ast.js";
 import { bare, type DataType, isNumber, nullable, typeName, types } from "../types/data-type.js";
 import { typeFromSyntax } from "../types/from-syntax.js";
@@ -10,7 +11,6 @@ import { resolveAliased } from "./aliases.js";
 import { expand, resolveItem } from "./asterisks.js";
 import { applyFunction, resolveCall } from "./calls.js";
 import { resolveIdentifier } from "./identifiers.js";
-import { literalConstant } from "./literals.js";
 import type { Place, Scope } from "./scope.js";
 import { resolveQuantified, resolveScalarSubquery } from "./subqueries.js";
 

@@ -2,11 +2,11 @@
 import { present } from "../common/errors.js";
 import type { Semantics } from "../common/settings.js";
 import { type Column, type ColumnId, conjunctsOf, type Expression, isCall } from "../expressions/expression.js";
+import { expressionSyntax, NOWHERE as span } from "../expressions/expression-syntax.js";
 import type * as ast from "../sql/ast.js";
 import { call, identifier, numberLiteral, operator, selectAllFrom, stringLiteral, withAlias } from "../sql/build.js";
 import { nameOf } from "../sql/printer.js";
 import type { Value } from "../types/value.js";
-import { expressionSyntax, NOWHERE as span } from "./expression-syntax.js";
 import type {
   AggregateNode,
   Derived,

@@ -3,12 +3,12 @@
 import { fail } from "../common/errors.js";
 import { cast, constant } from "../expressions/build.js";
 import type { Column, ColumnId, Constant, Expression } from "../expressions/expression.js";
+import { constantSyntax } from "../expressions/expression-syntax.js";
 import type * as ast from "../sql/ast.js";
 import { withSpan } from "../sql/rewrite.js";
 import { type NamedType, types } from "../types/data-type.js";
 import { declareAliases } from "./aliases.js";
 import type { StoredExpression, TableRelation } from "./environment.js";
-import { constantSyntax } from "./expression-syntax.js";
 import { resolveExpression } from "./expressions.js";
 import { type Input, renamed, texts } from "./from.js";
 import { type Field, type Fields, listedFields, NameIndex, tableNamespace } from "./namespace.js";

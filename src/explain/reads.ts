@@ -1,11 +1,11 @@
 /** How a scan reads its table: what each index leaves, and what each condition offers to one. */
 
-import { expressionSyntax } from "../analyzer/expression-syntax.js";
 import type { ScanPlan } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
 import type { Semantics, Settings } from "../common/settings.js";
 import { constant } from "../expressions/build.js";
 import { columnsOf, type Expression, someNode } from "../expressions/expression.js";
+import { expressionSyntax } from "../expressions/expression-syntax.js";
 import { unwidened } from "../planner/lineage.js";
 import type { ScanStep } from "../planner/plan.js";
 import { replaceNodes } from "../planner/substitute.js";

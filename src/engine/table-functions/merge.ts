@@ -1,8 +1,8 @@
 /** Table functions that stand for other tables. */
 import type { TableFunctionCall, ViewRelation } from "../../analyzer/environment.js";
-import { constantSyntax } from "../../analyzer/expression-syntax.js";
 import type { TableDefinition } from "../../catalog/definitions.js";
 import { fail } from "../../common/errors.js";
+import { constantSyntax } from "../../expressions/expression-syntax.js";
 import type * as ast from "../../sql/ast.js";
 import { call as callOf, identifier, stringLiteral } from "../../sql/build.js";
 import { commonType } from "../../types/common-type.js";

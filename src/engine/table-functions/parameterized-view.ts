@@ -1,6 +1,6 @@
 import type { Relation, TableFunctionCall } from "../../analyzer/environment.js";
-import { constantSyntax } from "../../analyzer/expression-syntax.js";
 import { fail } from "../../common/errors.js";
+import { constantSyntax } from "../../expressions/expression-syntax.js";
 import type * as ast from "../../sql/ast.js";
 import { call as callOf } from "../../sql/build.js";
 import { replaceSyntax } from "../../sql/rewrite.js";

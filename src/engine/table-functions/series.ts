@@ -1,7 +1,7 @@
 /** Table functions that are queries over `numbers`. */
 import type { Relation, TableFunctionCall } from "../../analyzer/environment.js";
-import { constantSyntax } from "../../analyzer/expression-syntax.js";
 import { fail } from "../../common/errors.js";
+import { constantSyntax } from "../../expressions/expression-syntax.js";
 import type * as ast from "../../sql/ast.js";
 import { call as callOf, identifier, numberLiteral, stringLiteral } from "../../sql/build.js";
 import { isDate, isTimestamp, type NamedType, types } from "../../types/data-type.js";

@@ -1,12 +1,12 @@
 import type { Span } from "../common/errors.js";
 import type { Semantics } from "../common/settings.js";
 import { decodeText } from "../common/utf8.js";
-import { constant } from "../expressions/build.js";
-import type { Constant } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { type DataType, MAX_DECIMAL_PRECISION, types } from "../types/data-type.js";
 import { layoutOf } from "../types/layout.js";
 import { integerValue } from "../types/value.js";
+import { constant } from "./build.js";
+import type { Constant } from "./expression.js";
 
 const UNSIGNED = [types.UInt8, types.UInt16, types.UInt32, types.UInt64, types.UInt128];
 const SIGNED = [types.Int8, types.Int16, types.Int32, types.Int64, types.Int128];

@@ -2,7 +2,6 @@
 import type { Span } from "../common/errors.js";
 import type { Semantics } from "../common/settings.js";
 import { encodeText } from "../common/utf8.js";
-import { type ColumnReference, type Constant, type Expression, someNode } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { call, identifier, numberLiteral, operator, stringLiteral } from "../sql/build.js";
 import { BINARY_OPERATORS } from "../sql/operators.js";
@@ -11,6 +10,7 @@ import { dialectOf, nameOf, printExpression } from "../sql/printer.js";
 import { bare, type DataType, sameType, typeName, types } from "../types/data-type.js";
 import { formatValue } from "../types/format-value.js";
 import type { Value } from "../types/value.js";
+import { type ColumnReference, type Constant, type Expression, someNode } from "./expression.js";
 import { isLiteral, literalConstant } from "./literals.js";
 
 export const NOWHERE: Span = { start: 0, end: 0 };
