@@ -6,6 +6,7 @@ export const sortKeys = {
   hits: "CounterID, EventDate, UserID, EventTime, WatchID",
   samples: "id",
   events: "serial",
+  rides: "ride_id",
   ...Object.fromEntries(["x_group", "x", "small", "medium", "big"].map((table) => [table, "tuple()"])),
   accounts: "serial",
   trades: "serial",
@@ -54,6 +55,7 @@ export const suites = {
   sales: { generator: "tpch", queries: () => ownQueries("sales.sql") },
   operators: { generator: "trades", queries: () => ownQueries("operators.sql") },
   grouping: { generator: "events", queries: () => ownQueries("grouping.sql") },
+  rides: { generator: "rides", queries: () => ownQueries("rides.sql") },
   // These take so little time that one run cannot be timed: each counts as the mean of many.
   small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
   clickbench: {

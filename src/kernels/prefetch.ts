@@ -16,6 +16,15 @@ export const ROWS_IN_CACHE = 32_768;
 /** Emits a loop over some items of a strip. */
 export type Strip = (body: (item: I32) => void) => void;
 
+export function forEachStrip(start: I32, end: I32, body: (strip: Strip) => void): void {
+  const { fn } = start;
+  const visit = (first: I32): void => {
+    const last = first.add(STRIP_ROWS).minU(end);
+    body((each) => fn.forRange(first, last, each));
+  };
+  fn.forRange(start, end, visit, STRIP_ROWS);
+}
+
 /** Loads the byte at `addressOf` each item. `sink` is a word to write to, without which V8 would drop the loads. */
 export function emitTouch(strip: Strip, addressOf: (item: I32) => I32, sink: I32): void {
   const seen = sink.fn.variable(sink);

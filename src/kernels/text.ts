@@ -51,8 +51,10 @@ const hashBytes = defineRoutine(["i32", "i32"], ["i64"], (fn, address, length) =
     STEP,
   );
   const rest = length.and(STEP - 1);
-  const first = absorb(even.get(), loadBytes(whole, rest.minU(8)));
-  const second = absorb(odd.get(), loadBytes(whole.add(8), rest.sub(8).max(0)));
+  // Masks, as V8 may compile the least of two numbers to a branch, which lengths that vary would mislead.
+  const beyondFirst = rest.and(7).and(rest.shrU(3).neg());
+  const first = absorb(even.get(), loadBytes(whole, rest.sub(beyondFirst)));
+  const second = absorb(odd.get(), loadBytes(whole.add(8), beyondFirst));
   return [mixBits(first.add(second.rotl(31)))];
 });
 

@@ -12,6 +12,7 @@ import {
 import { layoutOf } from "../types/layout.js";
 import { runKernel } from "./kernel.js";
 import { copyBytes, fillBytes } from "./memory.js";
+import { emitTouch, forEachStrip } from "./prefetch.js";
 import { storeScalar } from "./sql-value.js";
 import { Text } from "./text.js";
 
@@ -109,10 +110,13 @@ export function moveStrings(data: Address, rows: number, to: Address): void {
     emit(fn, args) {
       const strings = args.data.pointer("i64");
       const cursor = fn.variable(args.to);
-      fn.forEachRow(args.rows, (row) => {
-        const copy = Text.unpack(strings.get(row)).copyTo(cursor.get());
-        strings.set(row, copy.pack());
-        cursor.set(copy.end);
+      forEachStrip(fn.i32(0), args.rows, (strip) => {
+        emitTouch(strip, (row) => strings.get(row).toI32(), cursor.get());
+        strip((row) => {
+          const copy = Text.unpack(strings.get(row)).copyTo(cursor.get());
+          strings.set(row, copy.pack());
+          cursor.set(copy.end);
+        });
       });
     },
   });

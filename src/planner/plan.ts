@@ -18,6 +18,8 @@ export type Estimate = Readonly<{
   totalCost: number;
   /** Of an aggregation: how many values each string key and DISTINCT argument has, by `expressionKey`. */
   distinct?: ReadonlyMap<string, number>;
+  /** Of a window. */
+  partitions?: number;
   /** What the step itself holds at its peak, and whether that is more than the query may. */
   memoryBytes: number;
   spills: boolean;
@@ -212,7 +214,7 @@ export type WindowStep = Step<
     partitionBy: readonly Expression[];
     orderBy: readonly SortKey[];
     calls: readonly WindowCall[];
-    /** Rows whose `rank()` is above this will not be used, and all calls are `row_number` or `rank`. */
+    /** Rows that one of the calls numbers above this will not be used. All are `row_number`, `rank` or `dense_rank`. */
     partitionLimit?: number;
     /** The input is one stream that is in order already. */
     presorted?: boolean;

@@ -1,8 +1,8 @@
 import { type Address, NONE } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { changeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
+import { changeVector, makeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
 import { isNested, nullable, types } from "../../types/data-type.js";
-import { type Range, rangeContains, rangeOfBits } from "../../types/layout.js";
+import { layoutOf, type Range, rangeContains, rangeOfBits } from "../../types/layout.js";
 import { Integer } from "../integer.js";
 import { type Received, runKernel } from "../kernel.js";
 import type { I32, I64 } from "../numbers.js";
@@ -126,6 +126,22 @@ export function emitWord(
 /** Whether reading a vector in order jumps about in more memory than a cache holds. */
 const isScattered = ({ dictionary }: Vector): boolean => (dictionary?.size ?? 0) > ROWS_IN_CACHE;
 
+/** A dictionary of few strings is replaced by that of their hashes, from which `bitsOf` gives the same. */
+function withEntriesHashed(key: Vector, rows: number, region: Region): Vector {
+  const { dictionary, type } = key;
+  if (!dictionary?.complete || 2 * dictionary.size > rows || layoutOf(type).kind !== "string") return key;
+  const hashes = region.allocateRows(dictionary.size, 8);
+  runKernel({
+    key: "hash-entries",
+    vectors: [dictionary.values],
+    args: { size: dictionary.size, hashes },
+    emit: (fn, args, [entries]) =>
+      fn.forEachRow(args.size, (code) => args.hashes.pointer("i64").set(code, entries.read(code).text.hash())),
+  });
+  const values = makeVector(nullable(types.Int64), hashes, { nulls: dictionary.values.nulls });
+  return changeVector(key, { type: values.type, dictionary: { ...dictionary, values, unique: false, sorted: false } });
+}
+
 export function writeWords(coding: KeyCoding, keys: readonly Vector[], rows: number, words: Address): void {
   const prefetches = keys.some(isScattered);
   runKernel({
@@ -150,7 +166,7 @@ export function writeWords(coding: KeyCoding, keys: readonly Vector[], rows: num
 export function hashKeysOf(keys: readonly Vector[], rows: number, region: Region): Address {
   const words = region.allocateRows(rows, 4);
   const coding = hashedCoding(keys.map(() => true));
-  const joinable = keys.map((key) => joinableForm(key, rows, region));
+  const joinable = keys.map((key) => withEntriesHashed(joinableForm(key, rows, region), rows, region));
   writeWords(coding, joinable, rows, words);
   return words;
 }

@@ -21,20 +21,19 @@ function chooseSplitters(keys: readonly SortVector[], rows: number, shares: numb
 
 type Strip = Readonly<{ start: number; end: number; out: Address }>;
 
-/** One of `count` pieces. Under `keepsTies`, rows with equal keys are all in the same piece. */
-export type Share = Readonly<{ index: number; count: number; keepsTies: boolean }>;
+/** One of `count` pieces. */
+export type Share = Readonly<{ index: number; count: number }>;
 
 /** Lists the rows from `low` to before `high` in the sorted order, where rows that tie are in their own order. */
 function selectBetween(
   levels: readonly Level[],
   low: number | undefined,
   high: number | undefined,
-  keepsTies: boolean,
   strip: Strip,
 ): number {
   const perLevel = levels.map(levelArguments);
   return runKernel({
-    key: `sort-split ${low === undefined} ${high === undefined} ${keepsTies} ${levels.map(levelKey).join(";")}`,
+    key: `sort-split ${low === undefined} ${high === undefined} ${levels.map(levelKey).join(";")}`,
     vectors: levels.flat().map(({ vector }) => vector),
     args: {
       ...strip,
@@ -46,7 +45,7 @@ function selectBetween(
     },
     emit(fn, args, readers) {
       const isBefore = (row: I32, other: I32, depth = 0, first = 0): I32 => {
-        if (depth === levels.length) return keepsTies ? fn.i32(0) : row.ltU(other);
+        if (depth === levels.length) return row.ltU(other);
         const [level, flip] = [levels[depth], args.flips[depth]];
         const end = first + level.length;
         const byLaterLevels = (): I32 => isBefore(row, other, depth + 1, end);
@@ -78,7 +77,7 @@ function selectBetween(
 export function* selectShare(
   keys: readonly SortVector[],
   rows: number,
-  { index, count: shares, keepsTies }: Share,
+  { index, count: shares }: Share,
   region: Region,
 ): Generator<void, { among: Address; rows: number }> {
   const splitters = chooseSplitters(keys, rows, shares, region);
@@ -87,7 +86,7 @@ export function* selectShare(
   let count = 0;
   for (let start = 0; start < rows; start += STRIP_ROWS) {
     const strip = { start, end: Math.min(rows, start + STRIP_ROWS), out: among + 4 * count };
-    count += selectBetween(levels, index > 0 ? splitters[index] : undefined, splitters[index + 1], keepsTies, strip);
+    count += selectBetween(levels, index > 0 ? splitters[index] : undefined, splitters[index + 1], strip);
     yield;
   }
   return { among, rows: count };

@@ -5,7 +5,7 @@ import { SORT_BYTES_TO_A_ROW, sortableForm, sortInSteps } from "../../kernels/so
 import { selectShare } from "../../kernels/sort/split.js";
 import { selectRows } from "../../kernels/vectors.js";
 import { type Collected, CollectingSink } from "../collect.js";
-import { breathing, defineProcessor, IteratorSource, type LaneContext, Task } from "../processor.js";
+import { defineProcessor, IteratorSource, type LaneContext, Task } from "../processor.js";
 import { inBlocks, keyVectors } from "./keys.js";
 import { mergeRuns, type Runs, RunWriter, type SortShape } from "./runs.js";
 
@@ -13,11 +13,11 @@ import { mergeRuns, type Runs, RunWriter, type SortShape } from "./runs.js";
 
 export type SortCollected = Collected & { runs?: Runs };
 
-class SortSink extends CollectingSink<{ runs?: Runs }> {
+export class SortSink extends CollectingSink<{ runs?: Runs }> {
   private writer: RunWriter | undefined;
 
   constructor(
-    private readonly shape: SortShape,
+    protected readonly shape: SortShape,
     context: LaneContext,
   ) {
     super(
@@ -66,21 +66,15 @@ export const sortPlacing = defineProcessor(
 /** The rows to sort: whole columns in memory, or else runs on disk. The first `width` columns are given. */
 export type SortInput = Readonly<{ shape: SortShape; width: number; block?: Block; runs: readonly Runs[] }>;
 
-/** This lane's range of the sorted rows, under a selection. With `grouped` keys, rows that tie in those stay together. */
-function* sortShare({ shape, width }: SortInput, block: Block, grouped: number, region: Region, context: LaneContext) {
+/** This lane's range of the sorted rows, under a selection. */
+function* sortShare({ shape, width }: SortInput, block: Block, region: Region, context: LaneContext) {
   const { lane, lanes, settings } = context;
   const shares = block.rows > settings.max_rows_on_caller_thread ? Math.min(lanes, block.rows) : 1;
   if (lane >= shares || block.rows === 0) return undefined;
   const [payload, keys] = [block.columns.slice(0, width), keyVectors(shape.keys, block)];
   if (shares === 1) return selectRows(payload, yield* sortInSteps(keys, block.rows, region), block.rows, region);
   const sortable = keys.map((key) => ({ ...key, vector: sortableForm(key.vector, block.rows, region) }));
-  const share = { index: lane, count: shares, keepsTies: grouped > 0 };
-  const { among, rows } = yield* selectShare(
-    grouped ? sortable.slice(0, grouped) : sortable,
-    block.rows,
-    share,
-    region,
-  );
+  const { among, rows } = yield* selectShare(sortable, block.rows, { index: lane, count: shares }, region);
   return selectRows(payload, yield* sortInSteps(sortable, rows, region, { among }), rows, region);
 }
 
@@ -91,7 +85,7 @@ function* sortAndGather(input: SortInput, count: number, context: LaneContext): 
   const { block, width } = input;
   if (!block) return [];
   const [scratch, region] = [context.openLastingRegion(), context.openLastingRegion()];
-  const sorted = yield* sortShare(input, block, 0, scratch, context);
+  const sorted = yield* sortShare(input, block, scratch, context);
   if (!sorted || sorted.rows === block.rows) return sorted ? [sorted] : [];
   const gathered = new ChunkCollector(region, region);
   const wanted = sliceBlock(sorted, 0, Math.min(sorted.rows, count));
@@ -115,7 +109,12 @@ function* firstRowsOf(blocks: Iterable<Block>, width: number, count: number, siz
   }
 }
 
-function sourceOf({ shape, runs, width }: SortInput, sorted: Iterable<Block>, count: number, context: LaneContext) {
+export function sourceOf(
+  { shape, runs, width }: SortInput,
+  sorted: Iterable<Block>,
+  count: number,
+  context: LaneContext,
+) {
   const merges = runs.length > 0 && context.lane === 0;
   const blocks = merges ? mergeRuns(shape, runs, context) : sorted;
   const source = new IteratorSource(firstRowsOf(blocks, width, count, context.settings.max_block_size));
@@ -128,16 +127,4 @@ export const sortedSource = defineProcessor(
   "SortedSource",
   ({ input, blocks, count }: { input: SortInput; blocks: readonly Block[]; count: number }, context) =>
     sourceOf(input, blocks, count, context),
-);
-
-function* ownGroups(input: SortInput, grouped: number, context: LaneContext): Generator<Block> {
-  const sorted =
-    input.block && (yield* breathing(sortShare(input, input.block, grouped, context.openRegion(), context)));
-  if (sorted) yield sorted;
-}
-
-export const sortedGroupsSource = defineProcessor(
-  "SortingByPartition",
-  ({ input, grouped }: { input: SortInput; grouped: number }, context) =>
-    sourceOf(input, ownGroups(input, grouped, context), Infinity, context),
 );

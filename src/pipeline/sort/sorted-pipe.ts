@@ -4,7 +4,8 @@ import { dropChunks, lanesFor, staysInMemory, typesOf } from "../collect.js";
 import { defer, type Setup } from "../graph.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 import { totalRows } from "../spill.js";
-import { type SortInput, sortedGroupsSource, sortedSource, sortPlacing, sortSink, sortTask } from "./full-sort.js";
+import { type SortInput, sortedSource, sortPlacing, sortSink, sortTask } from "./full-sort.js";
+import { bucketsFor, dealingSink, planBuckets, sortedGroupsSource } from "./grouped-sort.js";
 import type { KeyColumn } from "./keys.js";
 
 export const IN_ORDER = { lanes: 1, laneReason: "the rows must stay in order" };
@@ -16,10 +17,12 @@ export type Sorting = Readonly<{
   expectedRows: number | undefined;
 }>;
 
-function addSortInput(pipe: Pipe, { keys, columns, expectedRows }: Sorting, builder: PipelineBuilder) {
+function addSortInput(pipe: Pipe, sorting: Sorting, builder: PipelineBuilder, grouped = 0) {
+  const { keys, columns, expectedRows } = sorting;
   const lanes = lanesFor(expectedRows, pipe, builder);
   const shape = { types: typesOf(pipe.columns), keys };
-  const collected = pipe.finish(sortSink, shape);
+  const bucketing = { grouped, buckets: bucketsFor(expectedRows ?? 0, lanes) };
+  const collected = grouped > 0 ? pipe.finish(dealingSink, { bucketing, shape }) : pipe.finish(sortSink, shape);
   const rows = ({ get }: Setup): number => totalRows(get(collected));
   const placing = defer([collected], ({ get, owner, region }) => {
     const held = get(collected).map(({ chunks }) => chunks);
@@ -34,7 +37,7 @@ function addSortInput(pipe: Pipe, { keys, columns, expectedRows }: Sorting, buil
     const runs = [...get(collected).flatMap((lane) => lane.runs ?? []), ...get(placed).flat()];
     return { shape, width: columns.length, block, runs };
   });
-  return { input, lanes, rows };
+  return { input, lanes, rows, collected, bucketing };
 }
 
 /** One lane of the first `count` rows in order. */
@@ -49,12 +52,13 @@ export function sortedPipe(pipe: Pipe, sorting: Sorting, builder: PipelineBuilde
   );
 }
 
-/** Lanes that are each in order. Rows that tie in the first `grouped` keys, of which there are some, share a lane. */
+/** Rows that tie in the first `grouped` keys, of which there are some, come together on one lane, and in order. */
 export function sortedGroupsPipe(pipe: Pipe, sorting: Sorting, grouped: number, builder: PipelineBuilder): Pipe {
-  const { input, lanes, rows } = addSortInput(pipe, sorting, builder);
-  return builder.source(sortedGroupsSource, ({ get }) => ({ input: get(input), grouped }), sorting.columns, {
-    needs: [input],
-    lanes,
-    rows,
+  const { input, lanes, rows, collected, bucketing } = addSortInput(pipe, sorting, builder, grouped);
+  const config = ({ get, region }: Setup) => ({
+    input: get(input),
+    grouped,
+    buckets: get(input).block && planBuckets(get(collected), bucketing.buckets, region),
   });
+  return builder.source(sortedGroupsSource, config, sorting.columns, { needs: [input], lanes, rows });
 }

@@ -5,6 +5,7 @@ import type { WindowStep } from "../../planner/plan.js";
 import { typesOf } from "../collect.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 import { sortedGroupsPipe, sortedPipe } from "../sort/sorted-pipe.js";
+import { withPartitionLimit } from "../window/partition-limit.js";
 import { shapeOfCall } from "../window/shape.js";
 import { windowTransform } from "../window/transform.js";
 import { project } from "./expression.js";
@@ -34,6 +35,7 @@ export function buildWindow(step: WindowStep, builder: PipelineBuilder): Pipe {
   ];
   const sorting = { keys, columns: computed, expectedRows: inputs[0].estimate?.rows };
   let pipe = project(input, expressions, computed);
+  if (!presorted) pipe = withPartitionLimit(pipe, step, keys);
   if (presorted || keys.length === 0) pipe = pipe.resize(1);
   else if (partition.length > 0) pipe = sortedGroupsPipe(pipe, sorting, partition.length, builder);
   else pipe = sortedPipe(pipe, sorting, builder);

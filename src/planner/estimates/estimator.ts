@@ -3,7 +3,7 @@ import { type Column, type ColumnId, type Expression, expressionKey } from "../.
 import { outputColumns } from "../columns.js";
 import { columnsRead, conjuncts } from "../conditions.js";
 import { bindParameters, type ParameterValues } from "../parameters.js";
-import type { AggregateStep, Computed, Plan, ScanStep } from "../plan.js";
+import type { AggregateStep, Computed, Plan, ScanStep, WindowStep } from "../plan.js";
 import { forEachStep, someStep } from "../traverse.js";
 import { joinProfile } from "./join-rows.js";
 import { bytesOf, type ColumnProfile, type Profile, profileOfExpression, storedColumn, valuesSeen } from "./profile.js";
@@ -117,6 +117,10 @@ export class Estimator {
     ];
     const strings = grouped.filter(({ type }) => type.kind === "String");
     return new Map(strings.map((string) => [expressionKey(string), groupCount([string], input)]));
+  }
+
+  partitions({ partitionBy, inputs }: WindowStep): number {
+    return groupCount(partitionBy, this.profile(inputs[0]));
   }
 
   /** The bytes of a row. */

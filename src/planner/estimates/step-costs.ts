@@ -204,6 +204,7 @@ export function withEstimates(root: Plan, estimator: Estimator): Plan {
       startupCost,
       totalCost,
       distinct: step.kind === "aggregate" ? estimator.distinctStrings(step) : undefined,
+      partitions: step.kind === "window" ? estimator.partitions(step) : undefined,
       memoryBytes,
       spills,
     };

@@ -22,6 +22,7 @@ import { filterCommonTables } from "./filter-common-tables.js";
 import { findJoinKeys } from "./find-join-keys.js";
 import { foldConstants } from "./fold-constants.js";
 import { fuseTopN } from "./fuse-top-n.js";
+import { groupWholePartitions } from "./group-whole-partitions.js";
 import { inlineCommonTables } from "./inline-common-tables.js";
 import { inlineSingleRows } from "./inline-single-rows.js";
 import { limitGroups } from "./limit-groups.js";
@@ -82,6 +83,8 @@ export const rules: readonly Rule[] = [
   { ...removeProjections, on: ["join"] },
   mergeProjections,
   // Do less for each row.
+  groupWholePartitions,
+  { ...pruneColumns, on: ["cte"] },
   dropDependentKeys,
   removeGroupings,
   factorSums,

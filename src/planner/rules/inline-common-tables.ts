@@ -8,7 +8,7 @@ import { projected, scansOf } from "../steps.js";
 import { expressionsOf, rewriteUp, someStep } from "../traverse.js";
 
 /** Whether running it again gives the same rows, for about what it costs to read them back. */
-function isCheapToRepeat(plan: Plan): boolean {
+export function isCheapToRepeat(plan: Plan): boolean {
   const isCheap = expressionsOf(plan).every((one) => isDeterministic(one) && expressionCost(one) < COSTLY_CALL);
   if (plan.kind === "scan") return isCheap && plan.table.fetch !== undefined;
   const streams = ["filter", "project", "values", "cteScan"].includes(plan.kind);

@@ -7,6 +7,8 @@ import type { Plan, TopNStep, WindowStep } from "../plan.js";
 import { defineStepRule } from "../rule.js";
 import { withInputs } from "../traverse.js";
 
+const RANKS = ["row_number", "rank", "dense_rank"];
+
 /** The highest number that the condition lets one of the window's calls have. */
 function highestAllowed(condition: Expression, { calls }: WindowStep): number {
   const { name, subject, bound } = asComparison(condition) ?? {};
@@ -29,7 +31,8 @@ function rowsForTopN({ keys, count }: TopNStep, { calls, partitionBy, orderBy }:
 
 function limited(window: WindowStep, count: number): Plan {
   const { inputs, partitionBy, orderBy, calls, span } = window;
-  if (partitionBy.length > 0 || calls.some(({ name }) => name === "rank")) return { ...window, partitionLimit: count };
+  if (partitionBy.length > 0 || calls.some(({ name }) => name !== "row_number"))
+    return { ...window, partitionLimit: count };
   const first: Plan =
     orderBy.length > 0
       ? { kind: "topN", inputs, keys: orderBy, count, span }
@@ -39,12 +42,12 @@ function limited(window: WindowStep, count: number): Plan {
 
 export const limitWindows = defineStepRule({
   name: "limit_windows",
-  summary: "Under row_number() <= n or rank() <= n, a window keeps only the first rows of each partition.",
+  summary: "Under row_number() <= n, or the same of a rank, a window keeps only the first rows of each partition.",
   on: ["filter", "topN"],
   rewrite(step, { decline }) {
     const [window] = step.inputs;
     if (window.kind !== "window") return step;
-    const ranks = { ...window, calls: window.calls.filter(({ name }) => name === "row_number" || name === "rank") };
+    const ranks = { ...window, calls: window.calls.filter(({ name }) => RANKS.includes(name)) };
     const count =
       step.kind === "topN"
         ? rowsForTopN(step, ranks)
