@@ -8,7 +8,7 @@ import { open } from "../dist/index.js";
 import { spellRows } from "./support/compare.js";
 import { QueryWriter } from "./support/random-select.js";
 import { Random, randomTables } from "./support/random-sql.js";
-import { clickhouse, mariadb, postgres } from "./support/servers.js";
+import { clickhouse, glasshouse, mariadb, postgres } from "./support/servers.js";
 import { readScript } from "./support/sql-script.js";
 
 const seed = Number(process.env.SEED ?? 1);
@@ -16,7 +16,15 @@ const queries = Number(process.env.QUERIES ?? 60);
 const scripts = new RegExp(process.env.SCRIPTS ?? "^set-operations");
 
 /** The shards of each cluster, by their places among the servers. */
-const CLUSTERS = { postgres: [0], mariadb: [1], clickhouse: [2], mixed: [0, 1, 2], joining: [0, 1] };
+const CLUSTERS = {
+  postgres: [0],
+  mariadb: [1],
+  clickhouse: [2],
+  mixed: [0, 1, 2],
+  joining: [0, 1],
+  own: [3, 4],
+  partly_own: [0, 3],
+};
 const KEYS = { t_many: "k", t_some: "k", t_few: "copied()", t_one: "s", t_none: "rand()" };
 
 /** MySQL has no NaN or infinity, and an older ClickHouse no day before 1970. */
@@ -27,7 +35,7 @@ describe("tables on other servers", { skip: postgres.skip || mariadb.skip || cli
   let servers;
   let tablesMade = 0;
   before(async () => {
-    servers = await Promise.all([postgres, mariadb, clickhouse].map(({ start }) => start()));
+    servers = await Promise.all([postgres, mariadb, clickhouse, glasshouse, glasshouse].map(({ start }) => start()));
   });
   after(() => Promise.all(servers.map(({ stop }) => stop())));
 

@@ -26,6 +26,17 @@ export class DistributedTable implements Table {
     return copy.on(serverOf(alike.flatMap(({ server }) => nodesOf(server))));
   }
 
+  final(): DistributedTable {
+    const { name, columns, shards, sharding, isVerified } = this;
+    return new DistributedTable(
+      name,
+      columns,
+      shards.map((shard) => shard.final()),
+      sharding,
+      isVerified,
+    );
+  }
+
   statistics(): TableStatistics {
     const { sharding, shards } = this;
     if (sharding.kind === "copied") return this.anyCopy.statistics();

@@ -25,7 +25,7 @@ async function receive(lease: Lease, { sql, columns }: RemoteQuery, run: RemoteR
   Object.assign(run, { node: hostAndPort(lease.server), sql });
   let since = performance.now();
   try {
-    await lease.read(sql, columns, async (batch) => {
+    await lease.read({ sql, columns }, async (batch) => {
       run.ms += performance.now() - since;
       const isWanted = await take(counted(batch));
       since = performance.now();

@@ -2,10 +2,11 @@ import { present } from "../common/errors.js";
 import type { Expression } from "../expressions/expression.js";
 import { Refusal, type Term } from "../remote/dialect.js";
 import { dialects } from "../remote/dialects/index.js";
+import { printerFor } from "../remote/own-terms.js";
 import { columnTerm } from "../remote/schema.js";
-import { printSelect, type Select, type Source, tableSql } from "../remote/select.js";
+import { printSelect, type Select, type Source, settingsClause, tableSql } from "../remote/select.js";
 import { describeServer, hostAndPort, type Server } from "../remote/server.js";
-import { TermPrinter } from "../remote/terms.js";
+import type { TermPrinter } from "../remote/terms.js";
 import type { NamedType } from "../types/data-type.js";
 import { remoteFeed } from "./remote-feed.js";
 import type { Feed, RemoteRead, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
@@ -77,6 +78,13 @@ export class RemoteTable implements Table {
     return new RemoteTable(name, server, select, columns, rows, refusals);
   }
 
+  /** The other engines have one version of each row. */
+  final(): RemoteTable {
+    const { name, server, select, columns, rows, refusals } = this;
+    if (server.kind !== "ClickHouse" && server.kind !== "Glasshouse") return this;
+    return new RemoteTable(name, server, { ...select, from: `${select.from} FINAL` }, columns, rows, refusals);
+  }
+
   /** A condition can be added to its WHERE. */
   get takesConditions(): boolean {
     return !this.select.groupBy && this.select.limit === undefined;
@@ -99,18 +107,23 @@ export class RemoteTable implements Table {
 
   scan({ columns }: ScanRequest): ScanPlan {
     const { server, select, rows } = this;
-    const { output, endOfRow } = dialects[server.kind];
+    const { output, endOfRow, settings } = dialects[server.kind];
     const terms = columns.map(({ name }) => this.output(name).term);
     const wire = columns.map(({ name, type }, i) => ({ name, type, isText: terms[i].isText === true }));
-    const outputs = [...terms.map(output), ...(endOfRow ? [endOfRow] : [])];
-    const sql = printSelect(select, outputs);
+    const outputs = [...terms.map((term, i) => output(term, columns[i].type)), ...(endOfRow ? [endOfRow] : [])];
+    // Of an aggregation whose results are all unused, only the rows count.
+    if (outputs.length === 0 && select.groupBy && server.kind === "Glasshouse") outputs.push("toUInt8(count() > 0)");
+    const print = (where: readonly string[]): string =>
+      printSelect({ ...select, where: [...select.where, ...where] }, outputs) +
+      settingsClause(settings?.(select.conventions));
+    const sql = print([]);
     const run = { rows: 0, bytes: 0, ms: 0 };
     const feedOf = (text: string): Feed =>
       remoteFeed({ server, sources: select.sources, sql: text, columns: wire }, run);
     const narrowed = (condition: Expression): Feed => {
-      const printer = new TermPrinter(dialects[server.kind], new Map(columns.map(({ id }, i) => [id, terms[i]])));
+      const printer = printerFor(server, new Map(columns.map(({ id }, i) => [id, terms[i]])), select.conventions);
       const where = this.takesConditions ? conditionIfExact(condition, printer) : [];
-      return feedOf(printSelect({ ...select, where: [...select.where, ...where] }, outputs));
+      return feedOf(print(where));
     };
     return {
       step: `ReadFrom${server.kind}`,

@@ -1,3 +1,4 @@
+import type { Conventions } from "../common/settings.js";
 import type { Expression } from "../expressions/expression.js";
 import type { DataType, NamedType } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
@@ -13,7 +14,12 @@ export type RemoteColumn = NamedType &
     quantiles?: readonly string[];
   }>;
 
-export type RemoteSchema = Readonly<{ columns: readonly RemoteColumn[]; rows: number | undefined }>;
+export type RemoteSchema = Readonly<{
+  columns: readonly RemoteColumn[];
+  rows: number | undefined;
+  /** The server is a Glasshouse of this very version. */
+  isGlasshouse?: boolean;
+}>;
 
 /** `schema` is PostgreSQL's. Without it the name is looked up in the search path. */
 export type RemoteName = Readonly<{ schema?: string; table: string }>;
@@ -28,6 +34,8 @@ export type Term = Readonly<{
   isSummable?: boolean;
   /** Why it cannot be a key of a sort or a grouping. */
   unsortable?: string;
+  /** It is a column as the server has it, which needs no conversion on its way here. */
+  isStored?: boolean;
   /** It is read as text, and converted here. */
   isText?: boolean;
   /** It reads no column. */
@@ -58,9 +66,11 @@ export type Dialect = Readonly<{
   listTables(lease: Lease, schema: string | undefined): Promise<string[]>;
   column(sql: string, column: RemoteColumn): Term;
   /** The term as the driver expects it in a result. */
-  output(term: Term): string;
+  output(term: Term, type: DataType): string;
   /** Follows the outputs of every result. */
   endOfRow?: string;
+  /** The SETTINGS under which a query means what it does under these conventions. */
+  settings?(conventions: Conventions | undefined): string[];
   /** A constant that is not NULL, to compute with. */
   literal(value: Value, type: DataType): string;
   /** A value that is not NULL, for INSERT. */

@@ -8,6 +8,9 @@ export type Batch = (region: Region) => Block;
 /** A column of a result. With `isText` the server sends it as text, which must convert to `type` without loss. */
 export type WireColumn = NamedType & Readonly<{ isText: boolean }>;
 
+/** `parameters` are bound by the driver's own means. */
+export type WireQuery = Readonly<{ sql: string; columns: readonly WireColumn[]; parameters?: readonly unknown[] }>;
+
 export const BATCH_BYTES = 2 ** 19;
 
 /** One connection, which does one thing at a time. Its session is in UTC and UTF-8. */
@@ -16,10 +19,12 @@ export interface Link {
   readonly isBroken: boolean;
   /** By the last statement that `run` ran, if the server tells. */
   readonly changedRows: number;
+  /** Set once a Glasshouse has answered. */
+  readonly glasshouseVersion?: string;
   /** Runs a statement with a small result, and gives that as text. */
   run(sql: string): Promise<(string | null)[][]>;
   /** Reads from the socket only as fast as batches are taken. */
-  read(sql: string, columns: readonly WireColumn[], batchRows: number): AsyncIterable<Batch>;
+  read(query: WireQuery, batchRows: number): AsyncIterable<Batch>;
   /** Whether it keeps the process alive. */
   hold(isHeld: boolean): void;
   /** Asks the server, over a connection of its own, to stop what this one runs. */

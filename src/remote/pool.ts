@@ -1,7 +1,9 @@
 /** The process's connections to other servers: pooled, capped, timed, and cancelled with their query. */
+
 import { fail, GlasshouseError } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
-import type { Batch, Link, WireColumn } from "./link.js";
+import { VERSION } from "../common/version.js";
+import type { Batch, Link, WireQuery } from "./link.js";
 import { describeServer, type Server, serverKey } from "./server.js";
 
 /** The statement that a connection works for. One that `isLasting` is held while others are waited for, so it has its own pool. */
@@ -13,6 +15,7 @@ const drivers = {
   PostgreSQL: () => import("./drivers/postgres.js"),
   MySQL: () => import("./drivers/mysql.js"),
   ClickHouse: () => import("./drivers/clickhouse.js"),
+  Glasshouse: () => import("./drivers/clickhouse.js"),
 };
 
 /** PostgreSQL's codes for a server that is shutting down or starting, and the system's for a socket that was cut. */
@@ -145,6 +148,11 @@ export class Lease {
     private caller: Caller,
   ) {}
 
+  /** Whether the server, by its last answer, evaluates everything exactly as this process does. */
+  get isSameGlasshouse(): boolean {
+    return this.link.glasshouseVersion === VERSION;
+  }
+
   /** For a commit, which must not be left half done. Time limits still hold. */
   ignoreCancel(): void {
     this.caller = { settings: this.caller.settings, signal: new AbortController().signal };
@@ -163,9 +171,9 @@ export class Lease {
   }
 
   /** Gives each batch to `take`, until that answers false. */
-  async read(sql: string, columns: readonly WireColumn[], take: (batch: Batch) => Promise<boolean>): Promise<void> {
+  async read(query: WireQuery, take: (batch: Batch) => Promise<boolean>): Promise<void> {
     const { server, link, caller } = this;
-    const batches = link.read(sql, columns, caller.settings.max_block_size)[Symbol.asyncIterator]();
+    const batches = link.read(query, caller.settings.max_block_size)[Symbol.asyncIterator]();
     for (let next = await this.wait(batches.next()); !next.done; next = await this.wait(batches.next())) {
       const { value: decode } = next;
       const isWanted = await take((region) => {

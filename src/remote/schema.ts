@@ -1,7 +1,8 @@
 import { fail } from "../common/errors.js";
 import { didYouMean } from "../common/suggest.js";
-import { type NamedType, sameBareType, scaleOf } from "../types/data-type.js";
+import { type NamedType, sameBareType, sameType, scaleOf } from "../types/data-type.js";
 import type { RemoteColumn, RemoteName, RemoteSchema, Term } from "./dialect.js";
+import { castSql } from "./dialects/glasshouse.js";
 import { dialects } from "./dialects/index.js";
 import type { Lease } from "./pool.js";
 import type { Source } from "./select.js";
@@ -22,9 +23,16 @@ export async function describeTable(lease: Lease, name: RemoteName, withStatisti
 }
 
 /** What is sent to a server was chosen for the types that its columns had. */
-async function checkUnchanged(lease: Lease, { name, columns, onDescribed }: Source): Promise<void> {
-  const schema = await describeTable(lease, name, onDescribed !== undefined);
+async function checkUnchanged(
+  lease: Lease,
+  { name, columns, wantsStatistics = false, onDescribed }: Source,
+): Promise<void> {
+  const schema = await describeTable(lease, name, wantsStatistics);
   onDescribed?.(schema);
+  if (lease.server.kind === "Glasshouse" && !schema.isGlasshouse) {
+    const hint = "run the query again: it is then sent what a ClickHouse would be";
+    fail("INCOMPATIBLE_COLUMNS", `${describeServer(lease.server)} is no longer of this version`, { hint });
+  }
   const current = new Map(schema.columns.map((column) => [column.name, column]));
   for (const was of columns) {
     const now = current.get(was.name);
@@ -50,6 +58,7 @@ export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote
   const dialect = dialects[kind];
   const term = dialect.column(dialect.quoteName(name), remote);
   const own = remote.type;
+  if (kind === "Glasshouse") return sameType(type, own) ? term : { sql: castSql(term.sql, type), type };
   const differsInZone = type.kind === "DateTime64" && own.kind === type.kind && scaleOf(own) === type.scale;
   const isWiderDate = type.kind === "Date32" && own.kind === "Date";
   if (sameBareType(type, own) || differsInZone || isWiderDate) return { ...term, type };

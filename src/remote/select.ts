@@ -1,4 +1,5 @@
 /** A query for another server, built up one step of a plan at a time. */
+import type { Conventions } from "../common/settings.js";
 import type { Dialect, RemoteColumn, RemoteName, RemoteSchema, Term } from "./dialect.js";
 import type { Journal } from "./writes/journal.js";
 
@@ -8,7 +9,8 @@ export type Source = Readonly<{
   columns: readonly RemoteColumn[];
   /** The server has described it for this very statement. */
   isFresh: boolean;
-  /** Told what the server says of the table now, with its statistics. */
+  wantsStatistics?: boolean;
+  /** Told what the server says of the table now. */
   onDescribed?(schema: RemoteSchema): void;
   /** Has the writes that a failure left undecided on the server. */
   journal?: Journal;
@@ -24,6 +26,8 @@ export type Select = Readonly<{
   groupBy?: readonly string[];
   orderBy?: readonly string[];
   limit?: number;
+  /** Those that its expressions were printed for. */
+  conventions?: Conventions;
   sources: readonly Source[];
 }>;
 
@@ -39,6 +43,9 @@ export function printSelect({ from, where, groupBy, orderBy, limit }: Select, ou
   return `SELECT ${list} FROM ${from}${rest}${limit === undefined ? "" : ` LIMIT ${limit}`}`;
 }
 
+export const settingsClause = (settings: readonly string[] = []): string =>
+  settings.length > 0 ? ` SETTINGS ${settings.join(", ")}` : "";
+
 /** The query as a table in FROM, and its outputs as seen from outside. */
 export function asSubquery<Key>(
   select: Select,
@@ -52,6 +59,8 @@ export function asSubquery<Key>(
   );
   return {
     select: { from: `(${inner}) AS ${alias}`, where: [], sources: select.sources },
-    terms: new Map(named.map(({ key, term, name }) => [key, { ...term, sql: name, isConstant: false }])),
+    terms: new Map(
+      named.map(({ key, term, name }) => [key, { ...term, sql: name, isConstant: false, isStored: false }]),
+    ),
   };
 }

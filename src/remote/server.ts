@@ -1,7 +1,8 @@
 import { unescape as percentDecode } from "node:querystring";
 import { fail } from "../common/errors.js";
 
-export type ServerKind = "PostgreSQL" | "MySQL" | "ClickHouse";
+/** An address never says "Glasshouse": a server is asked as a ClickHouse until it has told its version. */
+export type ServerKind = "PostgreSQL" | "MySQL" | "ClickHouse" | "Glasshouse";
 
 /** "require" encrypts; "verify-full" also checks the certificate and its host name. */
 const TLS_MODES = ["disable", "require", "verify-full"] as const;
@@ -19,7 +20,7 @@ export type Endpoint = Readonly<{
 /** `replicas` are of the same kind, and have the same rows. They are read if it is down, and never written to. */
 export type Server = Endpoint & Readonly<{ password: string; replicas?: readonly Server[] }>;
 
-const USUAL_PORTS = { PostgreSQL: 5432, MySQL: 3306, ClickHouse: 8123 };
+const USUAL_PORTS = { PostgreSQL: 5432, MySQL: 3306, ClickHouse: 8123, Glasshouse: 8123 };
 const USUAL_HTTPS_PORT = 8443;
 const ADDRESS = /^(?:([\w.-]+)|\[([\da-f:.]+)\])(?::(\d{1,5}))?(?:\?sslmode=(.*))?$/i;
 

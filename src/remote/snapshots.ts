@@ -1,10 +1,12 @@
 /** Lets all that a query reads from one server be as of one moment. */
+
 import { once, setMaxListeners } from "node:events";
 import { type Caller, type Lease, withConnection } from "./pool.js";
 import { withAnyReplica } from "./replicas.js";
 import { makeReady } from "./schema.js";
 import type { Source } from "./select.js";
 import { type Server, serverKey } from "./server.js";
+import { twoPhase } from "./writes/protocols.js";
 
 export type Reading = Readonly<{ server: Server; sources: readonly Source[] }>;
 
@@ -59,7 +61,7 @@ export class Snapshots {
     for (const key of [...new Set(readings.map(({ server }) => serverKey(server)))].sort()) {
       const same = readings.filter(({ server }) => serverKey(server) === key);
       const { server } = same[0];
-      if (same.length > 1 && server.kind !== "ClickHouse")
+      if (same.length > 1 && server.kind in twoPhase)
         this.shared.set(key, { server, sources: [...new Set(same.flatMap(({ sources }) => sources))] });
     }
   }

@@ -1,6 +1,7 @@
 /** The one printer of expressions for other servers. What it cannot prove to mean the same there, it refuses. */
 
 import { present } from "../common/errors.js";
+import type { Conventions } from "../common/settings.js";
 import { type Call, type ColumnId, type Constant, type Expression, isCall } from "../expressions/expression.js";
 import { bare, type DataType, isDate, isPlainString, isTimestamp, scaleOf, typeName } from "../types/data-type.js";
 import { layoutOf, rangeContains } from "../types/layout.js";
@@ -9,7 +10,18 @@ import { type Dialect, Refusal, refuse, type Term } from "./dialect.js";
 
 export type Terms = ReadonlyMap<ColumnId, Term>;
 
-const COMPARISONS = new Map([
+/** A call of an aggregate function, as a plan has it. */
+export type AggregateUse = Readonly<{
+  name: string;
+  parameters: readonly Value[];
+  args: readonly Expression[];
+  distinct: boolean;
+  filter?: Expression;
+  orderBy?: readonly Readonly<{ expression: Expression; descending: boolean; nullsFirst: boolean }>[];
+  conventions: Conventions;
+}>;
+
+export const COMPARISONS = new Map([
   ["equals", "="],
   ["notEquals", "<>"],
   ["less", "<"],
@@ -17,7 +29,7 @@ const COMPARISONS = new Map([
   ["greater", ">"],
   ["greaterOrEquals", ">="],
 ]);
-const ARITHMETIC = new Map([
+export const ARITHMETIC = new Map([
   ["plus", "+"],
   ["minus", "-"],
   ["multiply", "*"],
@@ -60,7 +72,7 @@ export class TermPrinter {
       if (expression.kind === "call") return this.call(expression);
       if (expression.kind !== "column") return refuse("it is not known until the query runs");
       const term = this.output(expression);
-      return term.opaque ? refuse(`${expression.name}: ${term.opaque}`) : { ...term, type };
+      return term.opaque ? refuse(`${expression.name}: ${term.opaque}`) : this.typed(term, type);
     } catch (error) {
       if (error instanceof Refusal && expression.kind === "call") error.subject ??= expression;
       throw error;
@@ -73,7 +85,31 @@ export class TermPrinter {
     return expression.type.kind === "Bool" ? this.term(expression).sql : refuse("a number is not a condition there");
   }
 
-  summand(expression: Expression): Term {
+  aggregate(call: AggregateUse): string {
+    const { dialect } = this;
+    const { name, args, distinct, filter, orderBy, conventions } = call;
+    const isListed = name === "count" || name === "sum" || name === "min" || name === "max";
+    const isCountDistinct = name === "uniqExact" || (name === "count" && distinct);
+    if (!(isListed || isCountDistinct) || args.length > 1 || orderBy?.length || (name === "sum" && distinct)) {
+      return refuse(`${dialect.name} has no aggregate that is exactly this ${name}`);
+    }
+    if (filter && !dialect.hasStandardNulls) refuse(`${dialect.name} evaluates FILTER in another way`);
+    const kept = (sql: string): string => (filter ? `CASE WHEN ${this.condition(filter)} THEN ${sql} END` : sql);
+    if (args.length === 0) return `count(${filter ? kept("1") : "*"})`;
+    if (name === "count" && !distinct) return `count(${kept(this.output(args[0]).sql)})`;
+    if (name !== "count" && conventions.semantics !== "standard")
+      refuse(`under these semantics ${name} of no rows is not NULL`);
+    const term = name === "sum" ? this.summand(args[0]) : this.key(args[0]);
+    if (name === "sum" && term.type.kind !== "Int" && term.type.kind !== "Decimal") {
+      refuse("a sum of floats rounds and overflows in another way there");
+    }
+    return dialect.aggregates[isCountDistinct ? "countDistinct" : (name as "sum" | "min" | "max")](
+      [kept(term.sql)],
+      [term],
+    );
+  }
+
+  private summand(expression: Expression): Term {
     const term = this.output(expression);
     return term.isSummable ? term : this.term(expression);
   }
@@ -86,11 +122,16 @@ export class TermPrinter {
     return term.unsortable ? refuse(term.unsortable) : { ...term, sql: this.bytewise(term) };
   }
 
+  /** A reference may be typed nullable where its column is not. */
+  protected typed(term: Term, type: DataType): Term {
+    return { ...term, type };
+  }
+
   private bytewise({ sql, type }: Term): string {
     return type.kind === "String" ? this.dialect.bytewise(sql) : sql;
   }
 
-  private constant({ type, value }: Pick<Constant, "type" | "value">): Term {
+  protected constant({ type, value }: Pick<Constant, "type" | "value">): Term {
     if (value === null) refuse("a bare NULL has no type there");
     familyOf(type);
     const sql = this.dialect.literal(value, bare(type));
@@ -98,7 +139,7 @@ export class TermPrinter {
     return { sql: sql.startsWith("-") ? `(${sql})` : sql, type, isConstant: true, unsortable };
   }
 
-  private call(call: Call): Term {
+  protected call(call: Call): Term {
     const { name, type, args, conventions } = call;
     const isFloat = args.some((arg) => arg.type.kind === "Float");
     if (isFloat && conventions.semantics !== "standard") refuse("NaN compares in another way under these semantics");

@@ -8,6 +8,7 @@ import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import mysql from "mysql2/promise";
 import pg from "pg";
+import { serve } from "../../dist/index.js";
 import { clickhouseServer, freePort, startClickHouse } from "./clickhouse.js";
 
 export const PASSWORD = "s3cret-Pw";
@@ -129,4 +130,8 @@ function kind(engine, tableFunction, isInstalled, debianPackage, start) {
 
 export const postgres = kind("PostgreSQL", "postgresql", existsSync(POSTGRES), "postgresql", startPostgres);
 export const mariadb = kind("MySQL", "mysql", existsSync(MARIADB), "mariadb-server", startMariaDb);
+export const glasshouse = kind("ClickHouse", "remote", true, "", async () => {
+  const server = await serve({ httpPort: 0, pgPort: false, password: PASSWORD });
+  return { port: server.httpPort, user: "default", database: "default", stop: () => server.close() };
+});
 export const clickhouse = kind("ClickHouse", "remote", clickhouseServer, "clickhouse-server", startOwnClickHouse);

@@ -12,7 +12,7 @@ import type { Caller } from "../../remote/pool.js";
 import { allAtOnce, withAnyReplica } from "../../remote/replicas.js";
 import { describeTable, shownName } from "../../remote/schema.js";
 import type { Source } from "../../remote/select.js";
-import { describeServer } from "../../remote/server.js";
+import { describeServer, nodesOf, type Server, serverOf } from "../../remote/server.js";
 import type { Target } from "../../remote/writes/commit.js";
 import { findCommonType } from "../../types/common-type.js";
 import { type NamedType, withNullable } from "../../types/data-type.js";
@@ -96,6 +96,12 @@ export function targetOf(
   return { server, source };
 }
 
+/** A server that was named as a ClickHouse may have turned out to be a Glasshouse. */
+export function asItIs(server: Server, { schema }: Part): Server {
+  if (!(latest.get(schema) ?? schema).isGlasshouse) return server;
+  return serverOf(nodesOf(server).map((node) => ({ ...node, kind: "Glasshouse" })));
+}
+
 export function remoteTableOf(
   name: string,
   part: Part,
@@ -105,14 +111,10 @@ export function remoteTableOf(
   const { server, source } = targetOf(part, columns, context);
   const known = latest.get(part.schema);
   const isRecent = known !== undefined && Date.now() - known.at < STATISTICS_LAST_MS;
-  const onDescribed = (now: RemoteSchema): void => void latest.set(part.schema, { ...now, at: Date.now() });
-  return RemoteTable.of(
-    name,
-    server,
-    isRecent ? source : { ...source, onDescribed },
-    columns,
-    (known ?? part.schema).rows,
-  );
+  const onDescribed = (now: RemoteSchema): void =>
+    void latest.set(part.schema, isRecent ? { ...known, isGlasshouse: now.isGlasshouse } : { ...now, at: Date.now() });
+  const measuring = { ...source, wantsStatistics: !isRecent, onDescribed };
+  return RemoteTable.of(name, asItIs(server, part), measuring, columns, (known ?? part.schema).rows);
 }
 
 export function distributedTableOf(

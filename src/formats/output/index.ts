@@ -1,3 +1,4 @@
+import { recordsWriter } from "../binary/records.js";
 import { FormatTable, withHeaders } from "../names.js";
 import { nativeWriter, rowBinaryWriter } from "./clickhouse-binary.js";
 import { csvWriter, markdownWriter, tskvWriter, tsvWriter, valuesWriter } from "./delimited.js";
@@ -83,6 +84,7 @@ export const outputFormats = new FormatTable<OutputFormat>("output", {
   Vertical: plain((context) => new PrettyWriter(context, "vertical")),
   ...withHeaders("RowBinary", (rows) => ({ contentType: BINARY, open: rowBinaryWriter(rows) })),
   Native: { contentType: BINARY, open: nativeWriter },
+  GlasshouseRecords: { contentType: BINARY, open: recordsWriter },
   Parquet: {
     contentType: "application/vnd.apache.parquet",
     isWhole: true,

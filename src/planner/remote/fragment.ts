@@ -2,23 +2,26 @@
 
 import { RemoteTable } from "../../catalog/remote-table.js";
 import type { RemoteRead } from "../../catalog/table.js";
+import type { Conventions } from "../../common/settings.js";
 import { reference } from "../../expressions/build.js";
 import { type ColumnId, type Expression, isCall } from "../../expressions/expression.js";
 import { type Dialect, refuse, type Term } from "../../remote/dialect.js";
 import { dialects } from "../../remote/dialects/index.js";
+import { printerFor } from "../../remote/own-terms.js";
 import { asSubquery, type Select } from "../../remote/select.js";
 import { commonServer, type Server } from "../../remote/server.js";
-import { TermPrinter, type Terms } from "../../remote/terms.js";
+import type { TermPrinter, Terms } from "../../remote/terms.js";
 import { type IdAllocator, outputColumns } from "../columns.js";
 import { conjuncts, readsAny } from "../conditions.js";
 import { unwidened } from "../lineage.js";
-import type { AggregateCall, AggregateStep, Computed, JoinStep, Plan, ScanStep, SortKey } from "../plan.js";
+import type { AggregateStep, Computed, JoinStep, Plan, ScanStep, SortKey } from "../plan.js";
 
 export type Fragment = Readonly<{
   name: string;
   server: Server;
   select: Select;
   terms: Terms;
+  conventions: Conventions;
   refusals: RemoteRead["refusals"];
 }>;
 
@@ -26,18 +29,25 @@ const MOST_PAIRS = 1_000_000;
 const BARE_NAME = /^(`.*`|\w+)$/s;
 
 const dialectOf = ({ server }: Fragment): Dialect => dialects[server.kind];
-const printerOf = (fragment: Fragment): TermPrinter => new TermPrinter(dialectOf(fragment), fragment.terms);
+const printerOf = ({ server, terms, conventions }: Fragment): TermPrinter => printerFor(server, terms, conventions);
 
 /** Leaves the scan's filters out. */
-export function fragmentOfScan({ columns }: ScanStep, table: RemoteTable): Fragment {
+export function fragmentOfScan({ columns }: ScanStep, table: RemoteTable, conventions: Conventions): Fragment {
   const { name, server, select, refusals } = table;
   return {
     name,
     server,
     select,
     refusals,
+    conventions,
     terms: new Map(columns.map(({ id, name }) => [id, table.output(name).term])),
   };
+}
+
+/** Of a scan under projections, which are sent only for the sake of a step above them. */
+export function fragmentOf(step: Plan, conventions: Conventions): Fragment {
+  if (step.kind === "project") return withProjection(fragmentOf(step.inputs[0], conventions), step.items);
+  return fragmentOfScan(step as ScanStep, (step as ScanStep).table as RemoteTable, conventions);
 }
 
 /** A scan that gives what `step` does, by running the fragment. */
@@ -47,7 +57,7 @@ export function receiverOf(
   rows: number,
   distinct?: (name: string) => number | undefined,
 ): ScanStep {
-  const { name, server, select, terms, refusals } = fragment;
+  const { name, server, select, terms, refusals, conventions } = fragment;
   const taken = new Set<string>();
   const columns = outputColumns(step).map((column) => {
     let unique = column.name;
@@ -61,7 +71,7 @@ export function receiverOf(
     term: terms.get(id) as Term,
     distinct: distinct?.(name),
   }));
-  const table = new RemoteTable(name, server, select, outputs, rows, refusals);
+  const table = new RemoteTable(name, server, { ...select, conventions }, outputs, rows, refusals);
   return { kind: "scan", inputs: [], table, columns, filters: [], span: step.span };
 }
 
@@ -81,35 +91,12 @@ export function withCondition(input: Fragment, condition: Expression, ids: IdAll
   return { ...fragment, select: { ...fragment.select, where } };
 }
 
-export function withProjection(fragment: Fragment, items: readonly Computed[]): Fragment {
+function withProjection(fragment: Fragment, items: readonly Computed[]): Fragment {
   const printer = printerOf(fragment);
   return {
     ...fragment,
     terms: new Map(items.map(({ column, expression }) => [column.id, printer.output(expression)])),
   };
-}
-
-function aggregateSql(call: AggregateCall, printer: TermPrinter, dialect: Dialect): string {
-  const { name, args, distinct, filter, orderBy, conventions } = call;
-  const isListed = name === "count" || name === "sum" || name === "min" || name === "max";
-  const isCountDistinct = name === "uniqExact" || (name === "count" && distinct);
-  if (!(isListed || isCountDistinct) || args.length > 1 || orderBy?.length || (name === "sum" && distinct)) {
-    return refuse(`${dialect.name} has no aggregate that is exactly this ${name}`);
-  }
-  if (filter && !dialect.hasStandardNulls) refuse(`${dialect.name} evaluates FILTER in another way`);
-  const kept = (sql: string): string => (filter ? `CASE WHEN ${printer.condition(filter)} THEN ${sql} END` : sql);
-  if (args.length === 0) return `count(${filter ? kept("1") : "*"})`;
-  if (name === "count" && !distinct) return `count(${kept(printer.output(args[0]).sql)})`;
-  if (name !== "count" && conventions.semantics !== "standard")
-    refuse(`under these semantics ${name} of no rows is not NULL`);
-  const term = name === "sum" ? printer.summand(args[0]) : printer.key(args[0]);
-  if (name === "sum" && term.type.kind !== "Int" && term.type.kind !== "Decimal") {
-    refuse("a sum of floats rounds and overflows in another way there");
-  }
-  return dialect.aggregates[isCountDistinct ? "countDistinct" : (name as "sum" | "min" | "max")](
-    [kept(term.sql)],
-    [term],
-  );
 }
 
 export function withAggregation(input: Fragment, { keys, calls, grouping }: AggregateStep, ids: IdAllocator): Fragment {
@@ -119,7 +106,7 @@ export function withAggregation(input: Fragment, { keys, calls, grouping }: Aggr
   const terms = new Map<ColumnId, Term>(keys.map(({ column, expression }) => [column.id, printer.key(expression)]));
   const groupBy = [...terms.values()].map(({ sql }) => sql);
   for (const call of calls) {
-    terms.set(call.column.id, { sql: aggregateSql(call, printer, dialectOf(fragment)), type: call.column.type });
+    terms.set(call.column.id, { sql: printer.aggregate(call), type: call.column.type });
   }
   return { ...fragment, select: { ...fragment.select, groupBy }, terms };
 }
@@ -162,7 +149,7 @@ export function joinOf(
   if (dialect.hashesOnlyColumns && !isHashable && pairs > MOST_PAIRS)
     refuse(`${dialect.name} may try every pair of rows to join on strings or computed keys`);
   const terms = new Map([...left.terms, ...right.terms]);
-  const printer = new TermPrinter(dialect, terms);
+  const printer = printerOf({ ...left, terms });
   const on = conditions.map((condition) => printer.condition(condition)).join(" AND ");
   const sources = [...new Set([...left.select.sources, ...right.select.sources])];
   const [a, b] = [left.select.from, right.select.from];
@@ -172,5 +159,5 @@ export function joinOf(
       : { from: a, where: [`${type === "anti" ? "NOT " : ""}EXISTS (SELECT 1 FROM ${b} WHERE ${on})`], sources };
   const visible = outputColumns(step).map((column): [ColumnId, Term] => [column.id, printer.output(reference(column))]);
   const refusals = [...left.refusals, ...right.refusals];
-  return { name: `${left.name}, ${right.name}`, server, select, refusals, terms: new Map(visible) };
+  return { ...left, name: `${left.name}, ${right.name}`, server, select, refusals, terms: new Map(visible) };
 }

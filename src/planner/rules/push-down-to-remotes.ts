@@ -3,19 +3,20 @@ import type { RemoteRead } from "../../catalog/table.js";
 import { call, coerce, reference } from "../../expressions/build.js";
 import type { Column, ColumnId, Expression } from "../../expressions/expression.js";
 import { Refusal } from "../../remote/dialect.js";
+import type { ServerKind } from "../../remote/server.js";
 import { restoreColumns } from "../aggregates.js";
 import { conjuncts, withFilter } from "../conditions.js";
 import { isSplittable, splitCall } from "../partial-aggregates.js";
 import type { AggregateStep, Plan, ScanStep } from "../plan.js";
 import {
   type Fragment,
+  fragmentOf,
   fragmentOfScan,
   joinOf,
   receiverOf,
   withAggregation,
   withCondition,
   withFirstRows,
-  withProjection,
 } from "../remote/fragment.js";
 import { aggregateEachBranch } from "../remote/shards.js";
 import { defineRule, type RuleContext } from "../rule.js";
@@ -32,15 +33,11 @@ const isRemoteScan = (step: Plan): step is ScanStep & { table: RemoteTable } =>
 const isWhollyRemote = (step: Plan): boolean =>
   step.kind === "project" ? isWhollyRemote(step.inputs[0]) : isRemoteScan(step) && step.filters.length === 0;
 
-const hasRemoteBranch = (step: Plan): boolean =>
-  step.kind === "project"
-    ? hasRemoteBranch(step.inputs[0])
-    : step.kind === "unionAll" && step.inputs.some((branch) => isWhollyRemote(branch) || hasRemoteBranch(branch));
-
-/** Projections are sent only for the sake of a step above them. */
-function fragmentOf(step: Plan): Fragment {
-  if (step.kind === "project") return withProjection(fragmentOf(step.inputs[0]), step.items);
-  return fragmentOfScan(step as ScanStep, (step as ScanStep).table as RemoteTable);
+/** The servers of the branches of a union that are wholly remote. */
+function branchServers(step: Plan, isBranch = false): ServerKind[] {
+  if (step.kind === "project") return branchServers(step.inputs[0], isBranch);
+  if (step.kind === "unionAll") return step.inputs.flatMap((branch) => branchServers(branch, true));
+  return isBranch && isRemoteScan(step) && isWhollyRemote(step) ? [step.table.server.kind] : [];
 }
 
 class PushDown {
@@ -62,8 +59,13 @@ class PushDown {
     if (step.kind === "scan") return isRemoteScan(step) ? this.scan(step) : step;
     if (step.inputs.length > 0 && step.inputs.every(isWhollyRemote))
       return this.attempt(step, () => this.absorb(step)) ?? step;
-    if (step.kind !== "aggregate" || !hasRemoteBranch(step.inputs[0])) return step;
-    return aggregateEachBranch(step, this.context.ids, (partial) => this.push(partial)) ?? step;
+    if (step.kind !== "aggregate") return step;
+    const servers = branchServers(step.inputs[0]);
+    if (servers.length === 0) return step;
+    return (
+      this.attempt(step, () => aggregateEachBranch(step, servers, this.context.ids, (partial) => this.push(partial))) ??
+      step
+    );
   }
 
   private attempt<T>(subject: Plan | Expression, work: () => T): T | undefined {
@@ -94,7 +96,7 @@ class PushDown {
 
   private scan(step: ScanStep & { table: RemoteTable }): Plan {
     const { table, filters, limit, alias, omit } = step;
-    const { fragment, local } = this.filtered(fragmentOfScan(step, table), filters);
+    const { fragment, local } = this.filtered(fragmentOfScan(step, table, this.context.conventions), filters);
     const isLimited = limit !== undefined && local.length === 0;
     if (local.length === filters.length && !isLimited) return step;
     const sent: ScanStep = { ...step, omit: undefined, filters: filters.filter((filter) => !local.includes(filter)) };
@@ -109,7 +111,7 @@ class PushDown {
     switch (step.kind) {
       case "filter": {
         const conditions = conjuncts(step.condition);
-        const { fragment, local } = this.filtered(fragmentOf(input), conditions);
+        const { fragment, local } = this.filtered(fragmentOf(input, conventions), conditions);
         if (local.length === conditions.length) return step;
         return withFilter(receiverOf(fragment, input, this.rowsOf(step)), local, conventions);
       }
@@ -120,7 +122,7 @@ class PushDown {
       case "limit": {
         const [keys, count] = step.kind === "topN" ? [step.keys, step.count] : [[], step.count + step.offset];
         if (!Number.isSafeInteger(count) || (step.kind === "limit" && step.ties)) return step;
-        const fragment = fragmentOf(input);
+        const fragment = fragmentOf(input, conventions);
         if (keys.length === 0 && fragment.select.limit !== undefined) return step;
         const rows = Math.min(count, this.rowsOf(input));
         return { ...step, inputs: [receiverOf(withFirstRows(fragment, keys, count, ids), input, rows)] };
@@ -128,7 +130,13 @@ class PushDown {
       case "join": {
         const equalities = step.keys.map(({ left, right }) => call("equals", [left, right], conventions));
         const [left, right] = step.inputs.map((side) => this.rowsOf(side));
-        const fragment = joinOf(step.inputs.map(fragmentOf), step, equalities, left * right, ids);
+        const fragment = joinOf(
+          step.inputs.map((side) => fragmentOf(side, conventions)),
+          step,
+          equalities,
+          left * right,
+          ids,
+        );
         const rows = this.rowsOf(step);
         if (rows > MOST_JOIN_GROWTH * (left + right))
           throw new Refusal("the join would send more rows than its two sides");
@@ -145,8 +153,9 @@ class PushDown {
     const derived = new Map<ColumnId, Expression>();
     const finals: Column[] = [];
     const sums = new Map<ColumnId, Expression>();
+    const input = fragmentOf(step.inputs[0], conventions);
     const calls = step.calls.flatMap((whole) => {
-      if (whole.name !== "avg" || !isSplittable(whole)) return [whole];
+      if (whole.name !== "avg" || input.server.kind === "Glasshouse" || !isSplittable(whole)) return [whole];
       const split = splitCall(whole, false, ids);
       derived.set(whole.column.id, split.result);
       // Each group has one part, whose result is therefore the final one.
@@ -157,7 +166,7 @@ class PushDown {
       return split.partials;
     });
     const sent = { ...step, calls };
-    const receiver = receiverOf(withAggregation(fragmentOf(step.inputs[0]), sent, ids), sent, this.rowsOf(step));
+    const receiver = receiverOf(withAggregation(input, sent, ids), sent, this.rowsOf(step));
     if (derived.size === 0) return receiver;
     const items = [...receiver.columns, ...finals].map((column) => ({
       column,

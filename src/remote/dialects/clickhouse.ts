@@ -1,4 +1,4 @@
-/** It lists only what holds from ClickHouse 18.16 on, and in Glasshouse. */
+/** It lists only what holds from ClickHouse 18.16 on, and in a Glasshouse of another version. */
 
 import { encodeText } from "../../common/utf8.js";
 import {
@@ -59,12 +59,13 @@ export const clickhouse: Dialect = {
     const rows = await lease.run(`SELECT name, type FROM system.columns ${where} FORMAT TabSeparated`);
     const count =
       withStatistics && (await lease.run(`SELECT sum(rows) FROM system.parts ${where} AND active FORMAT TabSeparated`));
+    const isGlasshouse = lease.isSameGlasshouse || undefined;
     const columns = rows.map(([name, type]) => ({
       name: String(name),
       declared: String(type),
-      type: typeOf(String(type)),
+      type: isGlasshouse ? typeFromText(String(type), "standard") : typeOf(String(type)),
     }));
-    return { columns, rows: Number(count) || undefined };
+    return { columns, rows: Number(count) || undefined, isGlasshouse };
   },
   async listTables(lease) {
     return (await lease.run("SHOW TABLES FORMAT TabSeparated")).map(([name]) => String(name));

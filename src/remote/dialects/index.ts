@@ -1,6 +1,7 @@
 import type { Dialect } from "../dialect.js";
 import type { ServerKind } from "../server.js";
 import { clickhouse } from "./clickhouse.js";
+import { glasshouse } from "./glasshouse.js";
 import { mysql } from "./mysql.js";
 import { postgres } from "./postgres.js";
 
@@ -8,4 +9,5 @@ export const dialects: Readonly<Record<ServerKind, Dialect>> = {
   PostgreSQL: postgres,
   MySQL: mysql,
   ClickHouse: clickhouse,
+  Glasshouse: glasshouse,
 };

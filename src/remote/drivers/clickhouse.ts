@@ -1,19 +1,34 @@
 /** ClickHouse, or another Glasshouse, over HTTP. */
+
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import { decodeText } from "../../common/utf8.js";
+import { VERSION_HEADER } from "../../common/version.js";
 import { isDate, isTimestamp } from "../../types/data-type.js";
 import { BATCH_BYTES, type Link } from "../link.js";
 import { type Server, tlsOptions } from "../server.js";
 import { textBatch } from "../text-values.js";
+import { batchesOf } from "./glasshouse-frames.js";
 
 const CANCEL_MS = 2000;
 /** Under the 3 s after which older servers close an idle connection. */
 const KEEP_ALIVE_MS = 2000;
 const NEWLINE = 10;
 const ESCAPES: Readonly<Record<string, string>> = { b: "\b", f: "\f", r: "\r", n: "\n", t: "\t", 0: "\0" };
+
+/** Whatever the profile of the login says, a Glasshouse must read what it is sent as it was meant. */
+const USUAL_MEANING = {
+  semantics: "standard",
+  session_timezone: "UTC",
+  transform_null_in: "0",
+  count_distinct_implementation: "uniqExact",
+  aggregate_functions_null_for_empty: "0",
+  join_default_strictness: "ALL",
+  limit: "0",
+  offset: "0",
+};
 
 function fieldsOf(line: string): (string | null)[] {
   const fields = line.split("\t");
@@ -44,11 +59,13 @@ export async function connect(server: Server): Promise<Link> {
   const tls = tlsOptions(server);
   const protocol = tls ? https : http;
   const agent = new protocol.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS, ...tls });
+  const isGlasshouse = server.kind === "Glasshouse";
   let queryId = "";
+  let glasshouseVersion: string | undefined;
 
   async function post(sql: string, options: http.RequestOptions = { agent }): Promise<http.IncomingMessage> {
     queryId = crypto.randomUUID();
-    const path = `/?${new URLSearchParams({ database, query_id: queryId })}`;
+    const path = `/?${new URLSearchParams({ database, query_id: queryId, ...(isGlasshouse && USUAL_MEANING) })}`;
     const request = protocol.request({
       host,
       port,
@@ -61,6 +78,7 @@ export async function connect(server: Server): Promise<Link> {
     // Once there is a response, it is the one that tells of a failure.
     request.on("error", () => {});
     const [response] = (await once(request.end(sql), "response")) as [http.IncomingMessage];
+    glasshouseVersion = response.headers[VERSION_HEADER]?.toString();
     if (response.statusCode === 200) return response;
     const isDatabase = /^Code: \d+/;
     const message = (await text(response)).trim();
@@ -72,12 +90,16 @@ export async function connect(server: Server): Promise<Link> {
   return {
     isBroken: false,
     changedRows: 0,
+    get glasshouseVersion() {
+      return glasshouseVersion;
+    },
     async run(sql) {
       const rows = [];
       for await (const lines of linesOf(await post(sql))) for (const line of lines) rows.push(fieldsOf(line));
       return rows;
     },
-    async *read(sql, columns, batchRows) {
+    async *read({ sql, columns }, batchRows) {
+      if (isGlasshouse) return yield* batchesOf(await post(`${sql} FORMAT GlasshouseRecords`), columns);
       const dated = columns.flatMap(({ type }, i) => (isDate(type) || isTimestamp(type) ? [i] : []));
       const rowOf = (line: string): (string | null)[] => {
         const fields = fieldsOf(line);

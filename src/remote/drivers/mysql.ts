@@ -63,7 +63,7 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
       return changedRows;
     },
     run,
-    read(sql, columns, batchRows) {
+    read({ sql, columns }, batchRows) {
       const batches = new Readable({ objectMode: true, highWaterMark: 2, read: () => connection.resume() });
       let [rows, size]: [Row[], number] = [[], 0];
       const flush = (): void => {

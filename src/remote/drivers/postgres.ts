@@ -119,7 +119,7 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
       changedRows = rowCount ?? 0;
       return rows;
     },
-    read: (sql, columns, batchRows) => client.query(new CopyOut(sql, columns, batchRows)),
+    read: ({ sql, columns }, batchRows) => client.query(new CopyOut(sql, columns, batchRows)),
     hold: (isHeld) => void (isHeld ? socket.ref() : socket.unref()),
     cancel: () => cancel(server, client),
     destroy: () => void socket.destroy(),

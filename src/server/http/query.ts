@@ -1,5 +1,7 @@
 /** ClickHouse's HTTP protocol: a query in, a formatted result out. */
+
 import { fail } from "../../common/errors.js";
+import { VERSION, VERSION_HEADER } from "../../common/version.js";
 import type { Progress } from "../../engine/api.js";
 import type { Request, StatementContext } from "../../engine/context.js";
 import { formatResult } from "../../engine/output.js";
@@ -129,6 +131,7 @@ export async function answerQuery(exchange: Exchange, runningIds: Set<string>): 
   const queryId = parameters.get("query_id") || textHeader(request, "x-clickhouse-query-id") || crypto.randomUUID();
   if (!/^[ -~]{1,256}$/.test(queryId)) fail("BAD_ARGUMENTS", "A query's id has up to 256 printable ASCII characters");
   reply.headers["X-ClickHouse-Query-Id"] = queryId;
+  reply.headers[VERSION_HEADER] = VERSION;
   reply.options = {
     coding: isOn(parameters, "enable_http_compression") ? acceptedCoding(request) : undefined,
     waitsForEnd: isOn(parameters, "wait_end_of_query") || isOn(parameters, "http_wait_end_of_query"),
