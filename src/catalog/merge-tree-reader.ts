@@ -17,7 +17,7 @@ import type { LazyBlock, ReaderContext, TableReader } from "./reader.js";
 export const ROW_ID_COLUMN = -1;
 export const OFFSET_COLUMN = -2;
 
-/** A piece is four numbers: a position in `parts`, a range of rows within one chunk, and the proven conjuncts' bits. */
+/** A piece is four numbers: a position in `parts`, a range of rows within one stripe, and the proven conjuncts' bits. */
 export const PIECE_FIELDS = 4;
 
 export type ReadPart = Readonly<{
@@ -30,7 +30,7 @@ export type ReadPart = Readonly<{
 }>;
 
 export type MergeTreeFetch = Readonly<{ kind: "mergeTree"; parts: readonly ReadPart[]; columnIds: readonly number[] }>;
-export type MergeTreeScan = MergeTreeFetch & Readonly<{ pieces: readonly number[] }>;
+export type MergeTreeScan = MergeTreeFetch & Readonly<{ pieces: readonly number[]; hasStripes: boolean }>;
 
 function positionsOf(bits: number): number[] {
   const positions: number[] = [];
@@ -75,7 +75,7 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     this.start += this.rows;
     if (this.start >= this.pieceEnd && !this.takePiece()) return undefined;
     const { start, granularity } = this;
-    this.rows = Math.min(this.pieceEnd - start, this.context.settings.max_block_size);
+    this.rows = Math.min(this.pieceEnd - start, this.scan.hasStripes ? Infinity : this.context.settings.max_block_size);
     this.granules = Math.ceil((start + this.rows) / granularity) - Math.ceil(start / granularity);
     this.bytesLoaded = 0;
     this.loaded.fill(undefined);
@@ -141,7 +141,7 @@ export class MergeTreeReader implements TableReader, LazyBlock {
     if (!reader) return this.rowNumbers(this.scan.columnIds[column], selection);
     if (!this.counted[column]) this.bytesLoaded += reader.bytesToARow * this.rows;
     this.counted[column] = 1;
-    return reader.read(this.start, rows, selection);
+    return reader.read(this.start, rows, selection, this.rows);
   }
 
   private rowNumbers(id: number, selection: Address): Vector {

@@ -1,8 +1,10 @@
 import { fail, present } from "../common/errors.js";
+import { blockRowsThatFit, threadLimit } from "../common/settings.js";
 import type { Column, Expression } from "../expressions/expression.js";
 import { useOfKey } from "../storage/indexes/key-search.js";
 import { conjunctsOver, GranuleSelection, type PartSelection } from "../storage/indexes/select-granules.js";
-import { chunkRowsFor } from "../storage/part-format.js";
+import { CHUNKS_TO_A_STRIPE, chunkRowsFor } from "../storage/part-format.js";
+import { isNested } from "../types/data-type.js";
 import type { Value } from "../types/value.js";
 import {
   type MergeTreeFetch,
@@ -72,6 +74,46 @@ function addPieces(selection: PartSelection, position: number, laneRows: number,
   return rows;
 }
 
+/** With wider rows, the work on a chunk outweighs the steps between chunks. */
+const MOST_BYTES_TO_A_STRIPED_ROW = 128;
+
+function takesStripes({ readsAll, columns, settings }: ScanRequest, parts: readonly OpenPart[], bytesToARow: number) {
+  if (!readsAll || bytesToARow > MOST_BYTES_TO_A_STRIPED_ROW || columns.some(({ type }) => isNested(type)))
+    return false;
+  const most = Math.min(settings.max_block_size, blockRowsThatFit(settings) / CHUNKS_TO_A_STRIPE);
+  return parts.every(({ part }) => chunkRowsFor(part.footer.granularity) <= most);
+}
+
+/**
+ * Makes one piece of those that fill a stripe, and shortens `runs` to match. Those among the `loose` last pieces stay as
+ * they are, so that lanes end together.
+ */
+function joinStripes(pieces: readonly number[], parts: readonly OpenPart[], runs: number[], loose: number): number[] {
+  const joined: number[] = [];
+  const looseAt = pieces.length - loose * PIECE_FIELDS;
+  for (let at = 0; at < pieces.length; ) {
+    const [position, start] = [pieces[at], pieces[at + 1]];
+    const { rows, footer } = parts[position].part;
+    const stripeRows = CHUNKS_TO_A_STRIPE * chunkRowsFor(footer.granularity);
+    const stripeEnd = Math.min(start + stripeRows, rows);
+    let [end, proven, next] = [start, -1, at];
+    for (
+      ;
+      next < looseAt && pieces[next] === position && pieces[next + 1] === end && end < stripeEnd;
+      next += PIECE_FIELDS
+    ) {
+      end = pieces[next + 2];
+      proven &= pieces[next + 3];
+    }
+    if (start % stripeRows > 0 || end < stripeEnd)
+      [end, proven, next] = [pieces[at + 2], pieces[at + 3], at + PIECE_FIELDS];
+    joined.push(position, start, end, proven);
+    runs[position] -= (next - at) / PIECE_FIELDS - 1;
+    at = next;
+  }
+  return joined;
+}
+
 export function selectGranules(
   { indexed }: TableShape,
   parts: readonly OpenPart[],
@@ -125,7 +167,13 @@ export function planScan(
     rows += partRows;
     for (const id of columnIds) if (part.has(id)) bytes += (part.column(id).bytes * partRows) / part.rows;
   }
-  const descriptor = { pieces, ...planFetch(shape, read, columns) };
+  const hasStripes = rows > laneRows && takesStripes(request, read, bytes / rows);
+  const loose = (CHUNKS_TO_A_STRIPE - 1) * (threadLimit(request.settings) - 1);
+  const descriptor = {
+    pieces: hasStripes ? joinStripes(pieces, read, runs, loose) : pieces,
+    hasStripes,
+    ...planFetch(shape, read, columns),
+  };
   const verdicts = selections.map((selection) => selection.verdicts);
   const names = parts.map(({ member }) => partName(member, shape.schema.partitionKey));
   checkForcedIndexes(chosen, shape, request);

@@ -48,8 +48,8 @@ export type EagerBlock = Block & Readonly<{ granules?: number }>;
 /** Reads one lane's share of a table, on any thread. It need not apply the filters. */
 export interface TableReader {
   /**
-   * The next rows, with the requested columns in order, at most `max_block_size` of them and without a selection; or
-   * undefined at the end. They stay valid until the next call.
+   * The next rows, with the requested columns in order, without a selection; or undefined at the end. There are at most
+   * `max_block_size` of them, unless the request `readsAll`. They stay valid until the next call.
    */
   read(): EagerBlock | LazyBlock | undefined;
   /** Called once, also after an error or a cancel. */

@@ -72,6 +72,8 @@ export type ScanRequest = Readonly<{
   filters: readonly Expression[];
   /** No more than this many rows will be used, after `filters`. */
   limit?: number;
+  /** Nothing is likely to stop the scan early, so that larger blocks pay. */
+  readsAll?: boolean;
   /** One that `accessPaths` has offered. Without it the table is scanned. */
   path?: AccessPath;
   settings: Settings;

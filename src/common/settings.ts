@@ -134,7 +134,10 @@ export const settingDefinitions = {
 
   // Execution
   max_threads: countOrAuto("The most lanes that a query runs at once. 0 or 'auto' means one for each core."),
-  max_block_size: count(65_536, "The most rows in a block. A small max_memory_usage lowers it."),
+  max_block_size: count(
+    65_536,
+    "The most rows in a block. A small max_memory_usage lowers it. Unless it is lowered, a long scan of narrow columns works on four blocks at once.",
+  ),
   max_memory_usage: count(0, "The most bytes that one query may hold. 0 means the process's whole budget."),
   max_bytes_before_external_join: count(0, "A hash join spills above this size. With 0, only near the memory limit."),
   max_bytes_before_external_sort: count(0, "The same for a sort, a window and a shared subquery."),
@@ -293,9 +296,13 @@ const LIMIT_BYTES_TO_A_ROW = 2048;
 const FEWEST_BLOCK_ROWS = 1024;
 
 /** Blocks in flight cannot spill, so under a small memory limit they are made smaller. */
-export function withBlocksThatFit(settings: Settings): Settings {
+export function blockRowsThatFit(settings: Settings): number {
   const room = (settings.max_memory_usage || Infinity) / threadLimit(settings) / LIMIT_BYTES_TO_A_ROW;
-  const rows = Math.max(FEWEST_BLOCK_ROWS, 2 ** Math.floor(Math.log2(room)));
+  return Math.max(FEWEST_BLOCK_ROWS, 2 ** Math.floor(Math.log2(room)));
+}
+
+export function withBlocksThatFit(settings: Settings): Settings {
+  const rows = blockRowsThatFit(settings);
   return rows < settings.max_block_size ? { ...settings, max_block_size: rows } : settings;
 }
 

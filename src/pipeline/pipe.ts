@@ -46,7 +46,8 @@ export class PipelineBuilder {
   private readonly nodes: ProcessorNode[] = [];
   private readonly sinks = new Map<Deferred<unknown>, ProcessorNode>();
   private root: Plan | undefined;
-  private step: Plan | undefined;
+  /** The step being built, after those above it. */
+  private readonly path: Plan[] = [];
 
   constructor(
     readonly settings: Settings,
@@ -58,13 +59,17 @@ export class PipelineBuilder {
 
   /** The open pipe whose blocks hold `outputColumns(step)`. */
   build(step: Plan): Pipe {
-    const outer = this.step;
     this.root ??= step;
-    this.step = step;
+    this.path.push(step);
     const pipe = this.buildStep(step, this);
-    this.step = outer;
+    this.path.pop();
     for (const { ends } of pipe.branches.map(lastNode)) if (!ends.includes(step)) ends.push(step);
     return pipe;
+  }
+
+  /** The kind of the nearest step above the one being built, among `kinds`. */
+  nearest<Kind extends Plan["kind"]>(kinds: readonly Kind[]): Kind | undefined {
+    return this.path.findLast(({ kind }) => kinds.includes(kind as Kind))?.kind as Kind | undefined;
   }
 
   /** A builder for a pipeline that `Setup.run` will run inside this one. It sees what is published here. */
@@ -136,7 +141,7 @@ export class PipelineBuilder {
       id,
       kind: kind.name,
       name,
-      step: this.step,
+      step: this.path.at(-1),
       ends: [],
       lanes,
       laneReason,

@@ -147,6 +147,14 @@ function isPinned(entry: CacheEntry): boolean {
   return false;
 }
 
+/** Frees an entry that another has made needless, unless it is in use. */
+export function discard(part: number, slot: number): void {
+  cacheLock.hold(() => {
+    const entry = find(part, slot);
+    if (entry && !isPinned(entry)) remove(entry);
+  });
+}
+
 /** Frees entries that are not pinned, oldest first, and gives the bytes freed. */
 function evict(bytes: number, isWanted: (entry: CacheEntry) => boolean): number {
   return cacheLock.hold(() => {

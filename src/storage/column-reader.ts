@@ -5,11 +5,11 @@ import { changeVector, makeVector, skipRows, type Vector } from "../columns/vect
 import { type DataType, nullable, types } from "../types/data-type.js";
 import { layoutOf, type Range } from "../types/layout.js";
 import type { Value } from "../types/value.js";
-import { type CacheEntry, contentsOf, pin, unpin } from "./column-cache.js";
+import { type CacheEntry, contentsOf, discard, pin, pinIfCached, unpin } from "./column-cache.js";
 import { DictionaryReader } from "./dictionary-reader.js";
-import { decodeChunk, type IntegerForm, narrowestForm } from "./encodings/chunk.js";
+import { decodeChunk, decodeStripe, type IntegerForm, narrowestForm } from "./encodings/chunk.js";
 import type { Part } from "./part.js";
-import { type ColumnFooter, chunkRowsFor, chunkSection } from "./part-format.js";
+import { CHUNKS_TO_A_STRIPE, type ColumnFooter, chunkRowsFor, chunkSection } from "./part-format.js";
 
 const { u32 } = arena;
 const CODES = nullable(types.UInt32);
@@ -68,14 +68,17 @@ export class LazyMemory implements ReaderMemory {
   }
 }
 
+type Held = Readonly<{ start: number; end: number; entry: CacheEntry; vector: Vector }>;
+
 /** Hands out the rows of one column of one part, straight from the cache. The chunk that it read last stays pinned. */
 export class ColumnReader {
   readonly chunkRows: number;
   private readonly column: ColumnFooter;
   private readonly dictionary: DictionaryReader | undefined;
   private readonly form: IntegerForm | undefined;
+  private readonly chunks: number;
   private readonly firstSlot: number;
-  private current: Readonly<{ chunk: number; entry: CacheEntry; vector: Vector }> | undefined;
+  private current: Held | undefined;
   private values: Readonly<{ start: number; read(row: number): Value }> | undefined;
 
   constructor(
@@ -86,10 +89,10 @@ export class ColumnReader {
     const { column, slot } = part.placed(columnId);
     this.column = column;
     this.chunkRows = chunkRowsFor(part.footer.granularity);
-    const chunks = Math.ceil(part.rows / this.chunkRows);
+    this.chunks = Math.ceil(part.rows / this.chunkRows);
     this.firstSlot = slot;
     this.dictionary =
-      column.dictionary && new DictionaryReader(part, column.dictionary, this.firstSlot + chunks, memory.scratch);
+      column.dictionary && new DictionaryReader(part, column.dictionary, slot + 2 * this.chunks, memory.scratch);
     this.form = cachedFormOf(column, this.dictionary);
   }
 
@@ -114,10 +117,14 @@ export class ColumnReader {
     return { min: BigInt(min) - margin(min), max: BigInt(max) + margin(max) };
   }
 
-  /** `rows` rows from `start` on, or at the positions from there that `selection` lists. All lie in one chunk. */
-  read(start: number, rows: number, selection: Address = NONE): Vector {
-    const { chunkRows, column } = this;
-    const all = skipRows(this.chunk(Math.floor(start / chunkRows)), start % chunkRows);
+  /**
+   * `rows` rows from `start` on, or at the positions from there that `selection` lists. All lie in one chunk, or in the
+   * `span` rows of one stripe.
+   */
+  read(start: number, rows: number, selection: Address = NONE, span = selection ? 1 : rows): Vector {
+    const { column } = this;
+    const held = this.holding(start, span);
+    const all = skipRows(held.vector, start - held.start);
     const stored = selection ? changeVector(all, { selection }) : all;
     if (!this.dictionary) return stored;
     const dictionary = this.dictionary.wholeFor(rows);
@@ -137,13 +144,27 @@ export class ColumnReader {
     return this.values.read(row - start);
   }
 
-  /** With a dictionary, the codes. */
-  private chunk(chunk: number): Vector {
-    if (this.current?.chunk === chunk) return this.current.vector;
+  /** The chunk or stripe with these rows. With a dictionary, it holds the codes. */
+  private holding(start: number, rows: number): Held {
+    const { current, chunkRows } = this;
+    if (current && start >= current.start && start + rows <= current.end) return current;
     this.releaseChunk();
-    const entry = pin(this.part.handle.id, this.firstSlot + chunk, (region) => this.loadChunk(chunk, region));
-    this.current = { chunk, entry, vector: this.vectorAt(contentsOf(entry)) };
-    return this.current.vector;
+    const { id } = this.part.handle;
+    const chunk = Math.floor(start / chunkRows);
+    const first = chunk - (chunk % CHUNKS_TO_A_STRIPE);
+    const slot = this.firstSlot + this.chunks + first;
+    const stripe =
+      start + rows > (chunk + 1) * chunkRows
+        ? pin(id, slot, (region) => this.loadStripe(first, region))
+        : pinIfCached(id, slot);
+    const entry = stripe ?? pin(id, this.firstSlot + chunk, (region) => this.loadChunk(chunk, region));
+    this.current = {
+      start: (stripe ? first : chunk) * chunkRows,
+      end: (stripe ? first + CHUNKS_TO_A_STRIPE : chunk + 1) * chunkRows,
+      entry,
+      vector: this.vectorAt(contentsOf(entry)),
+    };
+    return this.current;
   }
 
   private get storedType(): DataType {
@@ -162,12 +183,27 @@ export class ColumnReader {
     });
   }
 
-  private loadChunk(chunk: number, region: Region): Address {
+  private openChunk(chunk: number) {
     const { part, column, chunkRows } = this;
     const scratch = this.memory.scratch();
     const input = part.read(chunkSection(part.columnIndex(column.id), chunk), scratch);
-    const rows = Math.min(chunkRows, part.rows - chunk * chunkRows);
+    return { input, rows: Math.min(chunkRows, part.rows - chunk * chunkRows), scratch };
+  }
+
+  private loadChunk(chunk: number, region: Region): Address {
+    const { input, rows, scratch } = this.openChunk(chunk);
     return writeDirectory(decodeChunk(input, this.storedType, rows, region, scratch, this.form), region);
+  }
+
+  private loadStripe(firstChunk: number, region: Region): Address {
+    const { part, chunkRows } = this;
+    const open = (row: number) => {
+      const chunk = firstChunk + row / chunkRows;
+      discard(part.handle.id, this.firstSlot + chunk);
+      return this.openChunk(chunk);
+    };
+    const rows = Math.min(CHUNKS_TO_A_STRIPE * chunkRows, part.rows - firstChunk * chunkRows);
+    return writeDirectory(decodeStripe(open, this.storedType, rows, region, this.form), region);
   }
 
   private releaseChunk(): void {

@@ -18,6 +18,9 @@ const USUAL_CHUNK_ROWS = 65_536;
 export const chunkRowsFor = (granularity: number): number =>
   granularity * Math.max(1, Math.floor(USUAL_CHUNK_ROWS / granularity));
 
+/** A stripe is this many chunks, which the cache can hold end to end, so that a long scan takes fewer steps. */
+export const CHUNKS_TO_A_STRIPE = 4;
+
 const FEWEST_SAMPLED_ROWS = 64;
 export const MOST_SAMPLED_ROWS = 1024;
 

@@ -44,9 +44,9 @@ type PlacedColumn = Readonly<{ column: ColumnFooter; slot: number }>;
 
 const chunksIn = ({ rows, granularity }: RowsFooter): number => Math.ceil(rows / chunkRowsFor(granularity));
 
-/** A column has a key in the cache for each chunk, one for its dictionary and one for each page of that. */
+/** A column has a key in the cache for each chunk and stripe, one for its dictionary and one for each page of that. */
 const slotsOf = (column: ColumnFooter, footer: RowsFooter): number =>
-  chunksIn(footer) + 1 + (column.dictionary?.length ?? 0);
+  2 * chunksIn(footer) + 1 + (column.dictionary?.length ?? 0);
 
 const allSlotsOf = (footer: RowsFooter | undefined): number =>
   footer?.columns.reduce((sum, column) => sum + slotsOf(column, footer), 0) ?? 0;

@@ -2,7 +2,7 @@ import type { EagerBlock, LazyBlock, TableReader } from "../../catalog/reader.js
 import type { ReaderDescriptor, ScanPlan } from "../../catalog/table.js";
 import type { Address } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { type Block, blockBytes, changeVector } from "../../columns/vector.js";
+import { type Block, blockBytes, changeVector, sliceBlock } from "../../columns/vector.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
 import { counted, formatBytes } from "../../common/units.js";
 import { isBlocking } from "../../expressions/binding.js";
@@ -30,6 +30,8 @@ type ScanConfig = Readonly<{
   /** Positions in `columns`, as is the `column` of a hint. */
   output: readonly number[];
   hints: readonly Readonly<{ hint: ScanHint; column: number }>[];
+  /** Whether it must keep to `max_block_size` where its table gives more. */
+  cutsBlocks: boolean;
   totals: Readonly<{ rows: number; granules: number }>;
 }>;
 
@@ -57,6 +59,7 @@ class ScanSource extends Source {
   private readonly region: Region;
   private readonly inbox: QueueReader | undefined;
   private arrived: Block | "empty" | "ended" = "empty";
+  private rest: Block | undefined;
   override readonly details = { rowsRead: 0, rowsRemovedByFilter: 0, rowsRemovedByHints: 0, rowsSkippedByHints: 0 };
 
   constructor(
@@ -92,6 +95,14 @@ class ScanSource extends Source {
   }
 
   protected generate(): Block | undefined {
+    const block = this.rest ?? this.readBlock();
+    const most = this.context.settings.max_block_size;
+    const isCut = block && block.rows > most && this.config.cutsBlocks;
+    this.rest = isCut ? sliceBlock(block, most, block.rows - most) : undefined;
+    return isCut ? sliceBlock(block, 0, most) : block;
+  }
+
+  private readBlock(): Block | undefined {
     const read = this.reader.read();
     if (!read) return undefined;
     const block = "load" in read ? read : asLazy(read);
@@ -187,7 +198,9 @@ function chooseLanes(plan: ScanPlan, { limit, filters }: ScanStep, settings: Set
 export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
   const { table, columns, filters, limit, path, threshold, runtimeFilters = [] } = step;
   const { settings } = builder;
-  const plan = table.scan({ columns, filters, limit, path, settings });
+  const taker = builder.nearest(["aggregate", "sort", "topN", "limit"]);
+  const readsAll = limit === undefined && taker !== "limit";
+  const plan = table.scan({ columns, filters, limit, readsAll, path, settings });
   const positionOf = (id: number): number => columns.findIndex((column) => column.id === id);
   const offers = [...(threshold ? [threshold] : []), ...runtimeFilters].flatMap(({ id, column }) => {
     const offer = builder.find<Deferred<ScanHint | undefined>>(id);
@@ -207,6 +220,7 @@ export function buildScan(step: ScanStep, builder: PipelineBuilder): Pipe {
       const hint = setup.get(offer);
       return hint ? [{ hint, column }] : [];
     }),
+    cutsBlocks: taker !== "aggregate" && taker !== "sort",
     totals: { rows: Math.min(rows, read.rows), granules: read.granules?.total ?? 0 },
   });
   const { lanes, reason } = chooseLanes(plan, step, settings);

@@ -1,7 +1,7 @@
 /** Encodes a vector of any type, and decodes it into the form that the cache keeps and scans hand out. */
 import { type Address, arena, NONE } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
-import { isPlain, makeVector, mayHoldNull, type Vector } from "../../columns/vector.js";
+import { changeVector, isPlain, makeVector, mayHoldNull, skipRows, type Vector } from "../../columns/vector.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { fillBytes } from "../../kernels/memory.js";
 import { UNSIGNED } from "../../kernels/numbers.js";
@@ -152,6 +152,40 @@ function onlyNulls(type: DataType, rows: number, region: Region, form?: IntegerF
   return vector;
 }
 
+/** `vector` has room for the values of a type that is not nested. Text goes to `region`. */
+function decodeValues(input: ByteReader, rows: number, vector: Vector, region: Region, scratch: Region): void {
+  const { kind, width } = layoutOf(vector.type);
+  if (kind === "integer") decodeIntegers(input, rows, vector, scratch);
+  else if (kind === "float") decodeFloats(input, rows, width as 4 | 8, vector.data, scratch);
+  else decodeStrings(input, rows, vector.data, (bytes) => keep(region, bytes), scratch);
+}
+
+/** The chunks of a type that is not nested, end to end. `open` gives the one that starts at a row. */
+export function decodeStripe(
+  open: (firstRow: number) => Readonly<{ input: ByteReader; rows: number; scratch: Region }>,
+  type: DataType,
+  allRows: number,
+  region: Region,
+  form?: IntegerForm,
+): Vector {
+  const values = makeVector(type, keepRows(region, allRows + 16, form?.width ?? layoutOf(type).width), form);
+  let nulls = NONE;
+  for (let first = 0; first < allRows; ) {
+    const { input, rows, scratch } = open(first);
+    const presence = input.u8();
+    if (presence !== NO_NULLS && type.nullable && !nulls) {
+      nulls = keepRows(region, allRows + 16, 1);
+      fillBytes(nulls, first);
+    }
+    if (presence === SOME_NULLS) decodeIntegers(input, rows, makeVector(types.UInt8, nulls + first), scratch);
+    else if (nulls) fillBytes(nulls + first, rows, Number(presence === ONLY_NULLS));
+    if (presence === ONLY_NULLS) fillWithLeast(skipRows(values, first), rows);
+    else decodeValues(input, rows, skipRows(values, first), region, scratch);
+    first += rows;
+  }
+  return changeVector(values, { nulls });
+}
+
 /** The result lies in `region`. `form` is for a type with an integer layout. */
 export function decodeChunk(
   input: ByteReader,
@@ -168,15 +202,13 @@ export function decodeChunk(
   if (nulls) decodeIntegers(input, rows, makeVector(types.UInt8, nulls), scratch);
   const data = keepRows(region, rows, form?.width ?? layout.width);
   const vector = makeVector(type, data, { ...form, nulls });
-  if (layout.kind === "integer") decodeIntegers(input, rows, vector, scratch);
-  else if (layout.kind === "float") decodeFloats(input, rows, layout.width, data, scratch);
-  else if (layout.kind === "string") decodeStrings(input, rows, data, (bytes) => keep(region, bytes), scratch);
-  else {
-    if (layout.kind === "list") decodeLengths(input, rows, data, 0, scratch);
-    else writeSequence(data, rows);
-    const childRows = input.u32();
-    const children = layout.children.map((child) => decodeChunk(input, child, childRows, region, scratch));
-    return makeVector(type, data, { nulls, children });
+  if (!("children" in layout)) {
+    decodeValues(input, rows, vector, region, scratch);
+    return vector;
   }
-  return vector;
+  if (layout.kind === "list") decodeLengths(input, rows, data, 0, scratch);
+  else writeSequence(data, rows);
+  const childRows = input.u32();
+  const children = layout.children.map((child) => decodeChunk(input, child, childRows, region, scratch));
+  return makeVector(type, data, { nulls, children });
 }
