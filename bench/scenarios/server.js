@@ -11,6 +11,8 @@ import { figure, printLine } from "../report.js";
 const PASSWORD = "benchmark";
 const ROWS = 10_000_000;
 const [RATE_CLIENTS, RATE_ROUNDS, ROUND_MS] = [8, 3, 1000];
+/** A server runs for long, and ours is compiled while it runs. So each first has this many turns that do not count. */
+const WARMING_ROUNDS = 5;
 const [MIXED_CLIENTS, MIXED_MS, MIXED_SAMPLES] = [200, 60_000, 6];
 const LOOKUP_MS = 10_000;
 
@@ -96,19 +98,27 @@ async function rates(ours, rows) {
   try {
     const asks = peer ? [ours, clientOf(peer)] : [ours];
     if (peer) await load(asks[1], rows).then(() => asks[1]("OPTIMIZE TABLE events FINAL"));
-    console.log(`\nSmall queries a second over HTTP: ${RATE_CLIENTS} clients, best of ${RATE_ROUNDS} turns`);
-    printLine("", ["Glasshouse", "ClickHouse", "ratio"], peer ? "" : "clickhouse-server is not installed");
+    console.log(
+      `\nSmall queries a second over HTTP: ${RATE_CLIENTS} clients, best of ${RATE_ROUNDS} turns after ${WARMING_ROUNDS}`,
+    );
+    printLine(
+      "",
+      ["Glasshouse", "ClickHouse", "ratio", "first turn"],
+      peer ? "" : "clickhouse-server is not installed",
+    );
     for (const [name, next] of Object.entries(smallQueries(rows))) {
       const sql = next();
       const answers = await Promise.all(asks.map((ask) => ask(sql)));
       if (new Set(answers).size > 1) throw new Error(`The answers to ${sql} differ: ${answers.join(" and ")}`);
-      const best = asks.map(() => 0);
-      for (let round = 0; round <= RATE_ROUNDS; round++) {
+      const turns = asks.map(() => []);
+      for (let round = 0; round < WARMING_ROUNDS + RATE_ROUNDS; round++) {
         for (const [i, ask] of asks.entries()) {
-          best[i] = Math.max(best[i], (1000 * (await repeat(RATE_CLIENTS, ROUND_MS, () => ask(next())))) / ROUND_MS);
+          turns[i].push((1000 * (await repeat(RATE_CLIENTS, ROUND_MS, () => ask(next())))) / ROUND_MS);
         }
       }
-      printLine(name, [figure(best[0]), figure(best[1]), figure(best[1] && best[0] / best[1], "×")]);
+      const best = turns.map((each) => Math.max(...each.slice(WARMING_ROUNDS)));
+      const ratio = ([own, other]) => figure(other && own / other, "×");
+      printLine(name, [figure(best[0]), figure(best[1]), ratio(best), ratio(turns.map(([first]) => first))]);
     }
   } finally {
     await peer?.stop();

@@ -191,9 +191,12 @@ function resolveOrdinary(syntax: ast.Call, place: Place): Expression {
   const { name, args, span } = syntax;
   if (name === "if" && !place.scope.isStandard) return resolveLenientIf(syntax, place);
   const resolveArguments = syntax.syntax || TAKE_ALIKE.test(name) ? resolveAlike : resolveList;
-  const value = applyFunction(name, resolveArguments(args, place), place.scope, span);
+  const operands = resolveArguments(args, place);
+  const value = applyFunction(name, operands, place.scope, span);
   const isNamed = name === "tuple" && place.scope.settings.enable_named_columns_in_function_tuple;
-  return isNamed ? withElementNames(value, args, place.scope) : value;
+  if (isNamed) return withElementNames(value, args, place.scope);
+  const { analysis, conventions } = place.scope;
+  return analysis.environment.generalize?.call(syntax, operands, value, conventions) ?? value;
 }
 
 export function resolveCall(written: ast.Call, place: Place): Expression {

@@ -1,7 +1,7 @@
 import type { Table } from "../catalog/table.js";
 import type { Span } from "../common/errors.js";
-import type { Settings } from "../common/settings.js";
-import type { Constant } from "../expressions/expression.js";
+import type { Conventions, Settings } from "../common/settings.js";
+import type { Constant, Expression } from "../expressions/expression.js";
 import type { KeyedRows } from "../kernels/join/keyed-rows.js";
 import type * as ast from "../sql/ast.js";
 import type { DataType, NamedType } from "../types/data-type.js";
@@ -82,4 +82,9 @@ export interface Environment {
   evaluate(tree: QueryTree, parameters: ReadonlyMap<number | string, Value>): Promise<readonly (readonly Value[])[]>;
   /** The output of EXPLAIN, as a table. */
   explanation(explain: ast.Explain): Promise<Relation>;
+  /** May put parameters in the place of literals: in an item of a select list, or among the operands of an operator. */
+  readonly generalize?: Readonly<{
+    item(syntax: ast.Expression, value: Expression, conventions: Conventions): Expression;
+    call(syntax: ast.Call, operands: readonly Expression[], value: Expression, conventions: Conventions): Expression;
+  }>;
 }

@@ -16,7 +16,8 @@ export function expandSelectList(list: readonly ast.Expression[], place: Place):
 export function resolveOutput(item: SelectItem, place: Place): Output {
   if (!("kind" in item)) return place.overSets ? { ...item, expression: resolveItem(item, place) } : item;
   const { scope } = place;
-  const expression = resolveExpression(item, place);
+  const value = resolveExpression(item, place);
+  const expression = scope.analysis.environment.generalize?.item(item, value, scope.conventions) ?? value;
   if (item.alias) return { name: item.alias.text, expression, syntax: item };
   if (item.kind !== "identifier") return { name: columnName(item), expression, syntax: item };
   const { parts } = item;

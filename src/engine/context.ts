@@ -68,6 +68,8 @@ export class StatementContext implements Environment {
   failure: GlasshouseError | undefined;
   /** Where this statement's plan is kept between runs, if it is. */
   planSlot: PlanSlot | undefined;
+  /** Of a query: whether its plan was made for it, kept from a run of the same text, or shared by texts of its shape. */
+  planOrigin: "new" | "kept" | "shared" = "new";
   /** Set by an EXPLAIN that was given no values for the parameters. */
   leavesParameters = false;
   /** Once it is parsed. */
@@ -311,7 +313,7 @@ export class StatementContext implements Environment {
   }
 
   get progress(): Progress {
-    return { ...this.stats, rowsToRead: this.started?.stats.rowsToRead ?? 0 };
+    return Object.assign(this.stats, { rowsToRead: this.started?.stats.rowsToRead ?? 0 });
   }
 
   /** Its blocks are gone once it is closed, so whoever waited while holding one must call this. */

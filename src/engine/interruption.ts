@@ -1,13 +1,11 @@
-import { performance } from "node:perf_hooks";
 import { GlasshouseError } from "../common/errors.js";
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { LazyTimer } from "../common/lazy-timer.js";
 
 /** Why a statement has to stop, once it has: its caller's signal, its time limit, KILL QUERY or a quota. */
 export class Interruption {
   private reason: GlasshouseError | undefined;
   private controller: AbortController | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private timer: LazyTimer | undefined;
   private limitSeconds = 0;
   private hasEnded = false;
 
@@ -48,14 +46,13 @@ export class Interruption {
   limitTime(seconds: number): void {
     if (seconds === this.limitSeconds) return;
     this.limitSeconds = seconds;
-    clearTimeout(this.timer);
+    this.timer?.cancel();
     if (seconds === 0) return;
     const expire = (): void =>
       this.onTimeout(
         new GlasshouseError("TIMEOUT_EXCEEDED", `The statement ran for more than max_execution_time, ${seconds} s`),
       );
-    const left = Math.round(1000 * seconds - (performance.now() - this.startedAt));
-    this.timer = setTimeout(expire, Math.min(Math.max(left, 1), LONGEST_TIMER_MS)).unref();
+    this.timer = new LazyTimer(this.startedAt + 1000 * seconds, expire);
   }
 
   /** The statement has ended, so whatever still waits on the signal gives up. */

@@ -3,7 +3,7 @@ import { present } from "../common/errors.js";
 import { loadZstd } from "../formats/compression/zstd-module.js";
 import { terminalFilter } from "../formats/output/display.js";
 import { outputFormats } from "../formats/output/index.js";
-import type { Terminal } from "../formats/output/writer.js";
+import type { FormatWriter, Terminal } from "../formats/output/writer.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
 import { partOf } from "../pipeline/steps/encode.js";
 import type { StatementContext } from "./context.js";
@@ -19,6 +19,41 @@ export async function drain(result: Result | undefined): Promise<void> {
   if (result) for await (const _ of result.blocks);
 }
 
+/** Each group of chunks is made as it is taken, and must be used up before the next is asked for. */
+async function* chunkGroups(
+  result: Result,
+  first: FormatWriter,
+  open: () => FormatWriter | Promise<FormatWriter>,
+  context: StatementContext,
+): AsyncGenerator<Iterable<Buffer>, void> {
+  let writer = first;
+  let holdsRows = false;
+  const extremes = context.settings.extremes && writer.extremes ? new Extremes(result.columns) : undefined;
+  for await (const block of result.blocks) {
+    context.throwIfCancelled();
+    extremes?.add(block);
+    if (!result.isLive) {
+      if (block.rows > 0) yield writer.write(block);
+      continue;
+    }
+    const chunks = [...writer.write(block)];
+    holdsRows = (holdsRows || block.rows > 0) && chunks.every(({ length }) => length === 0);
+    yield chunks;
+    // A format that waits for all the rows, as a table does, is written whole for each part of a live result.
+    if (block.rows === 0 && holdsRows) {
+      for await (const chunk of writer.finish(context.stats)) yield [chunk];
+      [writer, holdsRows] = [await open(), false];
+    }
+  }
+  if (writer.totals && result.totals) for await (const block of result.totals()) yield writer.totals(block);
+  const bounds = extremes?.block(context.openRegion());
+  if (bounds) writer.extremes?.(bounds);
+  context.throwIfClosed();
+  const ending = writer.finish(context.stats);
+  if (Symbol.iterator in ending) yield ending;
+  else for await (const chunk of ending) yield [chunk];
+}
+
 /** A result's bytes, none of the chunks empty. The query runs as they are taken. */
 export async function* encodeResult(
   result: Result,
@@ -31,37 +66,18 @@ export async function* encodeResult(
     outputFormats
       .get(format)
       .open({ columns: result.columns, settings, terminal, openRegion: () => context.openRegion() });
-  let writer = await open();
+  const writer = await open();
   const filter = terminal && !writer.isSafeOnTerminal ? terminalFilter() : undefined;
-  let holdsRows = false;
-  const extremes = settings.extremes && writer.extremes ? new Extremes(result.columns) : undefined;
-  async function* chunks(): AsyncGenerator<Buffer, void> {
-    for await (const block of result.blocks) {
-      context.throwIfCancelled();
-      extremes?.add(block);
-      holdsRows ||= block.rows > 0;
-      for (const chunk of block.rows > 0 || result.isLive ? writer.write(block) : []) {
-        holdsRows &&= chunk.length === 0;
-        yield chunk;
-      }
-      // A format that waits for all the rows, as a table does, is written whole for each part of a live result.
-      if (result.isLive && block.rows === 0 && holdsRows) {
-        yield* writer.finish(context.stats);
-        [writer, holdsRows] = [await open(), false];
-      }
-    }
-    if (writer.totals && result.totals) for await (const block of result.totals()) yield* writer.totals(block);
-    const bounds = extremes?.block(context.openRegion());
-    if (bounds) writer.extremes?.(bounds);
-    context.throwIfClosed();
-    yield* writer.finish(context.stats);
-  }
   context.throwIfClosed();
-  for await (const chunk of chunks()) {
-    const shown = filter?.(chunk) ?? chunk;
-    if (shown.length > 0) yield shown;
-    await breathe();
+  for await (const chunks of chunkGroups(result, writer, open, context)) {
     context.throwIfCancelled();
+    for (const chunk of chunks) {
+      const shown = filter?.(chunk) ?? chunk;
+      if (shown.length > 0) yield shown;
+      const pause = breathe();
+      if (pause) await pause;
+      context.throwIfCancelled();
+    }
   }
 }
 

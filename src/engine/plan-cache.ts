@@ -3,6 +3,7 @@ import type { Table } from "../catalog/table.js";
 import { present } from "../common/errors.js";
 import type { Settings } from "../common/settings.js";
 import type { QueryPipeline } from "../pipeline/execution.js";
+import type { PipelineTemplate } from "../pipeline/template.js";
 import type { Plan } from "../planner/plan.js";
 import type { ParsedStatement } from "../sql/parser.js";
 import { type NamedType, sameType } from "../types/data-type.js";
@@ -17,17 +18,22 @@ export type CompiledQuery = Readonly<{
   columns: readonly NamedType[];
   settings: Settings;
   plan: Plan;
-  /** Absent if the plan has parameters, since their values decide what is read. */
-  pipeline: QueryPipeline | undefined;
+  /** A template if the plan has parameters, since their values decide what is read. */
+  pipeline: QueryPipeline | PipelineTemplate;
   /** Makes the query for the row of WITH TOTALS. It belongs to one run, so a query that has it is not kept. */
   totals: (() => QueryPipeline) | undefined;
 }>;
+
+/** With this run's values in its plan. */
+export type ReadyQuery = CompiledQuery & Readonly<{ pipeline: QueryPipeline }>;
 
 /** What is kept of a text that holds one statement. No result is ever kept. */
 export type PlanSlot = {
   readonly parsed: ParsedStatement;
   readonly parsedUnder: Settings["semantics"];
   compiled?: Readonly<{ query: CompiledQuery; assumptions: Assumptions }>;
+  /** For one run: the query from a plan that its shape shares. `parsed` then has the literals of another text. */
+  readonly ready?: ReadyQuery;
 };
 
 /** The statements that a session ran last, by their text. */

@@ -4,6 +4,7 @@ import { withResultLimit } from "../analyzer/queries.js";
 import type { QueryTree } from "../analyzer/query-tree.js";
 import { buildQueryPipeline } from "../pipeline/build.js";
 import type { QueryPipeline } from "../pipeline/execution.js";
+import { PipelineTemplate } from "../pipeline/template.js";
 import type { IdAllocator } from "../planner/columns.js";
 import { lowerQuery } from "../planner/lower/index.js";
 import { totalsQuery } from "../planner/lower/totals.js";
@@ -14,7 +15,7 @@ import type * as ast from "../sql/ast.js";
 import { bare, types } from "../types/data-type.js";
 import { defaultValue } from "../types/value.js";
 import type { StatementContext } from "./context.js";
-import { Assumptions, type CompiledQuery } from "./plan-cache.js";
+import { Assumptions, type CompiledQuery, type ReadyQuery } from "./plan-cache.js";
 import type { Result } from "./result.js";
 
 export type LoweredQuery = Readonly<{ tree: QueryTree; plan: Plan; ids: IdAllocator }>;
@@ -65,7 +66,8 @@ async function compile(query: ast.Query, assumptions: Assumptions, context: Stat
   // A plan for one run is better for knowing its parameters.
   const first = isKept ? lowered.plan : bind(lowered.plan, assumptions, context);
   const { plan } = optimize(first, { ids: lowered.ids, settings, parameters: valuesOf(assumptions, context) });
-  const pipeline = isKept && assumptions.hasParameters ? undefined : buildQueryPipeline(plan, settings);
+  const pipeline =
+    isKept && assumptions.hasParameters ? new PipelineTemplate(settings) : buildQueryPipeline(plan, settings);
   const compiled = {
     columns: tree.root.columns,
     settings,
@@ -77,20 +79,37 @@ async function compile(query: ast.Query, assumptions: Assumptions, context: Stat
   return compiled;
 }
 
-/** Starts a query, with the plan of its last run if that still holds. */
-export async function runQuery(query: ast.Query, context: StatementContext): Promise<Result> {
-  const kept = context.planSlot?.compiled;
-  const holds = kept?.assumptions.holdFor(context);
-  const assumptions = kept && holds ? kept.assumptions : new Assumptions(context.settings);
-  const { columns, settings, plan, pipeline, totals } =
-    kept && holds ? kept.query : await compile(query, assumptions, context);
-  const bound = pipeline ?? buildQueryPipeline(bind(plan, assumptions, context), settings);
+function readied(compiled: CompiledQuery, assumptions: Assumptions, context: StatementContext): ReadyQuery {
+  const { columns, settings, pipeline, totals } = compiled;
+  if (!(pipeline instanceof PipelineTemplate)) return { columns, settings, plan: compiled.plan, pipeline, totals };
+  const plan = bind(compiled.plan, assumptions, context);
+  return { columns, settings, plan, pipeline: pipeline.pipelineFor(plan), totals };
+}
+
+function resultOf({ columns, settings, plan, pipeline, totals }: ReadyQuery, context: StatementContext): Result {
   context.settings = settings;
   return {
     columns,
-    blocks: context.execution.blocks(bound),
-    encode: (encoding) =>
-      context.execution.blocks(buildQueryPipeline(bind(plan, assumptions, context), settings, encoding)),
+    blocks: context.execution.blocks(pipeline),
+    encode: (encoding) => context.execution.blocks(buildQueryPipeline(plan, settings, encoding)),
     totals: totals && (() => context.execution.blocks(totals())),
   };
+}
+
+/** Starts a query, with the plan of its last run if that still holds. */
+export async function runQuery(query: ast.Query, context: StatementContext): Promise<Result> {
+  const { planSlot } = context;
+  if (planSlot?.ready) {
+    context.planOrigin = "shared";
+    return resultOf(planSlot.ready, context);
+  }
+  const kept = planSlot?.compiled;
+  const holds = kept?.assumptions.holdFor(context);
+  if (holds) context.planOrigin = "kept";
+  const assumptions = kept && holds ? kept.assumptions : new Assumptions(context.settings);
+  const compiled = kept && holds ? kept.query : await compile(query, assumptions, context);
+  const ready = readied(compiled, assumptions, context);
+  if (!holds && planSlot?.compiled)
+    await context.session.cacheFor(context.access).sharedPlans.learn(query, ready.pipeline, planSlot, context);
+  return resultOf(ready, context);
 }

@@ -4,6 +4,7 @@ import { type Settings, withSettings } from "../common/settings.js";
 import type { SettingValues } from "./api.js";
 import type { Protocol } from "./client.js";
 import { PlanCache } from "./plan-cache.js";
+import { SharedPlans } from "./shared-plans.js";
 
 const MOST_OVERRIDES = 32;
 
@@ -15,6 +16,7 @@ const caches = weakMemo<Rights, Map<Protocol | undefined, SessionCache>>();
  */
 export class SessionCache {
   readonly plans = new PlanCache();
+  readonly sharedPlans = new SharedPlans();
   private readonly overrides = new Map<string, Readonly<{ base: Settings; settings: Settings }>>();
 
   private constructor(readonly initialSettings: Settings) {}

@@ -182,15 +182,21 @@ export class Session {
     this.transaction = undefined;
   }
 
-  private cacheFor(access: Rights): SessionCache {
+  cacheFor(access: Rights): SessionCache {
     return SessionCache.of(access, this.client?.protocol, this.instance.settings);
+  }
+
+  /** Its syntax has the literals of another text, so it will not do if the protocol rewrites that. */
+  private sharedPlan(context: StatementContext): PlanSlot | undefined {
+    const slot = this.cacheFor(context.access).sharedPlans.find(context);
+    return slot && this.adapted(slot.parsed.statement, context) === slot.parsed.statement ? slot : undefined;
   }
 
   private parse(context: StatementContext, previous: ParsedStatement | undefined): ParsedStatement | undefined {
     const { sql, params } = context.request;
     const { semantics } = context.settings;
     const { plans } = this.cacheFor(context.access);
-    const kept = previous ? undefined : plans.get(sql);
+    const kept = previous ? undefined : (plans.get(sql) ?? this.sharedPlan(context));
     if (kept?.parsedUnder === semantics) {
       context.planSlot = kept;
       return kept.parsed;

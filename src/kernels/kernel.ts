@@ -70,24 +70,31 @@ function reserveWords(words: number): number {
   return argumentBuffer.address >>> 2;
 }
 
-const NO_NUMBERS: readonly (number | bigint)[] = [];
+function writeNumber(value: number | bigint, word: number): void {
+  if (typeof value === "number") arena.u32[word] = value;
+  else arena.u64[word >>> 1] = value;
+}
 
 /** Each argument takes two words, after those of the vectors. Gives what the kernel's key needs to say of them. */
 function writeArguments(args: KernelArguments, roots: readonly Vector[]): string {
   const vectors = withDescendants(roots);
   // Reading them by name would make V8 compile this again for each new shape of `args`.
   const values = Object.values(args);
-  let lengths = "";
+  let [lengths, count] = ["", values.length];
   for (let i = 0; i < values.length; i++) {
     const value = values[i];
-    if (typeof value === "object") lengths += `/${value.length}`;
+    if (typeof value !== "object") continue;
+    lengths += `/${value.length}`;
+    count += value.length;
   }
-  const flat = lengths ? NO_NUMBERS.concat(...values) : (values as (number | bigint)[]);
-  const first = reserveWords(vectors.length * VECTOR_WORDS + 2 * flat.length);
-  for (let i = 0, word = first + vectors.length * VECTOR_WORDS; i < flat.length; i++, word += 2) {
-    const value = flat[i];
-    if (typeof value === "number") arena.u32[word] = value;
-    else arena.u64[word >>> 1] = value;
+  const first = reserveWords(vectors.length * VECTOR_WORDS + 2 * count);
+  for (let i = 0, word = first + vectors.length * VECTOR_WORDS; i < values.length; i++) {
+    const value = values[i];
+    if (typeof value === "object") for (let j = 0; j < value.length; j++, word += 2) writeNumber(value[j], word);
+    else {
+      writeNumber(value, word);
+      word += 2;
+    }
   }
   return vectors.length ? lengths + describeVectors(vectors, first) : lengths;
 }

@@ -57,8 +57,12 @@ export const openPipeline = (settings: Settings): PipelineBuilder => new Pipelin
 
 /** The plan must be optimized, and its parameters replaced by constants. */
 export function buildQueryPipeline(plan: Plan, settings: Settings, encoding?: Encoding): QueryPipeline {
-  const builder = openPipeline(settings);
+  return finishQuery(openPipeline(settings), plan, encoding);
+}
+
+export function finishQuery(builder: PipelineBuilder, plan: Plan, encoding?: Encoding): QueryPipeline {
   const pipe = builder.build(plan);
   const output = (encoding ? encoded(pipe, encoding) : pipe).intoQueues();
-  return { output, types: encoding ? PART_TYPES : pipe.columns.map(({ type }) => type), ...builder.pipeline() };
+  const { root, stages, nodes } = builder.pipeline();
+  return { output, types: encoding ? PART_TYPES : pipe.columns.map(({ type }) => type), root, stages, nodes };
 }

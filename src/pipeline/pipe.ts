@@ -135,7 +135,9 @@ export class PipelineBuilder {
   ): ProcessorNode {
     const { needs = [], name = kind.name, lanes, laneReason, read, ports, hidden } = options;
     const compute = typeof config === "function" ? (config as (setup: Setup) => Config) : (): Config => config;
-    const inputs = [...new Set([...feeding, ...needs.flatMap((need) => this.sinksBehind(need))])];
+    const inputs: ProcessorNode[] = [];
+    for (const node of feeding) if (!inputs.includes(node)) inputs.push(node);
+    this.addSinksBehind(needs, inputs);
     const id = this.nodes.length;
     const node = {
       id,
@@ -160,8 +162,9 @@ export class PipelineBuilder {
     const sink = lastNode(branches[0]);
     const results = { needs: [sink.config] };
     this.sinks.set(results, sink);
-    for (const [i, branch] of branches.entries()) {
-      this.stages.push({ results, after: i > 0 && !branch.startsAtOnce ? this.stages.at(-1) : undefined, ...branch });
+    for (const [i, { lanes, rows, blocking, nodes, firstLanes, fedBy, startsAtOnce }] of branches.entries()) {
+      const after = i > 0 && !startsAtOnce ? this.stages.at(-1) : undefined;
+      this.stages.push({ results, after, lanes, rows, blocking, nodes, firstLanes, fedBy });
     }
     return results;
   }
@@ -170,9 +173,12 @@ export class PipelineBuilder {
     return this.stages.slice(-count);
   }
 
-  private sinksBehind(value: Deferred<unknown>): ProcessorNode[] {
-    const sink = this.sinks.get(value);
-    return sink ? [sink] : value.needs.flatMap((need) => this.sinksBehind(need));
+  private addSinksBehind(values: readonly Deferred<unknown>[], found: ProcessorNode[]): void {
+    for (const value of values) {
+      const sink = this.sinks.get(value);
+      if (!sink) this.addSinksBehind(value.needs, found);
+      else if (!found.includes(sink)) found.push(sink);
+    }
   }
 }
 
@@ -257,13 +263,18 @@ export class Pipe {
     config: Configured<Config>,
     options: NodeOptions & { hidden?: boolean },
   ): Branch[] {
-    const node = this.builder.addNode(kind, config, this.branches.map(lastNode), { lanes: this.lanes, ...options });
+    const { needs, name, hidden, blocking = false } = options;
+    const feeding = this.branches.map(lastNode);
+    const node = this.builder.addNode(kind, config, feeding, { lanes: this.lanes, needs, name, hidden });
     let nextLane = 0;
     return this.branches.map((branch) => {
       nextLane += branch.lanes;
       return {
-        ...branch,
-        blocking: branch.blocking || Boolean(options.blocking),
+        lanes: branch.lanes,
+        rows: branch.rows,
+        fedBy: branch.fedBy,
+        startsAtOnce: branch.startsAtOnce,
+        blocking: branch.blocking || blocking,
         nodes: [...branch.nodes, node],
         firstLanes: [...branch.firstLanes, nextLane - branch.lanes],
       };

@@ -61,9 +61,16 @@ export type LaneContext = Readonly<{
  * again, and a producer may reuse its memory from block to block. Extend one of the four classes below.
  */
 export abstract class Processor {
-  input = new Port();
-  output = new Port();
-  readonly details: Details = {};
+  // V8 defines the fields of a class with many subclasses by a slow path, but assigns to them by a quick one.
+  declare input: Port;
+  declare output: Port;
+  declare readonly details: Details;
+
+  constructor() {
+    this.input = new Port();
+    this.output = new Port();
+    this.details = {};
+  }
 
   abstract prepare(): Status;
   abstract work(): void;
@@ -73,8 +80,14 @@ export abstract class Processor {
 }
 
 abstract class Producer extends Processor {
-  protected produced: Block | undefined;
-  protected exhausted = false;
+  declare protected produced: Block | undefined;
+  declare protected exhausted: boolean;
+
+  constructor() {
+    super();
+    this.produced = undefined;
+    this.exhausted = false;
+  }
 
   /** Hands on what `work` made. Gives a status unless the processor is free to go on. */
   protected deliver(): Status | undefined {

@@ -4,10 +4,14 @@ import type { Limits } from "./options.js";
 /** An overloaded server must still take these. WATCH spends its time waiting, and would hold its turn for ever. */
 const SKIPS_THE_QUEUE = /^\s*(KILL\s+QUERY|SHOW\s+PROCESSLIST|WATCH|COMMIT|ROLLBACK)\b[^;]*(;\s*)?$/i;
 
+const FEWEST_TOGETHER = 4;
+
 /** Lets a limited number of requests run at once, in the order in which they came. */
 export class Admission {
   running = 0;
   private readonly waiting = new Set<() => void>();
+
+  private readonly starting: (() => void)[] = [];
 
   constructor(private readonly limits: Limits) {}
 
@@ -20,6 +24,7 @@ export class Admission {
     if (this.running < this.limits.maxConcurrentQueries) this.running++;
     else await this.turn(signal);
     try {
+      await this.together();
       return await work();
     } finally {
       const [next] = this.waiting;
@@ -27,6 +32,23 @@ export class Admission {
       else this.running--;
     }
   }
+
+  /**
+   * Requests that arrive together start together, a few in each turn of the event loop. They then pass through each
+   * step side by side, while its code is still in the processor's cache.
+   */
+  private together(): Promise<void> {
+    return new Promise((start) => {
+      if (this.starting.push(start) === 1) setImmediate(this.startSome);
+    });
+  }
+
+  private readonly startSome = (): void => {
+    const { starting } = this;
+    // The clients of one half have their answers to work on while the other half runs.
+    for (const start of starting.splice(0, Math.max(FEWEST_TOGETHER, starting.length >> 1))) start();
+    if (starting.length > 0) setImmediate(this.startSome);
+  };
 
   private turn(signal: AbortSignal): Promise<void> {
     const { maxConcurrentQueries, maxQueuedQueries, queueTimeout } = this.limits;

@@ -43,25 +43,31 @@ export function startMetering({ kind }: ast.Statement, context: StatementContext
 
 /** The result, counted as it is taken. */
 export function metered(result: Result, accounts: readonly Account[], context: StatementContext): Result {
-  async function* blocks(): AsyncGenerator<Block, void> {
-    const { max_result_rows: mostRows, max_result_bytes: mostBytes } = context.settings;
-    try {
-      for await (const block of result.blocks) {
-        context.resultRows += block.rows;
-        context.resultBytes += blockBytes(block);
-        if (context.resultRows > (mostRows || Infinity) || context.resultBytes > (mostBytes || Infinity)) {
-          const limit =
-            context.resultRows > (mostRows || Infinity)
-              ? `max_result_rows, ${mostRows}`
-              : `max_result_bytes, ${mostBytes}`;
-          fail("TOO_MANY_ROWS_OR_BYTES", `The result is larger than ${limit}`);
-        }
-        if (accounts.length > 0) checkQuotas(accounts, usedBy(context));
-        yield block;
+  const { columns, encode, isLive, format, totals } = result;
+  return { columns, blocks: meteredBlocks(result, accounts, context), encode, isLive, format, totals };
+}
+
+async function* meteredBlocks(
+  result: Result,
+  accounts: readonly Account[],
+  context: StatementContext,
+): AsyncGenerator<Block, void> {
+  const { max_result_rows: mostRows, max_result_bytes: mostBytes } = context.settings;
+  try {
+    for await (const block of result.blocks) {
+      context.resultRows += block.rows;
+      context.resultBytes += blockBytes(block);
+      if (context.resultRows > (mostRows || Infinity) || context.resultBytes > (mostBytes || Infinity)) {
+        const limit =
+          context.resultRows > (mostRows || Infinity)
+            ? `max_result_rows, ${mostRows}`
+            : `max_result_bytes, ${mostBytes}`;
+        fail("TOO_MANY_ROWS_OR_BYTES", `The result is larger than ${limit}`);
       }
-    } catch (error) {
-      throw context.noteFailure(error);
+      if (accounts.length > 0) checkQuotas(accounts, usedBy(context));
+      yield block;
     }
+  } catch (error) {
+    throw context.noteFailure(error);
   }
-  return { ...result, blocks: blocks() };
 }

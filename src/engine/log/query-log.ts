@@ -17,7 +17,8 @@ const MOST_QUICK_PROFILES = 64;
 const QUICK_MS = 10;
 /** On a busy server a tiny query spends its time waiting for others, so up to this its own work counts. */
 const SLOW_MS = 1000;
-const MOST_PENDING = 10_000;
+/** So many runs are written without waiting for the interval, before they outlive a young collection. */
+const BATCH = 128;
 
 function isExpendable({ stats, error, settings, reports }: RunRecord): boolean {
   if (error || settings.log_processors_profiles || stats.elapsedMs >= SLOW_MS) return false;
@@ -67,7 +68,7 @@ export class QueryLog {
     const aged = pending.push({ record }) - 1 - MOST_QUICK_PROFILES;
     const old = pending[aged]?.record;
     if (old && isExpendable(old)) pending[aged] = { run: loggedRunOf(old) };
-    if (pending.length === 2 * MOST_PENDING) this.pending = pending.slice(MOST_PENDING);
+    if (aged >= BATCH) this.writeQuietly(aged + 1);
     this.timer ??= setTimeout(() => this.flushQuietly(), FLUSH_INTERVAL_MS).unref();
   }
 
@@ -75,7 +76,7 @@ export class QueryLog {
     clearTimeout(this.timer);
     this.timer = undefined;
     for (let left = this.pending.length; left > 0 && this.pending.length > 0; ) {
-      left -= this.writeSome();
+      left -= this.writeSome(left);
       await breathe();
     }
   }
@@ -124,8 +125,16 @@ export class QueryLog {
     return this.flush().catch(() => undefined);
   }
 
+  private writeQuietly(most: number): void {
+    try {
+      this.writeSome(most);
+    } catch {
+      // As above.
+    }
+  }
+
   /** Writes the oldest that are pending, and says how many. */
-  private writeSome(): number {
+  private writeSome(most: number): number {
     const [runs, profiles]: string[][] = [[], []];
     const end = performance.now() + WRITE_SLICE_MS;
     try {
@@ -133,7 +142,7 @@ export class QueryLog {
         runs.push(JSON.stringify(run ?? loggedRunOf(record)));
         if (record && (record.pipelines.length > 0 || record.error))
           profiles.push(JSON.stringify([record.stats.queryId, profileOf(record)]));
-        if (performance.now() >= end) break;
+        if (runs.length === most || (record && performance.now() >= end)) break;
       }
     } finally {
       this.pending.splice(0, runs.length);

@@ -22,6 +22,7 @@ export type RunRecord = Readonly<{
   span: Span | undefined;
   backslashEscapes: boolean | undefined;
   kind: string;
+  planOrigin: StatementContext["planOrigin"];
   user: string;
   database: string;
   settings: Settings;
@@ -38,7 +39,7 @@ export type RunRecord = Readonly<{
 
 /** A row of system.query_log, as it is stored. */
 export type LoggedRun = Stats &
-  Pick<RunRecord, "sql" | "kind" | "user" | "database" | "startedAt"> &
+  Pick<RunRecord, "sql" | "kind" | "planOrigin" | "user" | "database" | "startedAt"> &
   Readonly<{
     hasStarted: boolean;
     tables: readonly string[];
@@ -81,6 +82,7 @@ export function recordOf(context: StatementContext, statement: ast.Statement | u
     span: sql === written ? statement?.span : undefined,
     backslashEscapes,
     kind: statement?.kind ?? "",
+    planOrigin: context.planOrigin,
     user: context.access.user.name,
     database: session.database,
     settings,
@@ -116,10 +118,11 @@ function tablesOf({ pipelines, write }: RunRecord): string[] {
 }
 
 export function loggedRunOf(record: RunRecord): LoggedRun {
-  const { sql, kind, user, database, startedAt, error } = record;
+  const { sql, kind, user, database, startedAt, error, stats } = record;
   return {
     sql,
     kind,
+    planOrigin: record.planOrigin,
     user,
     database,
     startedAt,
@@ -129,6 +132,14 @@ export function loggedRunOf(record: RunRecord): LoggedRun {
     settings: changedSettings(record.settings),
     errorCode: error?.code,
     error: error && `${error.codeName}: ${usesKey(sql) ? maskProse(error.message) : error.message}`,
-    ...record.stats,
+    queryId: stats.queryId,
+    elapsedMs: stats.elapsedMs,
+    rowsRead: stats.rowsRead,
+    bytesRead: stats.bytesRead,
+    granulesRead: stats.granulesRead,
+    granulesTotal: stats.granulesTotal,
+    rowsWritten: stats.rowsWritten,
+    peakMemoryBytes: stats.peakMemoryBytes,
+    spilledBytes: stats.spilledBytes,
   };
 }

@@ -56,6 +56,21 @@ export type RowLayout = Readonly<{
 
 const CELLS_PER_CHUNK = 32_768;
 const TEXT_BYTES = 8;
+const MOST_PIECES = 1000;
+const LONGEST_PIECE = 100;
+
+const pieces = new Map<string, Buffer>();
+
+/** Separators and keys are the same from one small result to the next. */
+function encodedPiece(text: string): Buffer {
+  const known = pieces.get(text);
+  if (known || text.length > LONGEST_PIECE) return known ?? encodeText(text);
+  if (pieces.size === MOST_PIECES) pieces.clear();
+  // A copy of its own, so that it does not keep Node's pool alive.
+  const bytes = Buffer.from(new Uint8Array(encodeText(text)).buffer);
+  pieces.set(text, bytes);
+  return bytes;
+}
 
 /** Prints a column at a time into a grid of strings, and then joins the grid row by row. */
 export class RowWriter implements FormatWriter, PartEncoder {
@@ -72,7 +87,7 @@ export class RowWriter implements FormatWriter, PartEncoder {
   ) {
     this.scratch = context.openRegion();
     this.style = textStyleOf(context.settings);
-    this.styleKey = `${Object.values(this.style)} ${layout.finiteOnly}`;
+    this.styleKey = `${this.style.timeZone} ${this.style.decimalZeros} ${this.style.timestamps} ${layout.finiteOnly}`;
   }
 
   *write(block: Block): Iterable<Buffer> {
@@ -115,7 +130,7 @@ export class RowWriter implements FormatWriter, PartEncoder {
 
   /** Text in the arena, packed as a kernel's `Text`. */
   private place(text: string): bigint {
-    const bytes = encodeText(text);
+    const bytes = encodedPiece(text);
     const address = this.scratch.allocate(bytes.length);
     arena.u8.set(bytes, address);
     return (BigInt(bytes.length) << 32n) | BigInt(address);

@@ -1,3 +1,4 @@
+import { weakMemo } from "../../common/memo.js";
 import { type ColumnId, type Expression, expressionKey } from "../../expressions/expression.js";
 import { bindAggregate } from "../../functions/aggregate/index.js";
 import { givingParts } from "../../functions/aggregate/parts.js";
@@ -134,4 +135,13 @@ export class Aggregation {
     const known = this.grouped.findIndex((other) => expressionKey(other) === expressionKey(value));
     return known >= 0 ? known : this.grouped.push(value) - 1;
   }
+}
+
+const aggregations = weakMemo<AggregationConfig, Aggregation>();
+
+/** It holds nothing of a run, so the lanes and the runs that have the same config on one thread share it. */
+export function aggregationOf(config: AggregationConfig): Aggregation {
+  const aggregation = aggregations.get(config) ?? new Aggregation(config);
+  aggregations.set(config, aggregation);
+  return aggregation;
 }

@@ -4,7 +4,7 @@ import { storedInputs } from "../../kernels/grouping/inputs.js";
 import type { InputBlock } from "../../kernels/grouping/transfer.js";
 import { defineProcessor, IteratorSource, type LaneContext, Task } from "../processor.js";
 import { laneBudget } from "../spill.js";
-import { Aggregation, type AggregationConfig, type Reduction } from "./aggregation.js";
+import { type AggregationConfig, aggregationOf, type Reduction } from "./aggregation.js";
 import { Grouper } from "./grouper.js";
 import type { LaneGroups } from "./groups.js";
 import { type Merged, mergedBlocks } from "./merge.js";
@@ -27,7 +27,7 @@ function* drainHeld({ config, held }: DrainConfig, context: LaneContext): Genera
     }
     return writer.finish();
   }
-  const aggregation = new Aggregation(config);
+  const aggregation = aggregationOf(config);
   const sets: SpilledGroups[] = [];
   for (const [i, { reduction }] of aggregation.sets.entries()) sets.push(yield* drain(reduction, held.sets[i]));
   return { main: held.main && (yield* drain(aggregation.main, held.main)), sets };
@@ -45,7 +45,7 @@ export type SetsResult = Readonly<{ held?: LaneGroups; spilled?: SpilledGroups }
 
 /** Merges each set, and feeds its values to the DISTINCT calls. */
 function* aggregateSets({ config, sets }: SetsConfig, context: LaneContext): Generator<void, SetsResult> {
-  const aggregation = new Aggregation(config);
+  const aggregation = aggregationOf(config);
   const { main } = aggregation;
   const scratch = context.openRegion();
   const keyCount = config.keys.length;
@@ -87,7 +87,7 @@ class MergingSource extends IteratorSource {
   override readonly details = { groups: 0 };
 
   constructor({ config, groups }: MergeConfig, context: LaneContext) {
-    const { main } = new Aggregation(config);
+    const { main } = aggregationOf(config);
     const { givesStates = false } = config;
     super(
       "merge" in groups

@@ -9,7 +9,7 @@ import { bytesToGrow, regionOf, type StringTable } from "../../kernels/grouping/
 import type { InputBlock } from "../../kernels/grouping/transfer.js";
 import { defineProcessor, type LaneContext, Sink } from "../processor.js";
 import { laneBudget, mustSpill } from "../spill.js";
-import { Aggregation, type AggregationConfig, type Reduction } from "./aggregation.js";
+import { type Aggregation, type AggregationConfig, aggregationOf, type Reduction } from "./aggregation.js";
 import { ROW_FEED } from "./calls.js";
 import { Grouper } from "./grouper.js";
 import type { LaneGroups } from "./groups.js";
@@ -60,7 +60,7 @@ class AggregatingSink extends Sink<LaneResult> {
     private readonly context: LaneContext,
   ) {
     super();
-    this.aggregation = new Aggregation(config);
+    this.aggregation = aggregationOf(config);
     const { grouped, main, sets, groupsRows } = this.aggregation;
     this.tables = tables;
     this.region = context.openLastingRegion();

@@ -9,7 +9,7 @@ import type { Estimate } from "../../planner/plan.js";
 import { type Deferred, defer, type Setup } from "../graph.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
 import { totalRows } from "../spill.js";
-import { Aggregation, type AggregationConfig } from "./aggregation.js";
+import { type Aggregation, type AggregationConfig, aggregationOf } from "./aggregation.js";
 import type { LaneGroups } from "./groups.js";
 import { dictionariesOf, type ForIds, needsIds } from "./keys.js";
 import { type Merged, planMerge } from "./merge.js";
@@ -124,7 +124,7 @@ export function aggregatePipe(
   estimate: Estimate | undefined,
   builder: PipelineBuilder,
 ): Pipe {
-  const aggregation = new Aggregation(config);
+  const aggregation = aggregationOf(config);
   const { main, sets } = aggregation;
   const tables = stringTables(aggregation, estimate);
   const lanes = pipe.finish(aggregatingSink, (setup) => ({ config, tables: setup.get(tables) }), { needs: [tables] });

@@ -24,18 +24,24 @@ export type RunContext = Readonly<{
 
 /** A Deferred's life in one run. */
 type Slot = {
-  promise?: Promise<unknown>;
-  value?: unknown;
+  /** Set if the value could not be had at once. */
+  promise: Promise<unknown> | undefined;
+  value: unknown;
   known: boolean;
   /** The unfinished stages and live values that need it. At zero its regions are released. */
   users: number;
   regions: Address[];
   /** See `Setup.alongside`. */
-  companion?: (signal: AbortSignal) => Promise<void>;
+  companion: ((signal: AbortSignal) => Promise<void>) | undefined;
   /** For the results of a sink: the stages that feed it, and the rows that they took in. */
   stages: Stage[];
   rows: number;
 };
+
+function keep(slot: Slot, value: unknown): void {
+  slot.value = value;
+  slot.known = true;
+}
 
 function closure(values: Iterable<Deferred<unknown>>, found = new Set<Deferred<unknown>>()): Set<Deferred<unknown>> {
   for (const value of values) if (!found.has(value)) closure(value.needs, found.add(value));
@@ -96,13 +102,12 @@ export class Coordinator {
 
   /** Runs every stage. It settles when no lane is left, and reports failure only through `abort`. */
   async runStages(): Promise<void> {
-    await Promise.all(this.pipeline.stages.map((stage) => this.run(stage).catch(this.context.abort)));
+    for (const ended of this.pipeline.stages.map((stage) => this.run(stage).catch(this.context.abort))) await ended;
   }
 
-  resolve<T>(value: Deferred<T>): Promise<T> {
-    const slot = this.slot(value);
-    slot.promise ??= this.compute(value, slot);
-    return slot.promise as Promise<T>;
+  async resolve<T>(value: Deferred<T>): Promise<T> {
+    await this.settle(value);
+    return this.knownValue(value);
   }
 
   private inherited(value: Deferred<unknown>): Slot | undefined {
@@ -112,23 +117,53 @@ export class Coordinator {
   private slot(value: Deferred<unknown>): Slot {
     let slot = this.inherited(value);
     if (!slot) {
-      slot = { known: false, users: 0, regions: [], stages: [], rows: 0 };
+      slot = {
+        promise: undefined,
+        value: undefined,
+        known: false,
+        users: 0,
+        regions: [],
+        companion: undefined,
+        stages: [],
+        rows: 0,
+      };
       this.slots.set(value, slot);
     }
     return slot;
   }
 
-  private async compute(value: Deferred<unknown>, slot: Slot): Promise<unknown> {
-    if (value.compute) {
-      for (const need of value.needs) if (!this.slot(need).known) await this.resolve(need);
-      slot.value = await value.compute(this.setupFor(slot));
-    } else {
-      const results: unknown[] = [];
-      for (const stage of slot.stages) for (const { result } of await this.run(stage)) results.push(result);
-      slot.value = results;
+  /** Works a value out at once if it waits for nothing, as most do. If it must wait, gives what to wait for. */
+  private settle(value: Deferred<unknown>, slot = this.slot(value)): Promise<unknown> | undefined {
+    if (slot.known) return undefined;
+    if (slot.promise) return slot.promise;
+    const { compute, needs } = value;
+    if (!compute) slot.promise = this.gather(slot);
+    else if (needs.some((need) => this.settle(need))) slot.promise = this.computeLater(value, slot);
+    else {
+      try {
+        const computed = compute(this.setupFor(slot));
+        if (computed instanceof Promise) slot.promise = computed.then((result) => keep(slot, result));
+        else keep(slot, computed);
+      } catch (error) {
+        slot.promise = Promise.reject(error);
+      }
     }
-    slot.known = true;
-    return slot.value;
+    return slot.promise;
+  }
+
+  private async computeLater({ needs, compute }: Deferred<unknown>, slot: Slot): Promise<void> {
+    for (const need of needs) {
+      const pending = this.settle(need);
+      if (pending) await pending;
+    }
+    const computed = compute?.(this.setupFor(slot));
+    keep(slot, computed instanceof Promise ? await computed : computed);
+  }
+
+  private async gather(slot: Slot): Promise<void> {
+    const results: unknown[] = [];
+    for (const stage of slot.stages) for (const { result } of await this.run(stage)) results.push(result);
+    keep(slot, results);
   }
 
   throwIfStopped(): void {
@@ -166,7 +201,12 @@ export class Coordinator {
   private async configure(stage: Stage): Promise<{ rows: number; configs: unknown[] }> {
     if (stage.after) await this.run(stage.after);
     const configs: unknown[] = [];
-    for (const { config } of stage.nodes) configs.push(await this.resolve(config));
+    for (const { config } of stage.nodes) {
+      const slot = this.slot(config);
+      const pending = this.settle(config, slot);
+      if (pending) await pending;
+      configs.push(slot.value);
+    }
     const { config } = stage.nodes[0];
     let rows = typeof stage.rows === "function" ? stage.rows(this.setupFor(this.slot(config))) : stage.rows;
     if (rows === undefined) {
@@ -191,7 +231,8 @@ export class Coordinator {
     const { rows, configs } = await this.start(stage);
     if (this.slot(stage.nodes[0].config).companion) await this.startTakers(stage);
     const runsHere = isStopped(state) || (rows <= settings.max_rows_on_caller_thread && !stage.blocking);
-    const runLane = async (lane: number): Promise<LaneReport> => {
+    const failures: unknown[] = [];
+    const runLane = async (lane: number): Promise<LaneReport | undefined> => {
       const processors = stage.nodes.map(({ kind, lanes }, i) => ({
         kind,
         lanes,
@@ -205,17 +246,19 @@ export class Coordinator {
         return report;
       } catch (error) {
         abort(error);
-        throw error;
+        return void failures.push(error);
       }
     };
-    // The query's memory is freed after this, so every lane must have ended, whatever became of the others.
     const stopCompanion = this.startCompanion(stage);
-    const outcomes = await Promise.allSettled(Array.from({ length: stage.lanes }, (_, lane) => runLane(lane)));
+    const [started, lanes]: [Promise<LaneReport | undefined>[], LaneReport[]] = [[], []];
+    for (let lane = 0; lane < stage.lanes; lane++) started.push(runLane(lane));
+    // The query's memory is freed after this, so every lane must have ended, whatever became of the others.
+    for (const lane of started) {
+      const report = await lane;
+      if (report) lanes.push(report);
+    }
     if (stopCompanion) await stopCompanion();
-    const lanes = outcomes.map((outcome) => {
-      if (outcome.status === "rejected") throw outcome.reason;
-      return outcome.value;
-    });
+    if (failures.length > 0) throw failures[0];
     this.context.record({ stage, lanes });
     const results = this.slot(stage.results);
     for (const { error, lastingRegions, counters } of lanes) {
@@ -255,7 +298,7 @@ export class Coordinator {
   private release(value: Deferred<unknown>): void {
     const slot = this.slot(value);
     if (--slot.users > 0) return;
-    for (const address of slot.regions.splice(0)) Region.at(address).release();
+    while (slot.regions.length > 0) Region.at(slot.regions.pop() as Address).release();
     for (const need of value.needs) this.release(need);
   }
 }

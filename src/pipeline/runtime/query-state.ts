@@ -48,7 +48,13 @@ export function checkReadLimits(state: QueryState, { max_rows_to_read, max_bytes
 }
 
 export function readCounters(state: QueryState): QueryCounters {
-  const counters = {} as QueryCounters;
-  for (const counter of COUNTERS) counters[counter] = Number(Atomics.load(arena.i64, counterWord(state, counter)));
-  return counters;
+  const read = (counter: QueryCounter): number => Number(Atomics.load(arena.i64, counterWord(state, counter)));
+  return {
+    rowsRead: read("rowsRead"),
+    bytesRead: read("bytesRead"),
+    granulesRead: read("granulesRead"),
+    granulesTotal: read("granulesTotal"),
+    rowsToRead: read("rowsToRead"),
+    spilledBytes: read("spilledBytes"),
+  };
 }

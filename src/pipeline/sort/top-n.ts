@@ -9,6 +9,8 @@ import { type Threshold, ThresholdFilter } from "./threshold.js";
 
 type TopNShape = Readonly<{ columns: readonly Column[]; keys: readonly KeyColumn[]; count: number }>;
 
+type KeptRows = Block & Readonly<{ isSorted: boolean }>;
+
 const FEWEST_TO_SAMPLE = 1024;
 
 const builderFor = (columns: readonly Column[], region: Region): BlockBuilder =>
@@ -18,13 +20,14 @@ const builderFor = (columns: readonly Column[], region: Region): BlockBuilder =>
   );
 
 /** Keeps a lane's best rows so far and some more, and sorts them out when there are half as many again as wanted. */
-class TopNSink extends Sink<Block> {
+class TopNSink extends Sink<KeptRows> {
   private readonly threshold: ThresholdFilter;
   private readonly scratch: Region;
   private region: Region;
   private spare: Region;
   private kept: BlockBuilder;
   private hasOffered = false;
+  private isSorted = false;
 
   constructor(
     private readonly config: TopNShape & { threshold: Threshold },
@@ -56,9 +59,10 @@ class TopNSink extends Sink<Block> {
     this.keep(passing);
   }
 
-  protected finish(): Block {
+  protected finish(): KeptRows {
     if (this.kept.rows > this.config.count) this.sortOut();
-    return this.kept.block();
+    const { rows, columns } = this.kept.block();
+    return { rows, columns, isSorted: this.isSorted };
   }
 
   private passing(block: Block): Block {
@@ -71,19 +75,21 @@ class TopNSink extends Sink<Block> {
   private keep(block: Block): void {
     const { keys, count } = this.config;
     if (block.rows === 0) return;
+    this.isSorted = this.kept.rows === 0 && block.rows > count;
     this.kept.append(block.rows > count ? firstRows(block, keys, count, this.scratch) : block);
     if (this.kept.rows >= (this.hasOffered ? 1.5 * count : count)) this.sortOut();
   }
 
   private sortOut(): void {
     const { columns, keys, count } = this.config;
-    const best = firstRows(this.kept.block(), keys, count, this.scratch);
+    const best = this.isSorted ? this.kept.block() : firstRows(this.kept.block(), keys, count, this.scratch);
     const last = sliceBlock(best, count - 1, 1).columns;
     this.threshold.offer({ rows: 1, columns: keys.map(({ position }) => last[position]) }, this.scratch);
     this.hasOffered = true;
     if (best.rows === this.kept.rows) return;
     this.kept = builderFor(columns, this.spare);
     this.kept.append(best);
+    this.isSorted = true;
     this.region.reset();
     [this.region, this.spare] = [this.spare, this.region];
   }
@@ -94,17 +100,18 @@ export const topNSink = defineProcessor(
   (config: TopNShape & { threshold: Threshold }, context) => new TopNSink(config, context),
 );
 
-type MergeConfig = TopNShape & Readonly<{ kept: readonly Block[]; width: number }>;
+type MergeConfig = TopNShape & Readonly<{ kept: readonly KeptRows[]; width: number }>;
 
 function* mergeTopRows({ columns, keys, count, kept, width }: MergeConfig, context: LaneContext): Generator<Block> {
   const region = context.openRegion();
-  let [all] = kept;
+  let all: Block = kept[0];
   if (kept.length > 1) {
     const builder = builderFor(columns, region);
     for (const block of kept) builder.append(block);
     all = builder.block();
   }
-  yield* inBlocks(firstRows(all, keys, count, region), width, context.settings.max_block_size);
+  const best = kept.length === 1 && kept[0].isSorted ? all : firstRows(all, keys, count, region);
+  yield* inBlocks(best, width, context.settings.max_block_size);
 }
 
 export const topNSource = defineProcessor(

@@ -1,4 +1,3 @@
-import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isIP, type Socket } from "node:net";
 import { DEFAULT_USER, type User } from "../../access/entities.js";
@@ -20,8 +19,26 @@ function basicCredentials(header: string): Credentials {
   return { user, password: rest.join(":") };
 }
 
-function credentialsOf(request: IncomingMessage, parameters: URLSearchParams): Credentials {
-  const { authorization } = request.headers;
+/** A proxy may carry several clients on one connection, so the time that this takes does not tell how much was right. */
+function isSameSecret(known: string, given: string): boolean {
+  let difference = known.length ^ given.length;
+  for (let i = 0; i < given.length; i++) difference |= known.charCodeAt(i) ^ given.charCodeAt(i);
+  return difference === 0;
+}
+
+/** A connection sends the same password with each request. Decoding and hashing it would be much of a small query's time. */
+type LastLogin = Readonly<{ authorization: string; credentials: Credentials; verifier: Login["verifier"] }>;
+
+const lastLogins = new WeakMap<Socket, LastLogin>();
+
+function credentialsOf(
+  request: IncomingMessage,
+  parameters: URLSearchParams,
+  last: LastLogin | undefined,
+): Credentials {
+  const { authorization, "x-clickhouse-user": named, "x-clickhouse-key": key } = request.headers;
+  const hasOthers = named !== undefined || key !== undefined || parameters.has("user") || parameters.has("password");
+  if (authorization && !hasOthers && last && isSameSecret(last.authorization, authorization)) return last.credentials;
   const pair = (user: string | undefined | null, password: string | undefined | null): Credentials[] =>
     user || password ? [{ user: user ?? "", password: password ?? undefined }] : [];
   const given = [
@@ -50,24 +67,20 @@ function isCalledByAddress({ headers }: IncomingMessage): boolean {
   return name === "localhost" || isIP(name) !== 0;
 }
 
-/** A connection sends the same password with each request, and hashing it costs a small query much of its time. */
-const lastLogins = new WeakMap<Socket, Readonly<{ verifier: Login["verifier"]; given: Buffer }>>();
-
 export async function logIn(request: IncomingMessage, parameters: URLSearchParams, hub: Hub): Promise<User> {
   checkOrigin(request);
-  const { user, password } = credentialsOf(request, parameters);
+  const last = lastLogins.get(request.socket);
+  const credentials = credentialsOf(request, parameters, last);
+  const { user, password } = credentials;
   const address = addressOf(request.socket);
   if (!password && !(isCalledByAddress(request) && hub.logins.find(user, address).verifier === "none")) {
     if (password === "") hub.logins.refuse(user);
     fail("REQUIRED_PASSWORD", `${user}: Authentication failed: a password is required`);
   }
   const { user: found, verifier } = hub.logins.find(user, address);
-  const last = lastLogins.get(request.socket);
-  const given = Buffer.from(password ?? "");
-  // A proxy may carry several clients on one connection, so the comparison does not tell how much was right.
-  if (found && last?.verifier === verifier && last.given.length === given.length && timingSafeEqual(last.given, given))
+  if (found && last?.verifier === verifier && isSameSecret(last.credentials.password ?? "", password ?? ""))
     return found;
   const loggedIn = await hub.logins.withPassword(user, password ?? "", address);
-  lastLogins.set(request.socket, { verifier, given });
+  lastLogins.set(request.socket, { authorization: request.headers.authorization ?? "", credentials, verifier });
   return loggedIn;
 }

@@ -1,5 +1,6 @@
 /** ClickHouse's HTTP protocol: a query in, a formatted result out. */
 
+import { randomUUID } from "node:crypto";
 import { fail } from "../../common/errors.js";
 import { VERSION, VERSION_HEADER } from "../../common/version.js";
 import type { Progress } from "../../engine/api.js";
@@ -25,7 +26,8 @@ const OWN_PARAMETERS = new Set(
 
 const LONGEST_SESSION_SECONDS = 3600;
 
-const isOn = (parameters: URLSearchParams, name: string): boolean => /^(1|true)$/i.test(parameters.get(name) ?? "");
+const isOn = (parameters: URLSearchParams, name: string): boolean =>
+  parameters.has(name) && /^(1|true)$/i.test(parameters.get(name) ?? "");
 
 /** A parameter's text has TabSeparated's escapes. Those inside an array, a tuple or a map belong to its own syntax. */
 function parameterValue(text: string, type: string): string | null {
@@ -34,6 +36,7 @@ function parameterValue(text: string, type: string): string | null {
 }
 
 function settingsAndParams(parameters: URLSearchParams, sql: string): Pick<Request, "settings" | "params"> {
+  if (parameters.size === 0) return {};
   const settings: [string, string][] = [];
   const params: [string, string | null][] = [];
   const types = new Map(
@@ -128,8 +131,10 @@ export async function answerQuery(exchange: Exchange, runningIds: Set<string>): 
     });
   }
   const { sql, input } = await readQuery(exchange);
-  const queryId = parameters.get("query_id") || textHeader(request, "x-clickhouse-query-id") || crypto.randomUUID();
-  if (!/^[ -~]{1,256}$/.test(queryId)) fail("BAD_ARGUMENTS", "A query's id has up to 256 printable ASCII characters");
+  const givenId = parameters.get("query_id") || textHeader(request, "x-clickhouse-query-id");
+  const queryId = givenId || randomUUID();
+  if (givenId && !/^[ -~]{1,256}$/.test(givenId))
+    fail("BAD_ARGUMENTS", "A query's id has up to 256 printable ASCII characters");
   reply.headers["X-ClickHouse-Query-Id"] = queryId;
   reply.headers[VERSION_HEADER] = VERSION;
   reply.options = {

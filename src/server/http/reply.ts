@@ -11,6 +11,7 @@ import { buffer } from "node:stream/consumers";
 import { finished } from "node:stream/promises";
 import type { Zlib } from "node:zlib";
 import type { GlasshouseError } from "../../common/errors.js";
+import { LazyTimer } from "../../common/lazy-timer.js";
 import { codings } from "./body.js";
 import { exceptionHeaders, exceptionText, exceptionTrailer, statusOf } from "./errors.js";
 
@@ -38,10 +39,11 @@ export class Reply {
   readonly headers: Record<string, string> = { "X-Content-Type-Options": "nosniff" };
   /** Gives the last headers, at the moment when they are sent. */
   summarize: () => Record<string, string> = () => ({});
-  private readonly tag = randomUUID().replaceAll("-", "").slice(-16);
+  /** Marks an error that comes after the headers. */
+  private tag = "";
   private held: Buffer[] = [];
   private heldBytes = 0;
-  private timer: NodeJS.Timeout | undefined;
+  private timer: LazyTimer | undefined;
   private spool: WriteStream | undefined;
   private rawSocket: Socket | undefined;
   private wire: Writable | undefined;
@@ -73,7 +75,7 @@ export class Reply {
     this.held.push(chunk);
     this.heldBytes += chunk.length;
     if (this.heldBytes > HELD_BYTES) this.options.waitsForEnd ? this.startSpool() : this.flush();
-    else if (!this.options.waitsForEnd) this.timer ??= setTimeout(() => this.flush(), HELD_MS);
+    else if (!this.options.waitsForEnd) this.timer ??= new LazyTimer(performance.now() + HELD_MS, () => this.flush());
   }
 
   /** While its promise is pending, nothing more may be written. `waiter.signal` ends the wait. */
@@ -97,7 +99,7 @@ export class Reply {
       for await (const chunk of createReadStream(spool.path)) if (!out.write(chunk)) await drained(out, waiter.signal);
       await this.dropSpool();
     } else if (!this.wire && !this.rawSocket && !this.options.coding) {
-      clearTimeout(this.timer);
+      this.timer?.cancel();
       this.headers["Content-Length"] = String(this.heldBytes);
       response
         .writeHead(200, Object.assign(this.headers, this.summarize()))
@@ -109,7 +111,7 @@ export class Reply {
   }
 
   async fail(error: GlasshouseError): Promise<void> {
-    clearTimeout(this.timer);
+    this.timer?.cancel();
     const { wire, response } = this;
     if (wire) this.breakOff(wire, exceptionTrailer(error, this.tag));
     else {
@@ -131,8 +133,9 @@ export class Reply {
 
   private out(): Writable {
     if (!this.wire) {
-      clearTimeout(this.timer);
+      this.timer?.cancel();
       const { coding } = this.options;
+      this.tag = randomUUID().replaceAll("-", "").slice(-16);
       const headers = Object.assign(this.headers, this.summarize(), { "X-ClickHouse-Exception-Tag": this.tag });
       if (coding) this.headers["Content-Encoding"] = coding;
       this.wire = this.rawSocket ? this.openRaw(this.rawSocket, headers) : this.response.writeHead(200, headers);
