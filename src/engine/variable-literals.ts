@@ -1,8 +1,8 @@
 import type { Environment } from "../analyzer/environment.js";
-import { literalConstant } from "../analyzer/literals.js";
 import type { Conventions } from "../common/settings.js";
 import { call } from "../expressions/build.js";
 import { type Call, columnsOf, type Expression, type Parameter, someNode } from "../expressions/expression.js";
+import { literalConstant } from "../expressions/literals.js";
 import type * as ast from "../sql/ast.js";
 import { columnName } from "../sql/column-name.js";
 import { literalIn, type PlainLiteral } from "../sql/shape.js";
