@@ -23,7 +23,7 @@ export class DistributedTable implements Table {
   get anyCopy(): RemoteTable {
     const copy = this.shards.find(({ server }) => dialects[server.kind].hasJoins) ?? this.shards[0];
     const alike = this.shards.filter(({ server }) => server.kind === copy.server.kind);
-    return copy.on(serverOf(alike.flatMap(({ server }) => nodesOf(server))));
+    return copy.with({ server: serverOf(alike.flatMap(({ server }) => nodesOf(server))) });
   }
 
   final(): DistributedTable {

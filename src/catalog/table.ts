@@ -104,6 +104,10 @@ export type RemoteRun = {
   bytes: number;
   ms: number;
   sql?: string;
+  /** How many times it ran, each with a batch of keys. */
+  batches?: number;
+  /** How the ranges of a table came to be read as of one moment. */
+  snapshot?: string;
   plan?: readonly string[];
 };
 
@@ -112,6 +116,8 @@ export type RemoteRead = Readonly<{
   node: string;
   sql: string;
   shard?: Source["shard"];
+  /** How it serves a join with rows from elsewhere, and why so. */
+  join?: string;
   /** Filled in as it runs. Its `node` is the replica that was read, and is missing until one is. */
   run: RemoteRun;
   refusals: readonly Readonly<{ reason: string; span: Span | undefined }>[];
@@ -169,6 +175,8 @@ export interface Table {
   readonly granuleRows?: number;
   /** Another server has its rows. A plan over it is not kept, since what is sent depends on the parameters. */
   readonly isRemote?: boolean;
+  /** How many keys of a join it is worth searching it for, if not the usual number. */
+  readonly mostLookupKeys?: number;
   statistics(): TableStatistics;
   /** Has no side effects, so EXPLAIN and the optimizer may call it too. */
   scan(request: ScanRequest): ScanPlan;

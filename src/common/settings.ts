@@ -169,7 +169,7 @@ export const settingDefinitions = {
 
   // Other servers
   enable_remote_pushdown: flag(true, "Other servers filter, join, aggregate and limit, where the answer is the same."),
-  enable_parallel_remotescan: flag(false, "A large table of PostgreSQL is read over several connections at once."),
+  enable_parallel_remotescan: flag(false, "A large table of PostgreSQL or MySQL is read on several connections."),
   remote_connection_pool_size: count(16, "The most connections that are in use at once for one login to a server."),
   write_only_to_shards: text("", "The shards, as in '2,3', that a write goes to. For the retry of one that some lack."),
   connect_timeout: count(10, "The seconds to wait for a connection to another server. 0 means no limit."),

@@ -21,6 +21,7 @@ export type Place = (span: Span | undefined) => Span | undefined;
 
 /** Of what was sent with the keys of a join in it. */
 const MOST_SHOWN_SQL = 4000;
+const PLACEHOLDERS = /(CAST\(\? AS \w+\))(?:, \1)+(?:,[^)]*$)?/;
 const MOST_MAPPED_GRANULES = 200_000;
 
 const TESTS: Readonly<Record<string, ConditionDescription["test"]>> = {
@@ -87,7 +88,10 @@ export function describeRead(
     remote: remote && {
       ...remote,
       node: remote.run.node ?? remote.node,
-      sql: remote.run.sql?.slice(0, Math.max(remote.sql.length, MOST_SHOWN_SQL)) ?? remote.sql,
+      sql: (remote.run.sql?.slice(0, Math.max(remote.sql.length, MOST_SHOWN_SQL)) ?? remote.sql).replace(
+        PLACEHOLDERS,
+        "$1, …",
+      ),
       run: { ...remote.run, sql: undefined, ms: toMicroseconds(remote.run.ms) },
       refusals: remote.refusals.map((one) => ({ ...one, span: place(one.span) })),
     },

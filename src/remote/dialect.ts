@@ -10,6 +10,8 @@ export type RemoteColumn = NamedType &
     /** In the server's words. If it changes, what was concluded from it may no longer hold. */
     declared: string;
     distinct?: number;
+    /** It leads an index that is in order, and has every row. */
+    isIndexed?: boolean;
     /** Of integers that lead an index: rising values, with about as many rows between each two. */
     quantiles?: readonly string[];
   }>;
@@ -36,6 +38,10 @@ export type Term = Readonly<{
   unsortable?: string;
   /** It is a column as the server has it, which needs no conversion on its way here. */
   isStored?: boolean;
+  /** The server can find its values, and give them in order, by an index. */
+  isIndexed?: boolean;
+  /** It is a number of rows, and so fits 63 bits. */
+  isCount?: boolean;
   /** It is read as text, and converted here. */
   isText?: boolean;
   /** It reads no column. */
@@ -57,12 +63,27 @@ export function refuse(reason: string): never {
 /** Spells a call, or refuses. It gets the SQL of the arguments, and then the terms themselves. */
 export type Spelling = (args: readonly string[], terms: readonly Term[]) => string;
 
+/** How a column is searched for a batch of keys that are bound as parameters. */
+export type KeyBatches = Readonly<{
+  size: number;
+  condition(column: Term): string;
+  /** `keys` are texts. They are at least one, and at most `size`. */
+  parameters(keys: readonly string[]): unknown[];
+  /** An output as the driver expects it from a statement with parameters. */
+  output(sql: string): string;
+}>;
+
+/** A statement, and what its rows say of a table. */
+export type Description = Readonly<{ sql: string; schemaOf(rows: readonly (string | null)[][]): RemoteSchema }>;
+
 /** What one kind of server computes exactly as Glasshouse does, and how that is spelled. The rest stays local. */
 export type Dialect = Readonly<{
   name: string;
   quoteName(name: string): string;
   /** No columns if there is no such table. Statistics take a server several times as long as the columns do. */
   describe(lease: Lease, name: RemoteName, withStatistics?: boolean): Promise<RemoteSchema>;
+  /** The same in one statement, if the driver can send that along with a query. */
+  description?(name: RemoteName, withStatistics?: boolean): Description;
   listTables(lease: Lease, schema: string | undefined): Promise<string[]>;
   column(sql: string, column: RemoteColumn): Term;
   /** The term as the driver expects it in a result. */
@@ -89,6 +110,7 @@ export type Dialect = Readonly<{
   hasJoins: boolean;
   /** Unless two bare columns are compared, a join may try every pair of rows. */
   hashesOnlyColumns?: boolean;
+  keyBatches?: KeyBatches;
   /** The lines of the server's own plan for a query. */
   explain(lease: Lease, sql: string): Promise<string[]>;
 }>;

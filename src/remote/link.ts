@@ -6,10 +6,18 @@ import type { NamedType } from "../types/data-type.js";
 export type Batch = (region: Region) => Block;
 
 /** A column of a result. With `isText` the server sends it as text, which must convert to `type` without loss. */
-export type WireColumn = NamedType & Readonly<{ isText: boolean }>;
+export type WireColumn = NamedType & Readonly<{ isText: boolean; isCount?: boolean }>;
 
-/** `parameters` are bound by the driver's own means. */
-export type WireQuery = Readonly<{ sql: string; columns: readonly WireColumn[]; parameters?: readonly unknown[] }>;
+/** A small statement that goes ahead of a query in the same message. If `check` throws, no row of the query is given. */
+export type Preamble = Readonly<{ sql: string; check(rows: (string | null)[][]): void }>;
+
+/** `parameters` are bound by the driver's own means. A query has these or `preambles`, never both. */
+export type WireQuery = Readonly<{
+  sql: string;
+  columns: readonly WireColumn[];
+  parameters?: readonly unknown[];
+  preambles?: readonly Preamble[];
+}>;
 
 export const BATCH_BYTES = 2 ** 19;
 

@@ -29,7 +29,7 @@ export const isDown = (error: unknown): boolean =>
   error instanceof GlasshouseError && (error.codeName === "NETWORK_ERROR" || error.codeName === "SOCKET_TIMEOUT");
 
 /** Whatever went wrong, as an error that names the server. A driver's own error is dropped: it may hold the login. */
-function blame(server: Server, thrown: unknown): GlasshouseError {
+export function blame(server: Server, thrown: unknown): GlasshouseError {
   const { message, code } = thrown as NodeJS.ErrnoException;
   const text = `${describeServer(server)}: ${message || code}`;
   if (thrown instanceof GlasshouseError) return new GlasshouseError(thrown.codeName, text, { hint: thrown.hint });
@@ -96,6 +96,10 @@ class Pool {
     }
   }
 
+  hasRoom({ settings }: Caller): boolean {
+    return this.busy < Math.max(1, settings.remote_connection_pool_size);
+  }
+
   /** Without a link, only its place is free again. */
   giveBack(link: Link | undefined): void {
     if (link) {
@@ -109,7 +113,7 @@ class Pool {
   }
 
   private async reserve(caller: Caller): Promise<void> {
-    if (this.busy < Math.max(1, caller.settings.remote_connection_pool_size)) {
+    if (this.hasRoom(caller)) {
       this.busy++;
       return;
     }
@@ -194,6 +198,12 @@ export class Lease {
   }
 }
 
+const poolKey = (server: Server, { isLasting }: Caller): string => `${serverKey(server)} ${isLasting === true}`;
+
+/** Whether a connection that is asked for right now would not have to wait for its turn. */
+export const hasRoom = (server: Server, caller: Caller): boolean =>
+  pools.get(poolKey(server, caller))?.hasRoom(caller) ?? true;
+
 /** A connection whose work did not end well is never used again, which also rolls back its transaction. */
 export async function withConnection<T>(
   server: Server,
@@ -202,7 +212,7 @@ export async function withConnection<T>(
 ): Promise<T> {
   if (/\0/.test(server.user + server.database + server.password))
     fail("BAD_ARGUMENTS", "A login cannot hold a zero byte");
-  const key = `${serverKey(server)} ${caller.isLasting === true}`;
+  const key = poolKey(server, caller);
   const pool = pools.get(key) ?? new Pool(server, key);
   pools.set(key, pool);
   const link = await pool.take(caller);

@@ -4,7 +4,8 @@ import { type NamedType, sameBareType, sameType, scaleOf } from "../types/data-t
 import type { RemoteColumn, RemoteName, RemoteSchema, Term } from "./dialect.js";
 import { castSql } from "./dialects/glasshouse.js";
 import { dialects } from "./dialects/index.js";
-import type { Lease } from "./pool.js";
+import type { Preamble } from "./link.js";
+import { blame, type Lease } from "./pool.js";
 import type { Source } from "./select.js";
 import { describeServer, type Endpoint } from "./server.js";
 
@@ -22,16 +23,13 @@ export async function describeTable(lease: Lease, name: RemoteName, withStatisti
   });
 }
 
-/** What is sent to a server was chosen for the types that its columns had. */
-async function checkUnchanged(
-  lease: Lease,
-  { name, columns, wantsStatistics = false, onDescribed }: Source,
-): Promise<void> {
-  const schema = await describeTable(lease, name, wantsStatistics);
+/** What is sent to a server was chosen for the types that its columns had. The error does not name the server. */
+function checkUnchanged({ name, columns, onDescribed }: Source, schema: RemoteSchema, { kind }: Endpoint): void {
+  if (schema.columns.length === 0) fail("UNKNOWN_TABLE", `the table ${shownName(name)} is gone`);
   onDescribed?.(schema);
-  if (lease.server.kind === "Glasshouse" && !schema.isGlasshouse) {
+  if (kind === "Glasshouse" && !schema.isGlasshouse) {
     const hint = "run the query again: it is then sent what a ClickHouse would be";
-    fail("INCOMPATIBLE_COLUMNS", `${describeServer(lease.server)} is no longer of this version`, { hint });
+    fail("INCOMPATIBLE_COLUMNS", "it is no longer of this version", { hint });
   }
   const current = new Map(schema.columns.map((column) => [column.name, column]));
   for (const was of columns) {
@@ -42,21 +40,42 @@ async function checkUnchanged(
       : now.declared === was.declared
         ? "now allows NULL"
         : `is now ${now.declared}, not ${was.declared}`;
-    const message = `${describeServer(lease.server)}: column ${was.name} of ${shownName(name)} ${change}`;
-    fail("INCOMPATIBLE_COLUMNS", message, { hint: "CREATE OR REPLACE TABLE takes the columns as they are now" });
+    const hint = "CREATE OR REPLACE TABLE takes the columns as they are now";
+    fail("INCOMPATIBLE_COLUMNS", `column ${was.name} of ${shownName(name)} ${change}`, { hint });
   }
 }
 
 /** Comes before any use of a table. */
 export async function makeReady(lease: Lease, source: Source): Promise<void> {
   await source.journal?.settle(lease);
-  if (!source.isFresh) await checkUnchanged(lease, source);
+  if (source.isFresh) return;
+  const schema = await describeTable(lease, source.name, source.wantsStatistics === true);
+  try {
+    checkUnchanged(source, schema, lease.server);
+  } catch (error) {
+    throw blame(lease.server, error);
+  }
+}
+
+/** The same for a read, which saves a round trip if it can take the checks along. */
+export async function makeReadyAlong(lease: Lease, sources: readonly Source[]): Promise<Preamble[]> {
+  const { description } = dialects[lease.server.kind];
+  const preambles: Preamble[] = [];
+  for (const source of sources) {
+    await (description ? source.journal?.settle(lease) : makeReady(lease, source));
+    if (!description || source.isFresh) continue;
+    const { sql, schemaOf } = description(source.name, source.wantsStatistics);
+    preambles.push({ sql, check: (rows) => checkUnchanged(source, schemaOf(rows), lease.server) });
+  }
+  return preambles;
 }
 
 /** A column that was declared with another type than its own is converted here, so the server can seldom compute with it. */
 export function columnTerm({ kind }: Endpoint, { name, type }: NamedType, remote: RemoteColumn): Term {
   const dialect = dialects[kind];
-  const term = dialect.column(dialect.quoteName(name), remote);
+  const quoted = dialect.quoteName(name);
+  const spelled = dialect.column(quoted, remote);
+  const term = { ...spelled, isIndexed: remote.isIndexed && spelled.sql === quoted };
   const own = remote.type;
   if (kind === "Glasshouse") return sameType(type, own) ? term : { sql: castSql(term.sql, type), type };
   const differsInZone = type.kind === "DateTime64" && own.kind === type.kind && scaleOf(own) === type.scale;

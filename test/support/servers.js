@@ -92,7 +92,10 @@ async function startMariaDb() {
   ];
   await run("mariadb-install-db", [...common, "--skip-test-db"], owner);
   await makeCertificate("server", owner);
-  writeFileSync(init, `CREATE DATABASE shop;\nGRANT ALL ON *.* TO tester@'${HOST}' IDENTIFIED BY '${PASSWORD}';\n`);
+  writeFileSync(
+    init,
+    `CREATE DATABASE shop;\nGRANT ALL ON *.* TO tester@'${HOST}' IDENTIFIED BY '${PASSWORD}' WITH GRANT OPTION;\n`,
+  );
   const args = [
     ...common,
     ...[`--bind-address=${HOST}`, `--port=${port}`, `--socket=${owner.cwd}/socket`, `--init-file=${init}`],

@@ -83,8 +83,8 @@ export function targetOf(
   const { server, name, schema, shard, isFresh = false } = part;
   const measured = new Map(latest.get(schema)?.columns.map((column) => [column.name, column]));
   const withStatistics = (column: RemoteColumn): RemoteColumn => {
-    const { distinct, quantiles } = measured.get(column.name) ?? column;
-    return { ...column, distinct, quantiles };
+    const { distinct, quantiles, isIndexed } = measured.get(column.name) ?? column;
+    return { ...column, distinct, quantiles, isIndexed };
   };
   const source: Source = {
     name,

@@ -119,9 +119,10 @@ function detailsOf({ kind, facts, read }: StepDescription, options: PlanOptions)
     .sort(([a], [b]) => placeOf(a) - placeOf(b))
     .map(([name, value]): [string, Fact] => [labelOf(name), value]);
   if (!read?.remote) return stated;
-  const { node, sql, refusals, run } = read.remote;
+  const { node, sql, join, refusals, run } = read.remote;
   const figures = `${counted(run.rows, "row")}, ${formatBytes(run.bytes)}, ${run.ms.toFixed(3)} ms`;
-  const received: [string, Fact][] = run.node ? [["Received", figures]] : [];
+  const notes = { "Remote join": join, Received: run.node && figures, Batches: run.batches, Snapshot: run.snapshot };
+  const received = Object.entries(notes).filter((note): note is [string, string | number] => note[1] !== undefined);
   const reasons = refusals.map(({ reason }): [string, Fact] => ["Not pushed down", reason]);
   return [["Remote node", node], ["Remote SQL", sql], ...received, ...stated, ...reasons];
 }

@@ -32,7 +32,10 @@ class LookupKeysSink extends Sink<Value[] | undefined> {
   private readonly scratch: Region;
   private readonly values: Value[] = [];
 
-  constructor(context: LaneContext) {
+  constructor(
+    private readonly mostKeys: number,
+    context: LaneContext,
+  ) {
     super();
     [this.seen, this.scratch] = [new KeyNumbering(context.openRegion()), context.openRegion()];
   }
@@ -40,7 +43,7 @@ class LookupKeysSink extends Sink<Value[] | undefined> {
   protected consume({ rows, columns }: Block): void {
     this.scratch.reset();
     const { fresh } = this.seen.number(columns, rows, this.scratch);
-    if (this.seen.count > MOST_KEYS) this.input.closed = true;
+    if (this.seen.count > this.mostKeys) this.input.closed = true;
     else
       this.values.push(
         ...valuesOf(selectRows(columns, fresh.selection, fresh.rows, this.scratch).columns[0], fresh.rows),
@@ -49,11 +52,14 @@ class LookupKeysSink extends Sink<Value[] | undefined> {
 
   protected finish(): Value[] | undefined {
     this.details.keys = this.seen.count;
-    return this.seen.count > MOST_KEYS ? undefined : this.values;
+    return this.seen.count > this.mostKeys ? undefined : this.values;
   }
 }
 
-const lookupKeysSink = defineProcessor("CollectLookupKeys", (_: undefined, context) => new LookupKeysSink(context));
+const lookupKeysSink = defineProcessor(
+  "CollectLookupKeys",
+  (most: number, context) => new LookupKeysSink(most, context),
+);
 
 function conditionFor({ right, nullSafe }: JoinKey, values: readonly Value[]): Expression {
   const list = constant(
@@ -66,14 +72,16 @@ function conditionFor({ right, nullSafe }: JoinKey, values: readonly Value[]): E
 
 /** Gives the left rows again, and publishes a condition for each scan of the right under the id of its key's column. */
 export function offerLookupKeys(left: Pipe, right: Plan, key: JoinKey, builder: PipelineBuilder): Pipe {
+  const [column] = columnsOf(key.right);
+  const scans = scannedAs(right, column);
+  const most = Math.max(MOST_KEYS, ...scans.map(({ scan }) => scan.table.mostLookupKeys ?? 0));
   const held = spool(left);
-  const lanes = withKeys(readSpool(held, builder), [], [key.left]).pipe.finish(lookupKeysSink, undefined);
+  const lanes = withKeys(readSpool(held, builder), [], [key.left]).pipe.finish(lookupKeysSink, most);
   const condition = defer([lanes], ({ get }) => {
     const lists = get(lanes);
     return lists.every((list) => list !== undefined) ? conditionFor(key, lists.flat()) : undefined;
   });
-  const [column] = columnsOf(key.right);
-  for (const { id } of scannedAs(right, column).map(({ column: scanned }) => scanned)) {
+  for (const { id } of scans.map(({ column: scanned }) => scanned)) {
     const own = defer([condition], ({ get }) => {
       const found = get(condition);
       return found && renameColumns(found, () => id);
@@ -92,9 +100,9 @@ export function lookedUp(scan: ScanStep, planned: ScanPlan, builder: PipelineBui
   return defer([offer], ({ get }) => {
     const condition = get(offer);
     const { table, columns, limit } = scan;
-    const filters = condition ? [condition, ...scan.filters] : scan.filters;
     const narrowed = condition && planned.feed?.narrowed?.(condition);
-    if (planned.feed) return { filters, read: { ...planned, feed: narrowed ?? planned.feed } };
+    if (planned.feed) return { filters: scan.filters, read: { ...planned, feed: narrowed ?? planned.feed } };
+    const filters = condition ? [condition, ...scan.filters] : scan.filters;
     const path = condition && scan.path;
     return { filters, read: table.scan({ columns, filters, limit, path, settings: builder.settings }) };
   });

@@ -28,6 +28,13 @@ export type Fragment = Readonly<{
 const MOST_PAIRS = 1_000_000;
 const BARE_NAME = /^(`.*`|\w+)$/s;
 
+export const isRemoteScan = (step: Plan): step is ScanStep & { table: RemoteTable } =>
+  step.kind === "scan" && step.table instanceof RemoteTable;
+
+/** Whether nothing of `step` has to run here, but perhaps for projections. */
+export const isWhollyRemote = (step: Plan): boolean =>
+  step.kind === "project" ? isWhollyRemote(step.inputs[0]) : isRemoteScan(step) && step.filters.length === 0;
+
 const dialectOf = ({ server }: Fragment): Dialect => dialects[server.kind];
 const printerOf = ({ server, terms, conventions }: Fragment): TermPrinter => printerFor(server, terms, conventions);
 
@@ -106,13 +113,20 @@ export function withAggregation(input: Fragment, { keys, calls, grouping }: Aggr
   const terms = new Map<ColumnId, Term>(keys.map(({ column, expression }) => [column.id, printer.key(expression)]));
   const groupBy = [...terms.values()].map(({ sql }) => sql);
   for (const call of calls) {
-    terms.set(call.column.id, { sql: printer.aggregate(call), type: call.column.type });
+    const { id, type } = call.column;
+    const isCount = (call.name === "count" || call.name === "uniqExact") && type.kind === "Int" && type.bits === 64;
+    terms.set(id, { sql: printer.aggregate(call), type, isCount });
   }
   return { ...fragment, select: { ...fragment.select, groupBy }, terms };
 }
 
-/** Without keys, any `limit` rows. */
-export function withFirstRows(input: Fragment, keys: readonly SortKey[], limit: number, ids: IdAllocator): Fragment {
+/** Without keys, any `limit` rows. Without a limit, all rows in order. */
+export function withFirstRows(
+  input: Fragment,
+  keys: readonly SortKey[],
+  limit: number | undefined,
+  ids: IdAllocator,
+): Fragment {
   const fragment = input.select.limit === undefined ? input : nested(input, ids);
   const printer = printerOf(fragment);
   const orderBy = keys.map((key) =>

@@ -18,7 +18,8 @@ const FEWEST_INNER_ROWS = 16;
 /** Likewise, lookups must still pay if there are this many more of them for each one that is expected. */
 const LOOKUP_RISK = 4;
 
-function mergeJoin(join: JoinStep, context: RuleContext): Alternative<Plan> {
+/** `ordered` gives an input in an order, if it can without a sort. */
+export function mergeJoin(join: JoinStep, context: RuleContext, ordered = inOrder): Alternative<Plan> {
   if (join.keys.some(({ left }) => isNested(left.type))) {
     return { name: "merge join", impossible: "a key is an array, a tuple or a map" };
   }
@@ -30,7 +31,7 @@ function mergeJoin(join: JoinStep, context: RuleContext): Alternative<Plan> {
     leading.findIndex(({ expression }) => sameExpression(expression, left));
   const keys = join.keys.toSorted((a, b) => placeOf(a) - placeOf(b));
   const orders = [keys.map(({ left }) => ascending(left)), keys.map(({ right }) => ascending(right))];
-  const ready = join.inputs.map((input, i) => inOrder(input, orders[i], context));
+  const ready = join.inputs.map((input, i) => ordered(input, orders[i], context));
   const [left, right] = join.inputs.map((input, i) => ready[i] ?? sorted(input, orders[i]));
   const plan: Plan = { ...join, keys, algorithm: "merge", inputs: [left, right] };
   const name = ready.includes(undefined) ? "sort, then merge join" : "merge join";

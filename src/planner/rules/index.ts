@@ -25,6 +25,7 @@ import { fuseTopN } from "./fuse-top-n.js";
 import { groupWholePartitions } from "./group-whole-partitions.js";
 import { inlineCommonTables } from "./inline-common-tables.js";
 import { inlineSingleRows } from "./inline-single-rows.js";
+import { joinAcrossServers } from "./join-across-servers.js";
 import { limitGroups } from "./limit-groups.js";
 import { limitWindows } from "./limit-windows.js";
 import { lowerSetOperations } from "./lower-set-operations.js";
@@ -46,7 +47,6 @@ import { removeProjections } from "./remove-projections.js";
 import { removeSorts } from "./remove-sorts.js";
 import { reorderJoins } from "./reorder-joins.js";
 import { reuseExpressions } from "./reuse-expressions.js";
-import { sendJoinKeys } from "./send-join-keys.js";
 import { shareAggregates } from "./share-aggregates.js";
 import { shareSubplans } from "./share-subplans.js";
 import { simplifyConditions } from "./simplify-conditions.js";
@@ -112,7 +112,7 @@ export const rules: readonly Rule[] = [
   reduceUnreadJoins,
   chooseAccessPath,
   { ...mergeProjections, on: ["aggregate"] },
-  sendJoinKeys,
+  joinAcrossServers,
   chooseJoinAlgorithm,
   chooseAggregation,
   chooseSort,

@@ -1,4 +1,4 @@
-import { RemoteTable } from "../../catalog/remote-table.js";
+import type { RemoteTable } from "../../catalog/remote-table.js";
 import type { RemoteRead } from "../../catalog/table.js";
 import { call, coerce, reference } from "../../expressions/build.js";
 import type { Column, ColumnId, Expression } from "../../expressions/expression.js";
@@ -12,6 +12,8 @@ import {
   type Fragment,
   fragmentOf,
   fragmentOfScan,
+  isRemoteScan,
+  isWhollyRemote,
   joinOf,
   receiverOf,
   withAggregation,
@@ -25,13 +27,6 @@ import { pruneColumns } from "./prune-columns.js";
 
 /** A join is not sent if it is expected to give this many times the rows of its two sides. */
 const MOST_JOIN_GROWTH = 4;
-
-const isRemoteScan = (step: Plan): step is ScanStep & { table: RemoteTable } =>
-  step.kind === "scan" && step.table instanceof RemoteTable;
-
-/** Whether nothing of `step` has to run here, but perhaps for projections. */
-const isWhollyRemote = (step: Plan): boolean =>
-  step.kind === "project" ? isWhollyRemote(step.inputs[0]) : isRemoteScan(step) && step.filters.length === 0;
 
 /** The servers of the branches of a union that are wholly remote. */
 function branchServers(step: Plan, isBranch = false): ServerKind[] {

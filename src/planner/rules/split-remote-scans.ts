@@ -20,7 +20,10 @@ function split(scan: ScanStep, table: RemoteTable, { ids, settings, conventions,
     ({ name, quantiles }) => quantiles && !table.output(name).term.opaque,
   );
   if (!remote?.quantiles) {
-    decline("only a table of PostgreSQL is split, by an integer column that has an index and statistics", scan.span);
+    decline(
+      "only a table of PostgreSQL or MySQL is split, by an integer column that has an index and statistics",
+      scan.span,
+    );
     return scan;
   }
   const { name, quantiles } = remote;
@@ -31,7 +34,7 @@ function split(scan: ScanStep, table: RemoteTable, { ids, settings, conventions,
   ];
   const key = reference(column);
   const compare = (test: string, bound: string): Expression =>
-    call(test, [key, constant(types.Int64, BigInt(bound))], conventions);
+    call(test, [key, constant(BigInt(bound) < 2n ** 63n ? types.Int64 : types.UInt64, BigInt(bound))], conventions);
   const isNull = column.type.nullable ? [call("isNull", [key], conventions)] : [];
   // The first and the last are open, so the ranges hold every row however old the statistics are.
   const ranges = [
@@ -54,7 +57,8 @@ function split(scan: ScanStep, table: RemoteTable, { ids, settings, conventions,
 
 export const splitRemoteScans = defineRule({
   name: "split_remote_scans",
-  summary: "Under enable_parallel_remotescan, a large table of PostgreSQL is read as ranges of a key, all at once.",
+  summary:
+    "Under enable_parallel_remotescan, a large table of PostgreSQL or MySQL is read as ranges of a key, all at once.",
   on: ["scan"],
   apply(plan, context) {
     if (!context.settings.enable_parallel_remotescan || !context.settings.enable_remote_pushdown) return plan;

@@ -32,6 +32,9 @@ const TYPES = new Map<string, DataType>([
 
 /** A sort looks at `max_sort_length` bytes of a string, which hold this many characters for certain. */
 const LONGEST_SORTED = 255;
+const LEAST_ROWS_TO_SPLIT = 10_000;
+const QUANTILES = 64;
+const KEYS_TO_A_BATCH = 1000;
 const BINARY = /^(\w*blob|\w*binary|geometry\w*|(multi)?(point|linestring|polygon))\b/;
 
 function partsOf(declared: string): [name: string, size: number, scale: number] {
@@ -54,9 +57,18 @@ function quoteText(text: string, charset = "utf8mb4"): string {
   return `_${charset} ${isPlain ? `'${text}'` : `x'${Buffer.from(encodeText(text)).toString("hex")}'`}`;
 }
 
+const quoteName = (name: string): string => `\`${name.replaceAll("`", "``")}\``;
+
+/** The server keeps no histogram unless it is told to, so a key is taken to be spread evenly. */
+function evenlyBetween([min, max]: readonly (string | null)[]): string[] | undefined {
+  if (min === null || max === null) return undefined;
+  const [first, width] = [BigInt(min), BigInt(max) - BigInt(min)];
+  return Array.from({ length: QUANTILES }, (_, i) => String(first + (width * BigInt(i)) / BigInt(QUANTILES)));
+}
+
 export const mysql: Dialect = {
   name: "MySQL",
-  quoteName: (name) => `\`${name.replaceAll("`", "``")}\``,
+  quoteName,
   async describe(lease, { table }, withStatistics) {
     const where = `WHERE table_schema = DATABASE() AND table_name = ${quoteText(table)}`;
     const rows = await lease.run(
@@ -65,12 +77,21 @@ export const mysql: Dialect = {
     const measure = async (sql: string): Promise<(string | null)[][]> => (withStatistics ? lease.run(sql) : []);
     const count = await measure(`SELECT table_rows FROM information_schema.tables ${where}`);
     const indexed = await measure(
-      `SELECT column_name, cardinality FROM information_schema.statistics ${where} AND seq_in_index = 1`,
+      `SELECT column_name, cardinality FROM information_schema.statistics ${where}
+        AND seq_in_index = 1 AND index_type = 'BTREE' ORDER BY index_name <> 'PRIMARY'`,
     );
+    const isInteger = (column: string | null): boolean =>
+      rows.some(([name, declared]) => name === column && INTEGER_BITS.has(partsOf(String(declared))[0]));
+    const key = Number(count) >= LEAST_ROWS_TO_SPLIT && indexed.find(([column]) => isInteger(column))?.[0];
+    const [ends] = key
+      ? await lease.run(`SELECT min(${quoteName(key)}), max(${quoteName(key)}) FROM ${quoteName(table)}`)
+      : [];
     const columns = rows.map(([name, declared, isNullable]) => ({
       name: String(name),
       declared: String(declared),
       type: withNullable(typeOf(String(declared)), isNullable === "YES"),
+      isIndexed: indexed.some(([column]) => column === name) || undefined,
+      quantiles: name === key ? evenlyBetween(ends) : undefined,
       distinct: Number(indexed.find(([column]) => column === name)?.[1]) || undefined,
     }));
     return { columns, rows: Number(count) || undefined };
@@ -129,5 +150,15 @@ export const mysql: Dialect = {
   hasStandardNulls: true,
   hasJoins: true,
   hashesOnlyColumns: true,
+  keyBatches: {
+    size: KEYS_TO_A_BATCH,
+    condition({ sql, type }) {
+      const key = `CAST(? AS ${type.kind !== "Int" ? "DATE" : type.signed ? "SIGNED" : "UNSIGNED"})`;
+      return `(${sql} IN (${Array(KEYS_TO_A_BATCH).fill(key).join(", ")}))`;
+    },
+    // Filled up, so that one prepared statement serves for all.
+    parameters: (keys) => Array.from({ length: KEYS_TO_A_BATCH }, (_, i) => keys[i] ?? keys[0]),
+    output: (sql) => `CAST(${sql} AS BINARY)`,
+  },
   explain: async (lease, sql) => String(await lease.run(`EXPLAIN FORMAT=JSON ${sql}`)).split("\n"),
 };

@@ -2,7 +2,17 @@ import { fail } from "../../common/errors.js";
 import { encodeText } from "../../common/utf8.js";
 import { type DataType, MAX_DECIMAL_PRECISION, typeName, types, withNullable } from "../../types/data-type.js";
 import type { Value } from "../../types/value.js";
-import { called, type Dialect, dateParts, refuse, standardAggregates, standardOrder } from "../dialect.js";
+import {
+  called,
+  type Description,
+  type Dialect,
+  dateParts,
+  type RemoteName,
+  type RemoteSchema,
+  refuse,
+  standardAggregates,
+  standardOrder,
+} from "../dialect.js";
 import { textOf } from "../text-values.js";
 
 const TYPES = new Map<string, DataType>([
@@ -72,9 +82,11 @@ function arrayText(elements: readonly Value[], type: DataType): string {
 }
 
 /** Of the column `a`. */
-const STATISTICS = `SELECT c.reltuples, s.n_distinct,
-    CASE WHEN EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indkey[0] = a.attnum) THEN s.histogram_bounds::text END
+const STATISTICS = `SELECT c.reltuples, s.n_distinct, CASE WHEN i.leads THEN s.histogram_bounds::text END, i.leads
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    CROSS JOIN LATERAL (SELECT EXISTS (SELECT FROM pg_index JOIN pg_class x ON x.oid = indexrelid
+      WHERE indrelid = c.oid AND indkey[0] = a.attnum AND indpred IS NULL AND indisvalid
+        AND x.relam = (SELECT oid FROM pg_am WHERE amname = 'btree')) AS leads) i
     LEFT JOIN pg_stats s ON (schemaname, tablename, attname) = (n.nspname, c.relname, a.attname)
   WHERE c.oid = a.attrelid LIMIT 1`;
 
@@ -85,30 +97,41 @@ const extreme =
       ? refuse(`PostgreSQL has no ${name} of ${type.kind}`)
       : `${name}(${value})`;
 
-export const postgres: Dialect = {
-  name: "PostgreSQL",
-  quoteName,
-  async describe(lease, { schema, table }, withStatistics) {
-    const name = [schema ?? [], table].flat().map(quoteName).join(".");
-    const rows = await lease.run(`
+function schemaOf(rows: readonly (string | null)[][]): RemoteSchema {
+  const count = Number(rows[0]?.[5]);
+  const columns = rows.map(([column, declared, isRequired, isBytewise, encoding, , distinct, bounds, leads]) => {
+    const type = typeOf(String(declared));
+    const isForeign = type.kind === "String" && declared !== "bytea" && encoding !== "UTF8";
+    return {
+      name: String(column),
+      type: withNullable(type, isRequired !== "t"),
+      declared: declared + (isForeign ? NOT_UTF8 : isBytewise === "f" ? NOT_BYTEWISE : ""),
+      isIndexed: leads === "t" || undefined,
+      quantiles: type.kind === "Int" ? (bounds?.match(/-?\d+/g) ?? undefined) : undefined,
+      // A negative figure is a share of the rows.
+      distinct: (Number(distinct) < 0 ? -Number(distinct) * Math.max(count, 0) : Number(distinct)) || undefined,
+    };
+  });
+  return { columns, rows: count > 0 ? count : undefined };
+}
+
+function description({ schema, table }: RemoteName, withStatistics = false): Description {
+  const name = [schema ?? [], table].flat().map(quoteName).join(".");
+  const sql = `
       SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull,
         (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation), current_setting('server_encoding')
         ${withStatistics ? `, s.* FROM pg_attribute a, LATERAL (${STATISTICS}) s` : "FROM pg_attribute a"}
-      WHERE a.attrelid = to_regclass(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`);
-    const count = Number(rows[0]?.[5]);
-    const columns = rows.map(([column, declared, isRequired, isBytewise, encoding, , distinct, bounds]) => {
-      const type = typeOf(String(declared));
-      const isForeign = type.kind === "String" && declared !== "bytea" && encoding !== "UTF8";
-      return {
-        name: String(column),
-        type: withNullable(type, isRequired !== "t"),
-        declared: declared + (isForeign ? NOT_UTF8 : isBytewise === "f" ? NOT_BYTEWISE : ""),
-        quantiles: type.kind === "Int" ? (bounds?.match(/-?\d+/g) ?? undefined) : undefined,
-        // A negative figure is a share of the rows.
-        distinct: (Number(distinct) < 0 ? -Number(distinct) * Math.max(count, 0) : Number(distinct)) || undefined,
-      };
-    });
-    return { columns, rows: count > 0 ? count : undefined };
+      WHERE a.attrelid = to_regclass(${quoteText(name)}) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
+  return { sql, schemaOf };
+}
+
+export const postgres: Dialect = {
+  name: "PostgreSQL",
+  quoteName,
+  description,
+  async describe(lease, name, withStatistics) {
+    const { sql, schemaOf } = description(name, withStatistics);
+    return schemaOf(await lease.run(sql));
   },
   async listTables(lease, schema) {
     const rows = await lease.run(`SELECT table_name FROM information_schema.tables
@@ -122,7 +145,8 @@ export const postgres: Dialect = {
     const opaque = declared.endsWith(NOT_UTF8) ? "the database's encoding is not UTF-8" : undefined;
     return { sql: `(${sql}::text COLLATE "C")`, type, opaque };
   },
-  output({ sql, type, isText }) {
+  output({ sql, type, isText, isCount }) {
+    if (isCount) return sql;
     if (isText) return `(${sql})::text`;
     if (type.kind === "Float") return `(${sql})::float${type.bits / 8}`;
     if (type.kind === "Int" && type.signed && type.bits <= 64) return `(${sql})::int${type.bits === 64 ? 8 : 4}`;
@@ -145,5 +169,12 @@ export const postgres: Dialect = {
   aggregates: { ...standardAggregates, min: extreme("min"), max: extreme("max") },
   hasStandardNulls: true,
   hasJoins: true,
+  keyBatches: {
+    size: 5000,
+    condition: ({ sql, type }) =>
+      `(${sql} = ANY($1::${type.kind === "Int" ? "int8" : type.kind === "String" ? "text" : "date"}[]))`,
+    parameters: (keys) => [keys.filter(isText)],
+    output: (sql) => sql,
+  },
   explain: async (lease, sql) => (await lease.run(`EXPLAIN ${sql}`)).map(String),
 };

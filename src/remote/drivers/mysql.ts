@@ -1,18 +1,19 @@
 import { connect as connectSocket } from "node:net";
-import { Readable } from "node:stream";
+import type { Readable } from "node:stream";
 import mysql from "mysql2";
 import { decodeText } from "../../common/utf8.js";
-import { BATCH_BYTES, type Link } from "../link.js";
+import type { Link } from "../link.js";
 import { type Server, tlsOptions } from "../server.js";
-import { textBatch } from "../text-values.js";
+import { TextRows } from "./text-rows.js";
 
 /**
  * The mode replaces the server's own, which may change what quotes, NOT and an empty string mean.
- * MariaDB alone reads the comment, without which it has no hash join.
+ * MariaDB alone reads the comments, without which it has no hash join, and makes a slow join of a long list of keys.
  */
 const SESSION = `SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES', sql_auto_is_null = 0, autocommit = 1,
   sql_select_limit = 18446744073709551615, max_sort_length = 1024, net_write_timeout = 3600
-  /*M! , join_cache_level = 4, join_buffer_size = 16777216, join_buffer_space_limit = 134217728 */`;
+  /*M! , join_cache_level = 4, join_buffer_size = 16777216, join_buffer_space_limit = 134217728 */
+  /*M!100318 , in_predicate_conversion_threshold = 0 */`;
 const CANCEL_MS = 2000;
 
 type Row = (string | null)[];
@@ -35,6 +36,8 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
     ssl: tls && { ...tls, verifyIdentity: tls.rejectUnauthorized },
     charset: "utf8mb4",
     connectTimeout: 0,
+    // The server has one limit on these for all its clients.
+    maxPreparedStatements: 4,
     // Or the server could ask for any file of this machine.
     flags: ["-LOCAL_FILES"],
   });
@@ -63,27 +66,19 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
       return changedRows;
     },
     run,
-    read({ sql, columns }, batchRows) {
-      const batches = new Readable({ objectMode: true, highWaterMark: 2, read: () => connection.resume() });
-      let [rows, size]: [Row[], number] = [[], 0];
-      const flush = (): void => {
-        if (rows.length > 0 && !batches.push(textBatch(columns, rows))) connection.pause();
-        [rows, size] = [[], 0];
-      };
+    read({ sql, columns, parameters }, batchRows) {
+      const batches = new TextRows(columns, batchRows, connection);
+      const options = { sql, rowsAsArray: true };
       reading = batches;
-      connection
-        .query({ sql, rowsAsArray: true, typeCast: false })
-        .on("result", (raw) => {
-          const row = asText(raw);
-          for (const text of row) size += 8 + (text?.length ?? 0);
-          if (rows.push(row) === batchRows || size > BATCH_BYTES) flush();
-        })
+      (parameters
+        ? connection.execute(options, parameters as string[])
+        : connection.query({ ...options, typeCast: false })
+      )
+        .on("result", (row) => batches.add(asText(row)))
         .on("error", (error) => batches.destroy(error))
         .on("end", () => {
           reading = undefined;
-          flush();
-          batches.push(null);
-          connection.resume();
+          batches.finish();
         });
       return batches;
     },

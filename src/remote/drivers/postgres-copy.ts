@@ -77,7 +77,7 @@ function fieldWriter(fields: Fields, data: Address): (row: number, at: number) =
       else f64[(data >>> 3) + row] = view.getFloat64(at);
     };
   }
-  if (type.kind === "Int" && type.signed && type.bits === 64) {
+  if (type.kind === "Int" && (type.signed || column.isCount) && type.bits === 64) {
     return (row, at) => {
       i32[word + 2 * row] = view.getInt32(at + 4);
       i32[word + 2 * row + 1] = view.getInt32(at);

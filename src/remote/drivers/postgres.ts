@@ -2,12 +2,14 @@ import { once } from "node:events";
 import { connect as connectSocket, Socket } from "node:net";
 import { Readable } from "node:stream";
 import pg from "pg";
-import { BATCH_BYTES, type Batch, type Link, type WireColumn } from "../link.js";
+import { decodeText } from "../../common/utf8.js";
+import { BATCH_BYTES, type Batch, type Link, type WireQuery } from "../link.js";
 import { type Server, tlsOptions } from "../server.js";
 import { decodeCopy } from "./postgres-copy.js";
+import { TextRows } from "./text-rows.js";
 
 const SESSION = `SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET extra_float_digits = 3;
-  SET standard_conforming_strings = on; SET client_encoding = 'UTF8'`;
+  SET standard_conforming_strings = on; SET client_encoding = 'UTF8'; SET bytea_output = 'hex'`;
 const CANCEL_REQUEST = 80_877_102;
 const CANCEL_MS = 2000;
 /** The signature, the flags and the length of an extension, which PostgreSQL leaves empty. */
@@ -21,10 +23,11 @@ class CopyOut extends Readable {
   private rows = 0;
   private skip = COPY_HEADER_BYTES;
   private socket: Readable | undefined;
+  private statementsDone = 0;
+  private readonly preambleRows: (string | null)[][] = [];
 
   constructor(
-    private readonly sql: string,
-    private readonly columns: readonly WireColumn[],
+    private readonly query: WireQuery,
     private readonly batchRows: number,
   ) {
     super({ objectMode: true, highWaterMark: 2 });
@@ -32,7 +35,8 @@ class CopyOut extends Readable {
 
   submit(connection: pg.Connection): void {
     this.socket = connection.stream;
-    connection.query(`COPY (${this.sql}) TO STDOUT (FORMAT binary)`);
+    const { sql, preambles = [] } = this.query;
+    connection.query([...preambles.map((one) => one.sql), `COPY (${sql}) TO STDOUT (FORMAT binary)`].join("; "));
   }
 
   override _read(): void {
@@ -52,7 +56,19 @@ class CopyOut extends Readable {
     this.rows++;
   }
 
-  handleCommandComplete(): void {}
+  handleRowDescription(): void {}
+
+  handleDataRow({ fields }: { fields: (string | null)[] }): void {
+    this.preambleRows.push(fields);
+  }
+
+  handleCommandComplete(): void {
+    try {
+      this.query.preambles?.[this.statementsDone++]?.check(this.preambleRows.splice(0));
+    } catch (error) {
+      this.destroy(error as Error);
+    }
+  }
 
   handleError(error: Error): void {
     this.destroy(error);
@@ -65,12 +81,32 @@ class CopyOut extends Readable {
   }
 
   private flush(): void {
-    const { rows, columns } = this;
+    const [{ rows }, { columns }] = [this, this.query];
     const bytes = this.bytes.subarray(0, this.length);
     const batch: Batch = (region) => decodeCopy(bytes, rows, columns, region);
     if (rows > 0 && !this.push(batch)) this.socket?.pause();
     this.length = this.rows = 0;
   }
+}
+
+const BYTEA = 17;
+
+function bytesOf(text: string): string {
+  const bytes = Buffer.from(text.slice(2), "hex");
+  return decodeText(bytes, 0, bytes.length);
+}
+
+/** COPY takes no parameters, so these rows come as text. */
+function readBound(client: pg.Client, { sql, columns, parameters }: WireQuery, batchRows: number): TextRows {
+  const batches = new TextRows(columns, batchRows, client.connection.stream);
+  const types = { getTypeParser: (oid: number) => (oid === BYTEA ? bytesOf : String) };
+  const config = { text: sql, values: parameters, rowMode: "array", types } as pg.QueryConfig;
+  client
+    .query(new pg.Query(config))
+    .on("row", (row) => batches.add(row as (string | null)[]))
+    .on("error", (error) => batches.destroy(error))
+    .on("end", () => batches.finish());
+  return batches;
 }
 
 async function cancel({ host, port }: Server, client: pg.Client): Promise<void> {
@@ -119,7 +155,8 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Link
       changedRows = rowCount ?? 0;
       return rows;
     },
-    read: ({ sql, columns }, batchRows) => client.query(new CopyOut(sql, columns, batchRows)),
+    read: (query, batchRows) =>
+      query.parameters ? readBound(client, query, batchRows) : client.query(new CopyOut(query, batchRows)),
     hold: (isHeld) => void (isHeld ? socket.ref() : socket.unref()),
     cancel: () => cancel(server, client),
     destroy: () => void socket.destroy(),
