@@ -7,6 +7,8 @@ export const sortKeys = {
   samples: "id",
   events: "serial",
   rides: "ride_id",
+  tickets: "ticket",
+  readings: "serial",
   ...Object.fromEntries(["x_group", "x", "small", "medium", "big"].map((table) => [table, "tuple()"])),
   accounts: "serial",
   trades: "serial",
@@ -56,6 +58,7 @@ export const suites = {
   operators: { generator: "trades", queries: () => ownQueries("operators.sql") },
   grouping: { generator: "events", queries: () => ownQueries("grouping.sql") },
   rides: { generator: "rides", queries: () => ownQueries("rides.sql") },
+  tickets: { generator: "tickets", queries: () => ownQueries("tickets.sql") },
   // These take so little time that one run cannot be timed: each counts as the mean of many.
   small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
   clickbench: {

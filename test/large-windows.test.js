@@ -75,3 +75,14 @@ test("aggregates over whole partitions are joined to the rows", async () => {
   }
   assert.doesNotMatch(await explain("PIPELINE", summed("sum(score) OVER (PARTITION BY few)")), /WindowTransform/);
 });
+
+test("quantiles, estimates and extremes of groups of every size", async () => {
+  for (const key of ["id % 1", "few", "sparse", "id"]) {
+    await agree(`SELECT count(*), sum(a), sum(b), sum(c) FROM (
+      SELECT median(ratio) AS a, quantile_disc(score, 0.9) AS b, quantile_cont(id % 3, 0.5) AS c FROM t GROUP BY ${key}) AS s`);
+  }
+  await agree("SELECT min(label), max(label), max(url), count(label) FROM t WHERE score > 0 AND label <> 'page 96'");
+  const counts = "SELECT sum(n) FROM (SELECT @ AS n FROM t GROUP BY id * 7919 % 100003 * 1000003) AS s";
+  const oracleSql = counts.replace("@", "count(DISTINCT few)");
+  await agreeWithOracle(engines, counts.replace("@", "uniq(few)"), [PARALLEL], { oracleSql });
+});

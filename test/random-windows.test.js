@@ -80,6 +80,9 @@ const AGGREGATES = [
   "sum(v) FILTER (WHERE o > 3)",
   "var_samp(f)",
   "count(DISTINCT s)",
+  "count(DISTINCT o) FILTER (WHERE v > 0)",
+  "median(f)",
+  "quantile_disc(o, 0.3) FILTER (WHERE v > 0)",
 ];
 const RANKS = ["rank()", "dense_rank()", "percent_rank()", "cume_dist()"];
 

@@ -1,3 +1,6 @@
+import { allocate, PROCESS } from "../columns/allocator.js";
+import { type Address, arena } from "../columns/arena.js";
+import { isPlain, type Vector } from "../columns/vector.js";
 import { layoutOf } from "../types/layout.js";
 import type { I32 } from "./numbers.js";
 import type { VectorReader } from "./vector-reader.js";
@@ -44,7 +47,44 @@ function stepsOf(reader: VectorReader): ((row: I32) => I32)[] {
 export function emitPrefetch(readers: readonly VectorReader[], rows: Strip, sink: I32, areInOrder = false): void {
   for (const reader of readers) {
     const isSequential = areInOrder && !reader.selection;
-    if (isSequential && !reader.entries) continue;
     for (const step of stepsOf(reader).slice(isSequential ? 1 : 0)) emitTouch(rows, step, sink);
   }
+}
+
+let ownSink: Address | undefined;
+
+/** A `sink` for the kernels of this thread. */
+export function prefetchSink(): Address {
+  ownSink ??= allocate(PROCESS, 4);
+  return ownSink;
+}
+
+const SAMPLED_STEPS = 8;
+
+/** Whether the first of some 32-bit numbers, which are `stride` words apart, differ by more than `least` on average. */
+function jumpsAbout(numbers: Address, stride: number, least: number): boolean {
+  let distance = 0;
+  for (let word = numbers >>> 2, left = SAMPLED_STEPS; left > 0; word += stride, left--)
+    distance += Math.abs(arena.u32[word + stride] - arena.u32[word]);
+  return distance > SAMPLED_STEPS * least;
+}
+
+export const hasScatteredSelection = ({ selection }: Vector, rows: number): boolean =>
+  rows >= STRIP_ROWS && Boolean(selection) && jumpsAbout(selection, 1, ROWS_IN_CACHE);
+
+/** Whether reading a vector's rows in order jumps about in more memory than a cache holds. */
+export function isScattered(vector: Vector, rows: number): boolean {
+  if (rows < STRIP_ROWS) return false;
+  if ((vector.dictionary?.size ?? 0) > ROWS_IN_CACHE || hasScatteredSelection(vector, rows)) return true;
+  return isPlain(vector) && layoutOf(vector.type).kind === "string" && jumpsAbout(vector.data, 2, 16 * ROWS_IN_CACHE);
+}
+
+/** For the start of a loop over the rows before `end`: at the first row of a strip, loads what `readers` will read. */
+export function prefetchAtStrips(readers: readonly VectorReader[], row: I32, end: I32, sink: I32): void {
+  if (readers.length === 0) return;
+  const { fn } = row;
+  fn.when(row.and(STRIP_ROWS - 1).isZero(), () => {
+    const last = row.add(STRIP_ROWS).minU(end);
+    emitPrefetch(readers, (body) => fn.forRange(row, last, body), sink, true);
+  });
 }

@@ -1,6 +1,6 @@
 import { type Address, arena, NONE } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { type Block, makeVector, type Vector } from "../columns/vector.js";
+import { type Block, isPlain, makeVector, type Vector } from "../columns/vector.js";
 import { type DataType, types } from "../types/data-type.js";
 import { layoutOf, rangeOfBits } from "../types/layout.js";
 import type { KernelBuilder, Variable } from "./builder.js";
@@ -11,6 +11,7 @@ import { F64, type I32 } from "./numbers.js";
 import { loadScalar, type SqlValue, storeScalar, zeroScalar } from "./sql-value.js";
 import { Text } from "./text.js";
 import { typeKey } from "./vector-reader.js";
+import { totalLength } from "./vectors.js";
 
 /**
  * A record is one row of values of any types as bytes, which is how nested values serve as keys and how aggregate
@@ -21,6 +22,7 @@ import { typeKey } from "./vector-reader.js";
 /** Runs of rows. `ranges` holds `count` pairs of 32-bit numbers, as a list vector does: the first row and how many. */
 export type Ranges = Readonly<{ count: number; ranges: Address }>;
 
+const MISFIT = "The bytes of an aggregate state do not fit its type";
 const LENGTH_BYTES = 4;
 const ROW_NUMBERS = rangeOfBits(32, false);
 
@@ -178,7 +180,7 @@ class RecordReader {
   }
 
   refuseIf(condition: I32): void {
-    this.fn.failIf(condition, "INCORRECT_DATA", "The bytes of an aggregate state do not fit its type");
+    this.fn.failIf(condition, "INCORRECT_DATA", MISFIT);
   }
 }
 
@@ -241,6 +243,40 @@ export function decodeRecords(
   return [...decode(columnTypes, strings, rows, region, NONE).columns];
 }
 
+/** Whether a value's record is just its bytes. */
+export const isNumber = (type: DataType): boolean =>
+  !type.nullable && ["integer", "float"].includes(layoutOf(type).kind);
+
+/** Records of one number each, end to end, are a vector already. */
+function decodeNumbers(type: DataType, strings: Vector, count: number, region: Region, ranges: Address): Block {
+  const layout = layoutOf(type);
+  const { width } = layout;
+  const data = region.allocate(totalLength(strings.data, count) + 16 * width);
+  const rows = runKernel({
+    key: `decode-numbers ${typeKey(type)}`,
+    args: { strings: strings.data, count, ranges, data },
+    emit(fn, args) {
+      const next = fn.variable(fn.i32(0));
+      fn.forEachRow(args.count, (row) => {
+        const text = Text.load(args.strings.add(row.shl(3)));
+        fn.failIf(text.length.and(width - 1), "INCORRECT_DATA", MISFIT);
+        text.copyTo(args.data.add(next.get().mul(width)));
+        const run = new Text(next.get(), text.length.shrU(Math.log2(width)));
+        args.ranges.pointer("i64").set(row, run.pack());
+        next.set(run.end);
+      });
+      if (layout.kind === "integer") {
+        const anyBytes = rangeOfBits(8 * width, layout.signed);
+        const isValid = (at: I32): I32 => (loadScalar(type, at, anyBytes) as Integer).isWithin(layout.range);
+        const end = args.data.add(next.get().mul(width));
+        fn.forRange(args.data, end, (at) => fn.failIf(isValid(at).not(), "INCORRECT_DATA", MISFIT), width);
+      }
+      return next.get();
+    },
+  });
+  return { rows, columns: [makeVector(type, data)] };
+}
+
 /** Undoes `encodeRuns`. The runs follow one another. */
 export function decodeRuns(
   columnTypes: readonly DataType[],
@@ -249,5 +285,11 @@ export function decodeRuns(
   region: Region,
 ): { records: Block; runs: Ranges } {
   const ranges = region.allocateRows(count, 8);
-  return { records: decode(columnTypes, strings, count, region, ranges), runs: { count, ranges } };
+  const [first] = columnTypes;
+  const areNumbers = columnTypes.length === 1 && isNumber(first);
+  const records =
+    areNumbers && isPlain(strings) && !strings.nulls
+      ? decodeNumbers(first, strings, count, region, ranges)
+      : decode(columnTypes, strings, count, region, ranges);
+  return { records, runs: { count, ranges } };
 }

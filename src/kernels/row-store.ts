@@ -7,7 +7,7 @@ import { ColumnBuilder } from "./column-builder.js";
 import { runKernel } from "./kernel.js";
 import { fillBytes } from "./memory.js";
 import { UNSIGNED } from "./numbers.js";
-import { storedOf, writePlain } from "./vectors.js";
+import { codesOf, storedOf, writePlain } from "./vectors.js";
 
 /**
  * Holds the input of a sort or a join's build side, in two steps that both run on all lanes. Each lane copies its
@@ -82,13 +82,6 @@ function measureRange(vector: Vector, rows: number, region: Region): Range | und
   });
   const view = signed ? arena.i64 : arena.u64;
   return { min: view[bounds >>> 3], max: view[(bounds >>> 3) + 1] };
-}
-
-const CODE_TYPES = { 1: types.UInt8, 2: types.UInt16, 4: types.UInt32 } as const;
-
-/** A dictionary vector's codes, as numbers. */
-export function codesOf({ data, width, nulls, selection }: Vector): Vector {
-  return makeVector(CODE_TYPES[width as 1 | 2 | 4], data, { nulls, selection });
 }
 
 function copyDeeply(vector: Vector, rows: number, region: Region): Vector {

@@ -9,6 +9,7 @@ import {
   SELECTION_WIDTH,
   type Vector,
 } from "../columns/vector.js";
+import { types } from "../types/data-type.js";
 import { layoutOf } from "../types/layout.js";
 import { runKernel } from "./kernel.js";
 import { copyBytes, fillBytes } from "./memory.js";
@@ -79,6 +80,13 @@ export function writePlain(vector: Vector, rows: number, data: Address, nulls: A
 /** The vector that holds the values: a dictionary's entries, or else the vector itself. */
 export const storedOf = (vector: Vector): Vector => vector.dictionary?.values ?? vector;
 
+const CODE_TYPES = { 1: types.UInt8, 2: types.UInt16, 4: types.UInt32 } as const;
+
+/** A dictionary vector's codes, as numbers. */
+export function codesOf({ data, width, nulls, selection }: Vector): Vector {
+  return makeVector(CODE_TYPES[width as 1 | 2 | 4], data, { nulls, selection });
+}
+
 /** The same values as a plain vector. Strings and nested values still point to where they did. */
 export function flatten(vector: Vector, rows: number, region: Region): Vector {
   if (isPlain(vector)) return vector;
@@ -87,6 +95,13 @@ export function flatten(vector: Vector, rows: number, region: Region): Vector {
   writePlain(vector, rows, data, nulls);
   const { range, children } = storedOf(vector);
   return makeVector(vector.type, data, { nulls, range, children });
+}
+
+/** The same vector without its selection. A dictionary stays one. */
+export function withoutSelection(vector: Vector, rows: number, region: Region): Vector {
+  if (!vector.dictionary) return flatten(vector, rows, region);
+  const { data, nulls } = flatten(codesOf(vector), rows, region);
+  return changeVector(vector, { data, nulls, selection: NONE });
 }
 
 /** The sum of the lengths of `rows` strings or lists. It stops at the largest 32-bit number, which nothing can hold. */

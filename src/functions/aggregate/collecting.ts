@@ -9,7 +9,7 @@ import { isPlain, makeVector, type Vector } from "../../columns/vector.js";
 import { type Compactor, concatenation } from "../../kernels/grouping/buffers.js";
 import { realValue } from "../../kernels/grouping/moments.js";
 import { copyBytes } from "../../kernels/memory.js";
-import { decodeRuns, encodeRuns, type Ranges } from "../../kernels/record-coding.js";
+import { decodeRuns, encodeRuns, isNumber, type Ranges } from "../../kernels/record-coding.js";
 import { computeRows, type Divided, evenRuns, firstOf, lengthOf } from "../../kernels/runs.js";
 import { SqlValue } from "../../kernels/sql-value.js";
 import { typeKey } from "../../kernels/vector-reader.js";
@@ -29,6 +29,8 @@ export type Collection = Readonly<{
   ): Readonly<{ columns: readonly Vector[]; runs?: Ranges }>;
   /** Fewer records that lead to the same result, whatever others may follow. It keeps a large group's state small. */
   compact?(group: Divided, region: Region): Divided;
+  /** The size in bytes from which a state is compacted, if that should be rarer than it is by default. */
+  compactsFrom?: number;
   result(groups: Divided, region: Region): Vector;
 }>;
 
@@ -51,17 +53,25 @@ function compactor(recordTypes: readonly DataType[], compact: NonNullable<Collec
 
 export function collecting(site: Pick<BindSite, "key" | "args">, collection: Collection): AggregateBinding {
   const { type, record, compact, result, recordTypes = site.args.map((arg) => bare(arg.type)) } = collection;
+  const rowType = !record && recordTypes.length === 1 && isNumber(recordTypes[0]) ? recordTypes[0] : undefined;
+  const options = {
+    rowType,
+    compact: compact && compactor(recordTypes, compact),
+    compactsFrom: collection.compactsFrom,
+  };
   return {
     type,
-    accumulators: [concatenation(site.key, compact && compactor(recordTypes, compact))],
-    prepare: {
-      key: record ? site.key : `records ${recordTypes.map(typeKey)}`,
-      types: [types.String],
-      run(args, rows, region) {
-        const { columns, runs } = record?.(args, rows, region) ?? { columns: args, runs: undefined };
-        return [encodeRuns(recordTypes, columns, runs ?? { count: rows, ranges: NONE }, region)];
-      },
-    },
+    accumulators: [concatenation(site.key, options)],
+    prepare: rowType
+      ? undefined
+      : {
+          key: record ? site.key : `records ${recordTypes.map(typeKey)}`,
+          types: [types.String],
+          run(args, rows, region) {
+            const { columns, runs } = record?.(args, rows, region) ?? { columns: args, runs: undefined };
+            return [encodeRuns(recordTypes, columns, runs ?? { count: rows, ranges: NONE }, region)];
+          },
+        },
     complete: ({ rows, fields }, region) => result(decodeRuns(recordTypes, fields[0], rows, region), region),
   };
 }

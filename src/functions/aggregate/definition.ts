@@ -5,6 +5,7 @@ import { type Accumulator, isGrowing } from "../../kernels/grouping/accumulator.
 import type { Integer } from "../../kernels/integer.js";
 import type { Scalar, SqlValue } from "../../kernels/sql-value.js";
 import type { DataType } from "../../types/data-type.js";
+import type { Value } from "../../types/value.js";
 import type { AggregateSite } from "../aggregate-call.js";
 import type { EmitScope, FunctionInfo } from "../definition.js";
 
@@ -49,6 +50,11 @@ export type AggregateBinding = Readonly<{
   keepsNulls?: readonly number[];
   /** The arguments that must be true in a row. */
   conditions?: readonly number[];
+  /** The same result from the one input `asFloats`, by rank. A window finds those without gathering each frame. */
+  ranking?: Readonly<{
+    keepsNaN: boolean;
+    result(ranked: Readonly<{ size: number; at(rank: number): number }>): Value;
+  }>;
   /** Its result is the state itself, which should therefore be made small. */
   isStored?: boolean;
   /** The result depends on the order of the rows. */

@@ -76,7 +76,8 @@ function bindFunction(given: AggregateSite): BoundAggregate {
   const parsed = parseName(given.name) ?? { name: given.name, definition: aggregateFunctions.get(given.name) };
   const { name } = parsed;
   const site = bindSite(given, name);
-  if (!("definition" in parsed)) return { ...combinators[parsed.suffix](site, parsed.inner), name, key: site.key };
+  if (!("definition" in parsed))
+    return { ...combinators[parsed.suffix](site, parsed.inner), ranking: undefined, name, key: site.key };
   checkCount(name, parsed.definition.arity, site.args.length, "argument");
   checkCount(name, parsed.definition.parameters ?? 0, site.parameters.length, "parameter");
   return { ...parsed.definition.bind(site), name, key: site.key };

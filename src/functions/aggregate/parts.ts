@@ -30,6 +30,7 @@ function mergingAccumulators({ accumulators }: AggregateBinding): Accumulator[] 
     reads: accumulator.fields.map(() => next++),
     lift: (fields) => fields,
     reduce: undefined,
+    rowType: undefined,
   }));
 }
 

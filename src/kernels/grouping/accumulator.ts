@@ -59,13 +59,20 @@ export type Fold = Common &
   }>;
 
 /** Keeps one of two states whole. */
-export type Pick = Common & Readonly<{ prefersLater(earlier: readonly Scalar[], later: readonly Scalar[]): I32 }>;
+export type Pick = Common &
+  Readonly<{
+    prefersLater(earlier: readonly Scalar[], later: readonly Scalar[]): I32;
+    /** It has one argument, and needs each of its values only once, in any order. */
+    ignoresRepeats?: boolean;
+  }>;
 
 /** Its one field is a string that it owns and changes in place, in memory from the Region at `heap`. */
 export type Growing = Common &
   Readonly<{
     /** Adds what `lift` gave, or another state, which it only reads. `kept` starts as the empty string. */
     absorb(kept: Text, later: Scalar, heap: I32): Text;
+    /** If `lift` gives a number of this type, a single row's state is just that, and takes no memory elsewhere. */
+    rowType?: DataType;
     /** Makes a state as small as it can be, before it is stored. */
     settle?(kept: Text, heap: I32): Text;
   }>;

@@ -1,9 +1,13 @@
 import type { Address } from "../../columns/arena.js";
 import { Region, SLACK } from "../../columns/region.js";
-import { types } from "../../types/data-type.js";
+import { present } from "../../common/errors.js";
+import { type DataType, types } from "../../types/data-type.js";
+import { layoutOf } from "../../types/layout.js";
 import type { HostHandler } from "../builder.js";
 import type { I32 } from "../numbers.js";
+import { storeScalar } from "../sql-value.js";
 import { Text } from "../text.js";
+import { typeKey } from "../vector-reader.js";
 import type { Growing } from "./accumulator.js";
 
 /** The memory of states that grow. A header before the bytes gives the room that there is and the Region it is in. */
@@ -51,8 +55,19 @@ export function freeState(heap: I32, address: I32): void {
 /** Rewrites bytes in place as fewer that stand for the same, and gives how many there now are. */
 export type Compactor = (address: Address, length: number, heap: Address) => number;
 
-/** Strings one after another. With `compact`, which `key` must name, a long state tries to shrink before it grows. */
-export function concatenation(key: string, compact?: Compactor): Growing {
+export type Concatenating = Readonly<{
+  /** It is given numbers of this type, and keeps their bytes. */
+  rowType?: DataType;
+  /** A state of `compactsFrom` bytes tries to shrink by this before it grows. */
+  compact?: Compactor;
+  compactsFrom?: number;
+}>;
+
+/** Strings one after another, in buffers whose sizes are powers of two. `key` must name `compact`. */
+export function concatenation(
+  key: string,
+  { rowType, compact, compactsFrom = FEWEST_BYTES_COMPACTED }: Concatenating = {},
+): Growing {
   const compacted = (kept: Text, heap: I32, fewest: number): I32 => {
     const { fn } = heap;
     if (!compact) return kept.length;
@@ -63,31 +78,41 @@ export function concatenation(key: string, compact?: Compactor): Growing {
     );
   };
   return {
-    key: `concatenation ${compact ? key : ""}`,
+    key: `concatenation ${rowType && typeKey(rowType)} ${compact ? key : ""}`,
+    rowType,
     fields: [{ type: types.String }],
     lift: ([text]) => [text],
     settle: (kept, heap) => new Text(kept.address, compacted(kept, heap, FEWEST_BYTES_SETTLED)),
     absorb(kept, later, heap) {
       const { fn } = heap;
-      const added = later as Text;
+      const added = later instanceof Text ? later.length : fn.i32(layoutOf(present(rowType, "row type")).width);
       const [address, length] = [fn.variable(kept.address), fn.variable(kept.length)];
-      const capacity = capacityOf(kept.address);
-      fn.when(kept.length.add(added.length).add(OVERRUN).gtU(capacity), () => {
-        length.set(compacted(kept, heap, FEWEST_BYTES_COMPACTED));
-        const needed = length.get().add(added.length).add(OVERRUN);
+      const makeRoom = (capacity: I32): void => {
+        length.set(compacted(kept, heap, compactsFrom));
+        const needed = length.get().add(added).add(OVERRUN);
         fn.when(needed.gtU(capacity.shrU(1)), () => {
           fn.failIf(
             needed.gtU(LARGEST),
             "TOO_LARGE_ARRAY_SIZE",
             "The values that an aggregate keeps for one group exceed 1 GiB",
           );
-          address.set(allocateState(heap, needed.maxU(capacity.shl(1))));
+          const enough = fn.i32(-1).shrU(needed.sub(1).leadingZeros()).add(1);
+          address.set(allocateState(heap, enough.maxU(capacity.shl(1).minU(LARGEST))));
           new Text(kept.address, length.get()).copyTo(address.get());
           freeState(heap, kept.address);
         });
+      };
+      // The header is seldom in the cache, and matters only when the length passes a power of two.
+      const last = kept.length.add(OVERRUN - 1);
+      const newLast = last.add(added);
+      fn.when(last.xor(newLast).gtU(last).or(kept.length.isZero()), () => {
+        const capacity = capacityOf(kept.address);
+        fn.when(newLast.geU(capacity), () => makeRoom(capacity));
       });
-      added.copyTo(address.get().add(length.get()));
-      return new Text(address.get(), length.get().add(added.length));
+      const end = address.get().add(length.get());
+      if (later instanceof Text) later.copyTo(end);
+      else storeScalar(present(rowType, "row type"), end, later);
+      return new Text(address.get(), length.get().add(added));
     },
   };
 }

@@ -85,6 +85,7 @@ export function distinctSketch(argumentTypes: readonly DataType[], bits: number)
   return {
     key: `distinct-sketch ${bits}`,
     fields: [{ type: types.String }],
+    rowType: types.UInt64,
     lift(args) {
       const words = args.flatMap((arg, i) => wordsOf(arg, argumentTypes[i]));
       const hash = words.reduce((state, word) => mixBits(state.add(word)), words[0].fn.i64(0x9e3779b97f4a7c15n));

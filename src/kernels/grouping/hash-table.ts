@@ -89,7 +89,7 @@ export function hashSink(table: HashTable): Sink {
               const fresh = free.get();
               stop.jumpIf(fresh.eq(limit));
               slot.store("i32", fresh);
-              writeRow(end, format, fresh, words, state);
+              writeRow(end, format, fresh, words, state, heap);
               free.set(fresh.add(rowBytes(format)));
               done.jump();
             });

@@ -25,6 +25,7 @@ export function extreme(which: "min" | "max", type: DataType, nan: "wins" | "los
     fields: [fieldFor(type)],
     lift: ([value]) => [value],
     prefersLater: ([earlier], [later]) => isBetter(which, later, earlier, nan),
+    ignoresRepeats: true,
     reduce: ([input], rows) =>
       layoutOf(type).kind === "integer" && input.width < 16 ? [emitExtreme(which, input, rows)] : undefined,
   };

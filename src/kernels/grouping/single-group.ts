@@ -1,12 +1,17 @@
 import type { Address } from "../../columns/arena.js";
-import { rangeOfBits } from "../../types/layout.js";
+import type { Region } from "../../columns/region.js";
+import { changeVector, type Dictionary, type Vector } from "../../columns/vector.js";
+import { layoutOf, rangeOfBits } from "../../types/layout.js";
 import type { KernelBuilder, Variable } from "../builder.js";
 import { Integer, limbCount } from "../integer.js";
 import { runKernel } from "../kernel.js";
+import { allocateZeroed } from "../memory.js";
 import type { F64, I32 } from "../numbers.js";
+import { isScattered, prefetchAtStrips, prefetchSink } from "../prefetch.js";
 import type { Scalar, SqlValue } from "../sql-value.js";
 import { Text } from "../text.js";
 import type { VectorReader } from "../vector-reader.js";
+import { codesOf } from "../vectors.js";
 import type { Fold, Pick } from "./accumulator.js";
 import type { IndexedTable } from "./indexed-table.js";
 import { isContiguous } from "./measure.js";
@@ -45,6 +50,10 @@ type Job = Readonly<{
   /** Those of the inputs, unless they are computed. */
   readers: readonly VectorReader[] | undefined;
   read(row: I32): SqlValue[];
+  /** Loads ahead what those accumulators will read. */
+  prefetch?(row: I32, indexes: readonly number[]): void;
+  /** For an accumulator that has one: a job of fewer rows that gives it the same result. */
+  shortcuts?: ReadonlyMap<number, Job>;
 }>;
 
 /** Runs some accumulators of one gate over the rows, in registers. Gives how many rows passed. */
@@ -56,6 +65,7 @@ function accumulate(job: Job, gate: number, indexes: readonly number[], fields: 
     fields[index].map((zero, i) => scalarVariable(fn, zero, table.format.state.fields[index][i])),
   );
   fn.forEachRow(rows, (row) => {
+    job.prefetch?.(row, indexes);
     const values = job.read(row);
     const input = (index: number): SqlValue => values[index];
     const open = passes(fn, spec.gates[gate], input);
@@ -82,7 +92,9 @@ function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly S
     if (own !== gate) return;
     const args = readers && inputs.map((at) => readers[at]);
     const reduced = isOpen && args?.every(isContiguous) ? accumulator.reduce?.(args, rows) : undefined;
+    const shortcut = job.shortcuts?.get(index);
     if (reduced) fields[index] = reduced;
+    else if (shortcut) accumulate(shortcut, gate, [index], fields);
     else remaining.push(index);
   });
   let passed: Integer | undefined = isOpen ? all : undefined;
@@ -96,17 +108,84 @@ function summarizeGate(job: Job, gate: number, all: Integer, fields: (readonly S
 export const fitsInRegisters = (spec: StateSpec): boolean =>
   !hasGrowing(spec) && spec.gates.every(({ weight }) => weight === undefined);
 
+/** The entries of a vector's dictionary that its rows have, each once. */
+function entriesInUse(vector: Vector, { size, values }: Dictionary, rows: number, region: Region) {
+  const [used, selection] = [allocateZeroed(region, size), region.allocateRows(size + 1, 4)];
+  const count = runKernel({
+    key: "entries-in-use",
+    vectors: [codesOf(vector)],
+    args: { rows, size, used, selection },
+    emit(fn, args, [codes]) {
+      fn.forEachRow(args.rows, (row) => {
+        const flag = args.used.add(codes.code(row));
+        flag.store("u8", codes.mayBeNull ? flag.load("u8").or(codes.isNull(row).xor(1)) : 1);
+      });
+      const found = fn.variable(fn.i32(0));
+      fn.forEachRow(args.size, (code) => {
+        args.selection.pointer("i32").set(found.get(), code);
+        found.set(found.get().add(args.used.add(code).load("u8")));
+      });
+      return found.get();
+    },
+  });
+  return { count, vector: changeVector(values, { selection }) };
+}
+
+/** The least or the greatest of some coded strings is that of the entries in use. */
+function shortcutsOf(spec: StateSpec, { rows, inputs, feed }: InputBlock, region: Region) {
+  return spec.accumulators.flatMap(({ accumulator, gate, inputs: [input] }, index) => {
+    const { filters, present, feed: own } = spec.gates[gate];
+    if (inputs.key || own !== feed || !(accumulator as Pick).ignoresRepeats) return [];
+    const vector = inputs.vectors[input];
+    if (!vector.dictionary || 2 * vector.dictionary.size > rows || layoutOf(vector.type).kind !== "string") return [];
+    if (filters.length > 0 || present.some((other) => other !== input)) return [];
+    return [{ index, input, ...entriesInUse(vector, vector.dictionary, rows, region) }];
+  });
+}
+
 /** Adds a block, of at least one row, to a table without keys. Memory is touched once, at the end. */
-export function addToSingleGroup(spec: StateSpec, table: IndexedTable, block: InputBlock, strings: Address): void {
+export function addToSingleGroup(
+  spec: StateSpec,
+  table: IndexedTable,
+  block: InputBlock,
+  strings: Address,
+  scratch: Region,
+): void {
   const { state } = table.format;
   const { key, vectors, heap, emit } = block.inputs;
+  const fewer = shortcutsOf(spec, block, scratch);
+  const scattered = vectors.map((vector) => isScattered(vector, block.rows));
   runKernel({
-    key: `single-group ${block.feed} ${state.shape}|${spec.key}|${key}`,
-    vectors,
-    args: { rows: block.rows, state: table.states, strings, heap },
-    emit(fn, args, readers) {
+    key: `single-group ${block.feed} ${state.shape} ${scattered} ${fewer.map(({ index }) => index)}|${spec.key}|${key}`,
+    vectors: [...vectors, ...fewer.map(({ vector }) => vector)],
+    args: {
+      rows: block.rows,
+      state: table.states,
+      strings,
+      heap,
+      sink: prefetchSink(),
+      counts: fewer.map(({ count }) => count),
+    },
+    emit(fn, args, all) {
+      const readers = all.slice(0, vectors.length);
       const read = (row: I32): SqlValue[] => emit(readers, args.heap, row);
-      const job = { spec, table, readers: key ? undefined : readers, rows: args.rows, read };
+      const prefetch = (row: I32, indexes: readonly number[]): void => {
+        const isRead = (i: number): boolean =>
+          indexes.some((index) => key || spec.accumulators[index].inputs.includes(i));
+        prefetchAtStrips(
+          readers.filter((_, i) => scattered[i] && isRead(i)),
+          row,
+          args.rows,
+          args.sink,
+        );
+      };
+      const shortcuts = new Map(
+        fewer.map(({ index, input }, i): [number, Job] => {
+          const readEntry = (row: I32): SqlValue[] => Array(input + 1).fill(all[vectors.length + i].read(row));
+          return [index, { spec, table, readers: undefined, rows: args.counts[i], read: readEntry }];
+        }),
+      );
+      const job = { spec, table, readers: key ? undefined : readers, rows: args.rows, read, prefetch, shortcuts };
       const rows = Integer.of(args.rows, { min: 1n, max: BLOCK_ROWS.max });
       const fields: (readonly Scalar[])[] = spec.accumulators.map(({ accumulator }) =>
         accumulator.fields.map((field) => zeroField(fn, field)),

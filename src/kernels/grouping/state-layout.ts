@@ -1,4 +1,5 @@
-import { type Range, rangeContains, rangeOfBits } from "../../types/layout.js";
+import type { DataType } from "../../types/data-type.js";
+import { layoutOf, type Range, rangeContains, rangeOfBits } from "../../types/layout.js";
 import { type Accumulator, fieldBounds, isGrowing } from "./accumulator.js";
 
 /**
@@ -35,7 +36,8 @@ export type StateBounds = Readonly<{
   ranges: readonly (readonly Range[] | undefined)[];
 }>;
 
-export type Slot = Readonly<{ offset: number; bytes: number; signed: boolean }>;
+/** With `rowType`, it holds one row's value in place of a state that grows. */
+export type Slot = Readonly<{ offset: number; bytes: number; signed: boolean; rowType?: DataType }>;
 
 /** Where a state's values lie, from its start. A state of zeros is that of no rows. */
 export type StateLayout = Readonly<{
@@ -84,6 +86,8 @@ export function layOutState(spec: StateSpec, bounds: StateBounds, use: StateUse)
     placeCount(bounds.closed[i], weight === undefined ? most : MOST_ROWS),
   );
   const fields = spec.accumulators.map(({ accumulator, inputs }, i) => {
+    const rowType = use === "row" && isGrowing(accumulator) && accumulator.rowType;
+    if (rowType) return [{ ...place(layoutOf(rowType).width, false), rowType }];
     const ranges = bounds.ranges[i] ?? inputs.map(() => ({ min: 0n, max: 0n }));
     return accumulator.fields.map((field) => {
       const range = fieldBounds(field, ranges, most);

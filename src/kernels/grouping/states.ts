@@ -2,7 +2,7 @@ import { layoutOf, type Range } from "../../types/layout.js";
 import type { KernelBuilder } from "../builder.js";
 import { Integer } from "../integer.js";
 import { F64, type I32, UNSIGNED } from "../numbers.js";
-import { type Scalar, type SqlValue, selectScalar, zeroScalar } from "../sql-value.js";
+import { loadScalar, type Scalar, type SqlValue, selectScalar, storeScalar, zeroScalar } from "../sql-value.js";
 import { Text } from "../text.js";
 import {
   type Accumulator,
@@ -125,14 +125,18 @@ export class StoredStates {
     };
   }
 
-  store(at: I32, state: State): void {
+  /** `heap` is for the states that grow from a single row's value. */
+  store(at: I32, state: State, heap = state.copyTo): void {
     const { rows, counts } = this.layout;
     if (rows) this.storeValue(at, rows, state.rows);
     for (const [gate, slot] of counts.entries()) if (slot) this.storeValue(at, slot, state.counts[gate]);
     this.spec.accumulators.forEach(({ accumulator, gate }, index) => {
-      if (isGrowing(accumulator) && state.copyTo) {
+      const [[slot], [value]] = [this.layout.fields[index], state.fields[index]];
+      if (slot?.rowType) {
+        if (!(value instanceof Text)) storeScalar(slot.rowType, at, value, this.offset + slot.offset);
+      } else if (isGrowing(accumulator) && heap && (state.copyTo || !(value instanceof Text))) {
         this.storeFields(at, index, [zeroField(at.fn, accumulator.fields[0])]);
-        this.absorb(at, index, { count: state.counts[gate], fields: state.fields[index] }, state.copyTo);
+        this.absorb(at, index, { count: state.counts[gate], fields: state.fields[index] }, heap);
       } else {
         this.storeFields(at, index, state.fields[index], state.copyTo);
       }
@@ -192,6 +196,7 @@ export class StoredStates {
     return this.spec.accumulators[index].accumulator.fields.map(({ type }, i) => {
       const { kind } = layoutOf(type);
       const slot = this.layout.fields[index][i];
+      if (slot.rowType) return loadScalar(slot.rowType, at, undefined, this.offset + slot.offset);
       if (kind === "integer") return this.loadInteger(at, slot, slotRange(slot));
       return kind === "float" ? at.load("f64", this.offset + slot.offset) : Text.load(at, this.offset + slot.offset);
     });

@@ -2,6 +2,7 @@ import type { Vector } from "../../columns/vector.js";
 import type { KernelBuilder, Label } from "../builder.js";
 import { runNotedKernel } from "../kernel.js";
 import type { I32, I64 } from "../numbers.js";
+import { isScattered, prefetchAtStrips, prefetchSink } from "../prefetch.js";
 import type { VectorReader } from "../vector-reader.js";
 import type { Inputs } from "./inputs.js";
 import {
@@ -116,13 +117,21 @@ export type InputBlock = Readonly<{ rows: number; keys: readonly Vector[]; input
 
 /** Each row is a group of one. Strings that states keep are copied to the Region at `strings`. */
 export function inputSource({ rows, keys, inputs, feed }: InputBlock, strings: number): Source {
+  const vectors = [...keys, ...inputs.vectors];
+  const scattered = vectors.map((vector, i) => i >= keys.length && isScattered(vector, rows));
   return {
-    shape: `input ${keys.length} ${feed} ${inputs.key}`,
-    vectors: [...keys, ...inputs.vectors],
-    args: [rows, strings, inputs.heap],
+    shape: `input ${keys.length} ${feed} ${scattered} ${inputs.key}`,
+    vectors,
+    args: [rows, strings, inputs.heap, prefetchSink()],
     start: 0,
-    emit: ({ fn, spec, args: [end, copyTo, heap] }, start, visit, readers) =>
+    emit: ({ fn, spec, args: [end, copyTo, heap, sink] }, start, visit, readers) =>
       walk(start, end, 1, (row, stop) => {
+        prefetchAtStrips(
+          readers.filter((_, i) => scattered[i]),
+          row,
+          end,
+          sink,
+        );
         const state = (): State => {
           const values = inputs.emit(readers.slice(keys.length), heap, row);
           return { ...stateOfRow(fn, spec, feed, (index) => values[index]), copyTo };
@@ -136,7 +145,14 @@ export function readRow({ spec, keys }: End, format: Format, row: I32): Emitted 
   return { words: keys.load(row), state: () => new StoredStates(spec, format.state, keyBytes(format)).load(row, 1n) };
 }
 
-export function writeRow({ spec, keys }: End, format: Format, row: I32, words: readonly I64[], state: State): void {
+export function writeRow(
+  { spec, keys }: End,
+  format: Format,
+  row: I32,
+  words: readonly I64[],
+  state: State,
+  heap?: I32,
+): void {
   keys.store(row, words);
-  new StoredStates(spec, format.state, keyBytes(format)).store(row, state);
+  new StoredStates(spec, format.state, keyBytes(format)).store(row, state, state.copyTo ?? heap);
 }

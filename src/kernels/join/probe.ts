@@ -6,8 +6,8 @@ import { runKernel } from "../kernel.js";
 import { fillBytes } from "../memory.js";
 import type { I32, I64 } from "../numbers.js";
 import { emitPrefetch, emitTouch, ROWS_IN_CACHE, STRIP_ROWS, type Strip } from "../prefetch.js";
-import { codesOf } from "../row-store.js";
 import { emitSameKeys } from "../sort/compare.js";
+import { codesOf } from "../vectors.js";
 import { bloomBits, cellBytes, firstSlot, type JoinIndex, nextSlot, rankOf, tableArguments } from "./join-index.js";
 import { codingArguments, codingKey, emitWord, loadWord, writeWords } from "./key-coding.js";
 

@@ -3,7 +3,7 @@ import type { Region } from "../../columns/region.js";
 import type { Vector } from "../../columns/vector.js";
 import { joinableForm } from "../join/key-coding.js";
 import { runKernel } from "../kernel.js";
-import { codesOf } from "../row-store.js";
+import { codesOf } from "../vectors.js";
 import { emitBinarySearch, emitSameKeys } from "./compare.js";
 
 /** Finds where runs of equal keys start and end in sorted rows. */

@@ -35,7 +35,8 @@ import {
   type Source,
   transfer,
 } from "../../kernels/grouping/transfer.js";
-import { flatten } from "../../kernels/vectors.js";
+import { hasScatteredSelection } from "../../kernels/prefetch.js";
+import { flatten, withoutSelection } from "../../kernels/vectors.js";
 import { layoutOf, type Range, rangeContains, rangeUnion } from "../../types/layout.js";
 import {
   bufferOf,
@@ -120,13 +121,21 @@ export class Grouper {
 
   /** The block must not be empty. */
   add(given: InputBlock): void {
-    const block = { ...given, keys: given.keys.map((key) => gatherIfSparse(key, given.rows, this.scratch)) };
+    const { rows, keys, inputs } = given;
+    const vectors = inputs.vectors.map((vector) =>
+      hasScatteredSelection(vector, rows) ? withoutSelection(vector, rows, this.scratch) : vector,
+    );
+    const block = {
+      ...given,
+      keys: keys.map((key) => gatherIfSparse(key, rows, this.scratch)),
+      inputs: { ...inputs, vectors },
+    };
     const table = this.prepareFor(block);
     const { states } = this.grouping;
     const source = inputSource(block, this.region.address);
     if (table.kind === "hash") this.addHashed(table, source, block.rows);
     else if (block.keys.length === 0 && fitsInRegisters(states))
-      addToSingleGroup(states, table, block, this.region.address);
+      addToSingleGroup(states, table, block, this.region.address, this.scratch);
     else transfer(states, source, indexedSink(table));
   }
 

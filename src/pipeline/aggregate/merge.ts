@@ -41,6 +41,7 @@ const SLICE_BITS = 15n;
 const SLICE = 1n << SLICE_BITS;
 const ROWS_PER_BLOCK = 8192;
 const GROUPS_PER_TASK = 2 ** 13;
+const MOST_ROWS_IN_ONE_TASK = 2 ** 17;
 const MOST_ROWS_AT_FIRST = 2 ** 16;
 
 function boundsUnion(a: StateBounds, b: StateBounds): StateBounds {
@@ -79,7 +80,9 @@ export function planMerge({ states, sizing, keyTypes }: Grouping, given: readonl
     partitions,
     slices: [],
   };
-  if (partitions.length === 0) {
+  // States that keep their rows take long to finish, however few they are.
+  const isHeavy = hasGrowing(states) && keyTypes.length > 0 && sizing.isShared && bounds.rows > MOST_ROWS_IN_ONE_TASK;
+  if (partitions.length === 0 && !isHeavy) {
     if (tables.length < 2 || tables.every((table) => sizeOf(table) <= SMALL_TABLE)) return merge;
     if (tables.every(isSliceable)) {
       const slices = slicesOf(lanes);
@@ -91,10 +94,11 @@ export function planMerge({ states, sizing, keyTypes }: Grouping, given: readonl
     scatter(states, sourceOf(table), split, region);
     partitions.push(split);
   }
+  const work = Math.max(merge.size / GROUPS_PER_TASK, isHeavy ? bounds.rows / MOST_ROWS_IN_ONE_TASK : 0);
   return {
     ...merge,
     tables: [],
-    tasks: Math.min(sizing.partitions, 2 ** Math.ceil(Math.log2(1 + merge.size / GROUPS_PER_TASK))),
+    tasks: Math.min(sizing.partitions, 2 ** Math.ceil(Math.log2(1 + work))),
   };
 }
 

@@ -10,6 +10,7 @@ import { selectRows } from "../../kernels/vectors.js";
 import { countStretches, listStretches } from "../../kernels/window/frames.js";
 import { type Sliding, slide } from "../../kernels/window/sliding.js";
 import type { Batch } from "./batch.js";
+import { byTally, canTally } from "./ranked-frames.js";
 import type { CallShape } from "./shape.js";
 
 /** Aggregates over frames. Those with a small state slide; the others are computed for each frame that differs. */
@@ -67,6 +68,7 @@ function* byRanges(call: CallShape, binding: AggregateBinding, batch: Batch): Ge
   const stretches = region.allocate(8 * each * rows);
   listStretches(batch.frames(call), rows, stretches);
   for (const side of ["start", "end"] as const) if (call[side].by === "partition") batch.needAll(side);
+  if (canTally(call, binding)) return yield* byTally(call, binding, batch, stretches);
   const results = new ColumnBuilder(call.type, region);
   const scratch = Region.open(region.owner);
   for (let [first, end] = [from, from]; first < to; first = end) {

@@ -1,8 +1,7 @@
 import type { Region } from "../../columns/region.js";
 import type { Block } from "../../columns/vector.js";
 import { allocateZeroed, fillBytes } from "../../kernels/memory.js";
-import { codesOf } from "../../kernels/row-store.js";
-import { selectRows } from "../../kernels/vectors.js";
+import { codesOf, selectRows } from "../../kernels/vectors.js";
 import { findContenders, fitsOneWord, type Leaders, placeBytes } from "../../kernels/window/contenders.js";
 import type { WindowStep } from "../../planner/plan.js";
 import { layoutOf } from "../../types/layout.js";

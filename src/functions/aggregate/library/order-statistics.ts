@@ -1,40 +1,34 @@
 /** The values of one group by their rank, and the rules that turn a level into a value. */
+import { moveNaNsLast, selectRank } from "../../../kernels/sort/select.js";
 import type { Group } from "../collecting.js";
 
 /** Values in ascending order, from rank 0 to `size - 1`. */
 export type Ranked<T> = Readonly<{ size: number; at(rank: number): T }>;
 
-const SORTED_BELOW = 12;
+/** Up to this many are sorted here, for less than a kernel's call costs. */
+const MOST_SORTED = 24;
 
-/** Hoare's selection: afterwards nothing before `rank` is larger than what is there, and nothing after it smaller. */
-function select(values: Float64Array, start: number, end: number, rank: number): void {
-  for (let low = start, high = end - 1; high > low; ) {
-    const pivot = values[high - low < SORTED_BELOW ? rank : low + Math.floor(Math.random() * (high - low + 1))];
-    let [i, j] = [low, high];
-    while (i <= j) {
-      while (values[i] < pivot) i++;
-      while (values[j] > pivot) j--;
-      if (i > j) break;
-      const moved = values[i];
-      values[i++] = values[j];
-      values[j--] = moved;
-    }
-    if (rank <= j) high = j;
-    else if (rank >= i) low = i;
-    else return;
-  }
-}
-
-function moveLeastTo(values: Float64Array, start: number, end: number): void {
-  let least = start;
-  for (let i = start + 1; i < end; i++) if (values[i] < values[least]) least = i;
-  [values[start], values[least]] = [values[least], values[start]];
-}
-
-/** Orders `values` only as far as the ranks that are asked for need. NaN is the largest, or is left out. */
-export function rankedNumbers(values: Float64Array, keepsNaN: boolean): Ranked<number> {
+/** Sorts the values that are not NaN to the front, and gives how many they are. */
+function sortFew(values: Float64Array): number {
   let count = 0;
-  for (let i = 0; i < values.length; i++) if (!Number.isNaN(values[i])) values[count++] = values[i];
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
+    if (Number.isNaN(value)) continue;
+    values[i] = Number.NaN;
+    let hole = count++;
+    for (; hole > 0 && values[hole - 1] > value; hole--) values[hole] = values[hole - 1];
+    values[hole] = value;
+  }
+  return count;
+}
+
+/** Orders `values`, which are in the arena, only as far as the ranks asked for need. NaN is the largest, or is left out. */
+export function rankedNumbers(values: Float64Array, keepsNaN: boolean): Ranked<number> {
+  if (values.length <= MOST_SORTED) {
+    const numbers = sortFew(values);
+    return { size: keepsNaN ? values.length : numbers, at: (rank) => values[rank] };
+  }
+  const count = moveNaNsLast(values.byteOffset, values.length);
   const settled = [-1, count];
   return {
     size: keepsNaN ? values.length : count,
@@ -43,8 +37,7 @@ export function rankedNumbers(values: Float64Array, keepsNaN: boolean): Ranked<n
       const above = settled.findIndex((known) => known >= rank);
       if (settled[above] > rank) {
         const [start, end] = [settled[above - 1] + 1, settled[above]];
-        if (rank === start) moveLeastTo(values, start, end);
-        else select(values, start, end, rank);
+        selectRank(values.byteOffset + 8 * start, end - start, rank - start);
         settled.splice(above, 0, rank);
       }
       return values[rank];

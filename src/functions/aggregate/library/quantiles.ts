@@ -1,11 +1,13 @@
 /** Each method gives `quantileX(level)(x)`, `quantilesX(levels...)(x)` and `medianX(x)`. */
 import type { Region } from "../../../columns/region.js";
 import { constantVector } from "../../../columns/values.js";
+import { changeVector } from "../../../columns/vector.js";
 import { fail } from "../../../common/errors.js";
+import { measureRange } from "../../../kernels/grouping/measure.js";
 import { ASCENDING, type Divided, sortRuns } from "../../../kernels/runs.js";
 import { isNumeric } from "../../../types/common-type.js";
 import { bare, type DataType, scaleOf, types, withNullable } from "../../../types/data-type.js";
-import { layoutOf } from "../../../types/layout.js";
+import { layoutOf, rangeContains, rangeOfBits } from "../../../types/layout.js";
 import { defaultValue, integerValue, type Value } from "../../../types/value.js";
 import {
   constantArgument,
@@ -35,11 +37,12 @@ type Rule = (typeof rankRules)[keyof typeof rankRules];
 /** For one group: the value at each level, or undefined if it has no values. */
 type Quantiles = (group: Group) => ((level: number) => Value) | undefined;
 
+type OfRanked = (ranked: Ranked<number>) => ReturnType<Quantiles>;
+
+type Answer = Pick<Collection, "type" | "result"> & Readonly<{ combine(at: ReturnType<Quantiles>): Value }>;
+
 /** `answer` makes the result of a collection from the type of one quantile. */
-type Method = (
-  site: BindSite,
-  answer: (type: DataType, quantiles: Quantiles) => Pick<Collection, "type" | "result">,
-) => AggregateBinding;
+type Method = (site: BindSite, answer: (type: DataType, quantiles: Quantiles) => Answer) => AggregateBinding;
 
 const byValue = (groups: Divided, region: Region): Divided => sortRuns(groups, [{ ...ASCENDING, column: 0 }], region);
 
@@ -70,32 +73,51 @@ const ofFirst = (site: BindSite, collection: Collection): AggregateBinding => ({
   inputCount: 1,
 });
 
+/** A method that needs nothing but the values as floats, by their rank. */
+function byRank(site: BindSite, answer: Parameters<Method>[1], type: DataType, quantiles: OfRanked): AggregateBinding {
+  const keepsNaN = isStandard(site);
+  const collection = answer(type, (group) => quantiles(rankedNumbers(group.numbers(0), keepsNaN)));
+  const ranking = { keepsNaN, result: (ranked: Ranked<number>): Value => collection.combine(quantiles(ranked)) };
+  return { ...ofFirst(site, collection), ranking };
+}
+
 const between =
   (rule: Rule, keepsType = true): Method =>
   (site, answer) => {
     const usual = typeBetween(site, types.Float64);
     const type = keepsType ? usual : types.Float64;
-    return ofFirst(
-      site,
-      answer(type, (group) => interpolating(type, rankedNumbers(group.numbers(0), isStandard(site)), rule)),
-    );
+    return byRank(site, answer, type, (ranked) => interpolating(type, ranked, rule));
   };
+
+const EXACT_AS_FLOATS = rangeOfBits(53, true);
+
+/** Records of one 64-bit value as plain integers, if floats hold them all exactly. Selecting among floats needs no sort. */
+function exactUnits({ records: { rows, columns }, runs }: Divided, region: Region): Divided | undefined {
+  if (rows === 0 || !rangeContains(EXACT_AS_FLOATS, measureRange(columns[0], rows, region))) return undefined;
+  return { records: { rows, columns: [changeVector(columns[0], { type: types.Int64 })] }, runs };
+}
 
 const oneOf =
   (rule: Rule): Method =>
   (site, answer) => {
     const given = isStandard(site) ? bare(site.args[0].type) : expectMagnitude(site, 0);
     const { kind, width } = layoutOf(given);
-    if (kind === "float" || (kind === "integer" && width <= 4)) {
-      return ofFirst(
-        site,
-        answer(given, (group) => picking(rankedNumbers(group.numbers(0), isStandard(site)), rule)),
-      );
-    }
+    if (kind === "float" || (kind === "integer" && width <= 4))
+      return byRank(site, answer, given, (ranked) => picking(ranked, rule));
     const { type, result } = answer(given, (group) =>
       picking({ size: group.size, at: (rank) => group.value(0, rank) }, rule),
     );
-    return ofFirst(site, { type, result: (groups, region) => result(byValue(groups, region), region) });
+    const { result: ofUnits } = answer(given, (group) => {
+      const { size, at } = rankedNumbers(group.numbers(0), false);
+      return picking({ size, at: (rank) => BigInt(at(rank)) }, rule);
+    });
+    return ofFirst(site, {
+      type,
+      result(groups, region) {
+        const units = kind === "integer" && width === 8 && exactUnits(groups, region);
+        return units ? ofUnits(units, region) : result(byValue(groups, region), region);
+      },
+    });
   };
 
 /** The values are counted, so their state is as small as the distinct ones are few. */
@@ -164,6 +186,9 @@ const logarithmic = rounded(types.Float64, rankRules.inclusive, (value, site) =>
   return Math.sign(value) * growth ** Math.floor(Math.log(Math.abs(value)) / Math.log(growth)) * (1 + accuracy);
 });
 
+/** Each compaction sorts the centroids again, so many times more values than those wait for it. */
+const DIGEST_BUFFER_BYTES = 2 ** 18;
+
 const digested: Method = (site, answer) => {
   const given = typeBetween(site, types.Float32);
   const isWeighted = site.args.length > 1 && site.name.endsWith("Weighted");
@@ -181,6 +206,7 @@ const digested: Method = (site, answer) => {
       const weights = isWeighted ? asFloats(args[1], rows, region) : constantVector(types.Float64, 1, region);
       return { columns: [asFloats(args[0], rows, region), weights] };
     },
+    compactsFrom: DIGEST_BUFFER_BYTES,
     compact: (group, region) => compress(byValue(group, region), region),
     result: (groups, region) => result(byValue(groups, region), region),
   });
@@ -202,10 +228,9 @@ function bindLevels(
     const type = asArray
       ? withNullable(types.Array(one), isStandard(site) && site.parameters.length === 0)
       : nullIfEmpty(site, one);
-    return eachGroup(type, (group) => {
-      const at = quantiles(group) ?? ((): Value => ofNothing);
-      return asArray ? levels.map((level) => at(level)) : at(levels[0]);
-    });
+    const combine = (at: ReturnType<Quantiles> = () => ofNothing): Value =>
+      asArray ? levels.map((level) => at(level)) : at(levels[0]);
+    return { ...eachGroup(type, (group) => combine(quantiles(group))), combine };
   });
 }
 
