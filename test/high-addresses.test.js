@@ -1,4 +1,6 @@
-// An address past 2 GiB is negative as a 32-bit integer. This replays the SQL tests with all their memory up there.
+// An address past 2 GiB is negative as a 32-bit integer. This replays the SQL tests with all their memory up there,
+// and between guard bytes.
+import "./support/guarded.js";
 import { test } from "node:test";
 import { allocate, budgetBytes, openOwner } from "../dist/testing.js";
 

@@ -1,5 +1,5 @@
 import { closeOwner, openOwner } from "../columns/allocator.js";
-import { fail } from "../common/errors.js";
+import { asGlasshouseError, fail } from "../common/errors.js";
 import { cacheOwner } from "../storage/column-cache.js";
 import { type Change, Draft, type Surroundings } from "./changes.js";
 import type { TableDefinition, TableRecord } from "./definitions.js";
@@ -77,7 +77,10 @@ export class Catalog {
         );
     } catch (error) {
       await catalog.close();
-      throw error;
+      // Its checksums were right, so someone has edited it or put it together from others.
+      const { codeName, message } = asGlasshouseError(error);
+      if (codeName !== "LOGICAL_ERROR") throw error;
+      fail("CORRUPTED_DATA", `The manifest of the database in ${path} makes no sense: ${message}`, { cause: error });
     }
     return catalog;
   }

@@ -52,17 +52,18 @@ export function onMemoryPressure(evictor: Evictor): void {
   evict = evictor;
 }
 
-/** The least room that a query's limit leaves for the query and the cache together. */
-const LOWEST_CEILING = 256 * 2 ** 20;
+const LEAST_PROCESS_BYTES = 256 * 2 ** 20;
 
+/** A limit for each query is also meant to bound the process, unless that was given a budget of its own. 0 is none. */
+export const processBytesFor = (limit: number): number =>
+  limit && !i32[BUDGET] ? Math.max(limit, LEAST_PROCESS_BYTES) : Infinity;
+
+/** Above it, the cache gives way before this thread touches new pages. */
 let ceiling = Infinity;
 
-/**
- * Says that this thread now works for a query with this limit, or with 0 none. A limit is meant to bound the process, so
- * past it the cache gives way before new pages are touched, unless the process was given a budget of its own.
- */
+/** Says that this thread now works for a query with this limit. */
 export function workUnderLimit(limit: number): void {
-  ceiling = limit && !i32[BUDGET] ? Math.max(limit, LOWEST_CEILING) : Infinity;
+  ceiling = processBytesFor(limit);
 }
 
 const addTo = (word: number, units: number): void => heapLock.set(word, i32[word] + units);

@@ -36,6 +36,16 @@ export function present<T>(value: T | undefined | null, what: string): T {
   return value ?? fail("LOGICAL_ERROR", `Missing ${what}`);
 }
 
+/** JavaScript's own limits, which any stage may be the first to meet. */
+const ENGINE_LIMITS: readonly (readonly [RegExp, ErrorCodeName, string])[] = [
+  [/^Maximum call stack size/, "TOO_DEEP_RECURSION", "The statement is nested too deeply, or chains too many steps"],
+  [
+    /^(Invalid string length|Cannot create a string longer)/,
+    "TOO_LARGE_STRING_SIZE",
+    "A text is longer than a JavaScript string can be, which is just under 512 MiB",
+  ],
+];
+
 /** Turns anything thrown into a GlasshouseError, which points at `span` unless it has a place already. */
 export function asGlasshouseError(thrown: unknown, span?: Span): GlasshouseError {
   if (thrown instanceof GlasshouseError) {
@@ -49,7 +59,8 @@ export function asGlasshouseError(thrown: unknown, span?: Span): GlasshouseError
     return placed;
   }
   const message = thrown instanceof Error ? thrown.message : String(thrown);
-  return new GlasshouseError("LOGICAL_ERROR", message, { span, cause: thrown });
+  const [, codeName = "LOGICAL_ERROR", meaning = message] = ENGINE_LIMITS.find(([words]) => words.test(message)) ?? [];
+  return new GlasshouseError(codeName, meaning, { span, cause: thrown });
 }
 
 /** An error as plain data, for crossing threads. */

@@ -65,7 +65,7 @@ function measureRange(vector: Vector, rows: number, region: Region): Range | und
   const signed = layout.signed || layout.width === 16;
   const bounds = region.allocate(16);
   runKernel({
-    key: "measure-range",
+    key: "range-of-stored-rows",
     vectors: [vector],
     args: { rows, bounds },
     emit(fn, args, [input]) {

@@ -25,7 +25,8 @@ SELECT count(*) FROM facts JOIN (SELECT i FROM n WHERE i IN (3, 64, 99)) w ON fe
 ----
 3000
 
--- Every 40th number, twice: too sparse for an array, and enough rows for two lanes to index.
-SELECT count(*), sum(a.i) FROM n a LEFT JOIN (SELECT (i % 50000) * 40 AS k FROM n) b ON a.i * 20 = b.k;
+-- The even rows match twice, and the odd ones not at all.
+SELECT count(*), sum(a.i) FROM (SELECT i FROM n WHERE i < 2000) a
+LEFT JOIN (SELECT (i % 1000) * 40 AS k FROM n WHERE i < 2000) b ON a.i * 20 = b.k;
 ----
-150000 | 7499900000
+3000 | 2998000

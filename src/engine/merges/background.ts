@@ -2,7 +2,7 @@ import { performance } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { StoredTable } from "../../catalog/stored-table.js";
 import { byPartition, isRecent, liveRows, type TablePart } from "../../catalog/table-part.js";
-import { budgetBytes } from "../../columns/allocator.js";
+import { budgetBytes, processBytesFor } from "../../columns/allocator.js";
 import { asGlasshouseError, GlasshouseError } from "../../common/errors.js";
 import { type Candidate, chooseMerge, type MergeLimits } from "../../storage/merge-policy.js";
 import type { StatementContext } from "../context.js";
@@ -121,8 +121,14 @@ export class Merges {
   }
 
   private get limits(): MergeLimits {
-    const { max_insert_part_rows: rows, max_insert_part_bytes: bytes } = this.instance.settings;
-    return { rows: Math.min(rows, budgetBytes() / 512), bytes: Math.min(bytes / 3, budgetBytes() / 16) };
+    const {
+      max_insert_part_rows: rows,
+      max_insert_part_bytes: bytes,
+      max_memory_usage: limit,
+    } = this.instance.settings;
+    // A merge has no limit of its own, as it must not fail. So it takes on no more than the process was meant to hold.
+    const room = Math.min(budgetBytes(), processBytesFor(limit));
+    return { rows: Math.min(rows, room / 512), bytes: Math.min(bytes / 3, room / 16) };
   }
 
   private chooseJob(table: StoredTable, isIdle: boolean, mostRows: number): Job | undefined {

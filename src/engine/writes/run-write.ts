@@ -1,7 +1,7 @@
 import type { StoredTable } from "../../catalog/stored-table.js";
 import type { TablePart } from "../../catalog/table-part.js";
 import type { Check, WriteTarget } from "../../catalog/table-writer.js";
-import type { Settings } from "../../common/settings.js";
+import { type Settings, threadLimit } from "../../common/settings.js";
 import { call } from "../../expressions/build.js";
 import { openPipeline } from "../../pipeline/build.js";
 import { writeInto } from "../../pipeline/steps/write.js";
@@ -45,6 +45,14 @@ function checksOf({ definition }: StoredTable, context: StatementContext): Check
   });
 }
 
+/** A lane holds a part, and a file's pages and an encoder's buffers, which cannot be made smaller. */
+const LIMIT_BYTES_TO_A_LANE = 128 * 2 ** 20;
+
+function withLanesThatFit(settings: Settings): Settings {
+  const lanes = Math.max(1, Math.floor((settings.max_memory_usage || Infinity) / LIMIT_BYTES_TO_A_LANE));
+  return lanes < threadLimit(settings) ? { ...settings, max_threads: lanes } : settings;
+}
+
 /** Runs a plan into parts, which the statement stages. Nothing is in a table until they are committed. */
 export async function runWrite(
   { plan, ids }: PlannedRows,
@@ -53,7 +61,9 @@ export async function runWrite(
 ): Promise<WriteResult> {
   const { into, deletesFrom, isRewrite = false, hasOrigins = false } = options;
   const { staging } = context.writes;
-  const settings: Settings = isRewrite ? { ...context.settings, ...WHOLE_SCANS, max_threads: 1 } : context.settings;
+  const settings: Settings = isRewrite
+    ? { ...context.settings, ...WHOLE_SCANS, max_threads: 1 }
+    : withLanesThatFit(context.settings);
   const builder = openPipeline(settings);
   const pipe = builder.build(optimize(plan, { ids, settings }).plan);
   const target: WriteTarget | undefined = into && {

@@ -10,8 +10,8 @@ import { type Deferred, defer } from "../graph.js";
 import type { Pipe } from "../pipe.js";
 import { defineProcessor, type LaneContext, type Status, Terminal } from "../processor.js";
 
-/** The rest of the memory is for buffers that double, for the sort, and for the query that feeds the write. */
-const SHARE_OF_MEMORY = 0.35;
+/** The rest of the memory is for buffers that double, for encoding, and for the query that feeds the write. */
+const SHARE_OF_MEMORY = 0.3;
 
 export function writeLimits(settings: Settings, owner: Owner, lanes: number): WriteLimits {
   return {

@@ -56,7 +56,7 @@ export class StringEncoder {
     const bytes = totalLength(pairs, count);
     const text = scratch.allocate(bytes);
     runKernel({
-      key: "join-strings",
+      key: "pack-string-bytes",
       args: { pairs, count, text },
       emit(fn, args) {
         const next = fn.variable(args.text);

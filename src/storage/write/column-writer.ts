@@ -6,7 +6,7 @@ import { allocateZeroed } from "../../kernels/memory.js";
 import { textKey } from "../../kernels/sort/normalize.js";
 import { totalLength } from "../../kernels/vectors.js";
 import { isNested, types } from "../../types/data-type.js";
-import { layoutOf } from "../../types/layout.js";
+import { layoutOf, rangeOfBits } from "../../types/layout.js";
 import { type Chunk, encodeChunk, gatherChunk } from "../encodings/chunk.js";
 import { StringEncoder } from "../encodings/strings.js";
 import { TEXT_BITS_DROPPED } from "../indexes/zone-map.js";
@@ -24,6 +24,7 @@ import { ColumnSummary } from "./column-summary.js";
 import type { PartOutput } from "./part-output.js";
 
 const PAGE_ENTRIES = 8192;
+const AS_CODES = { type: types.UInt32, encoding: "flat", dictionary: undefined } as const;
 
 /** `region` lasts for the column; `scratch` is reset for each chunk. */
 export type ColumnJob = Readonly<{
@@ -97,7 +98,7 @@ export function writeColumn(id: number, vector: Vector, text: TextFacts | undefi
   const summary = new ColumnSummary(index.zones, granularity, dictionary ? NONE : sketch);
   const strings = new StringEncoder(region);
   const pages = dictionary?.unique ? writeDictionary(dictionary, strings, job) : undefined;
-  const codes = pages && changeVector(vector, { type: types.UInt32, encoding: "flat", dictionary: undefined });
+  const codes = pages && changeVector(vector, { ...AS_CODES, range: rangeOfBits(8 * vector.width, false) });
   const zoneKeys = dictionary && zoneKeysOf(vector, dictionary, region);
   const chunkRows = chunkRowsFor(granularity);
   let [bytes, nulls] = [text?.textBytes ?? 0, 0];

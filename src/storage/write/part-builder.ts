@@ -1,5 +1,5 @@
 import type { Owner } from "../../columns/allocator.js";
-import { type Address, arena } from "../../columns/arena.js";
+import { arena } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
 import { valueReader } from "../../columns/values.js";
 import { type Block, makeVector, type Vector } from "../../columns/vector.js";
@@ -7,9 +7,11 @@ import { Evaluator } from "../../expressions/evaluator.js";
 import type { Expression } from "../../expressions/expression.js";
 import { ColumnBuilder } from "../../kernels/column-builder.js";
 import { runKernel } from "../../kernels/kernel.js";
-import { sortInSteps } from "../../kernels/sort/sort.js";
+import { emitKeysLess } from "../../kernels/sort/compare.js";
+import type { SortVector } from "../../kernels/sort/normalize.js";
+import { SORT_BYTES_TO_A_ROW, sortInSteps } from "../../kernels/sort/sort.js";
 import { flatten, selectRows, writeSequence } from "../../kernels/vectors.js";
-import { types } from "../../types/data-type.js";
+import { type DataType, isNested, types } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import { skipIndexKinds } from "../indexes/skip/index.js";
 import { toJson } from "../json.js";
@@ -17,6 +19,7 @@ import type { PartLocation } from "../part.js";
 import type { IndexFooter, PrimaryIndex, RowsFooter } from "../part-format.js";
 import { type IndexDefinition, type KeyDefinition, type PartSchema, POSITION_COLUMN } from "../part-schema.js";
 import { type ColumnJob, type TextFacts, writeColumn } from "./column-writer.js";
+import { IntegerBuffer } from "./integer-buffer.js";
 import { type PartDestination, PartOutput } from "./part-output.js";
 import { StringBuffer } from "./string-buffer.js";
 
@@ -42,13 +45,16 @@ function primaryIndexOf(keys: readonly Values[], rows: number, granularity: numb
     .map((read) => Array.from({ length }, (_, mark) => read(Math.min(mark * granularity, rows - 1))));
 }
 
-function isIdentity(selection: Address, rows: number): boolean {
+/** Rows often come sorted, and to know that spares the sort's memory. It gives up on keys that descend or are nested. */
+function areInOrder(keys: readonly SortVector[], rows: number): boolean {
+  if (keys.some(({ vector, descending }) => descending || isNested(vector.type))) return false;
   const misplaced = runKernel({
     key: "has-misplaced-row",
-    args: { selection, rows },
-    emit: (fn, args) =>
-      fn.forEachRow(args.rows, (row) =>
-        fn.when(args.selection.pointer("i32").get(row).ne(row), () => fn.return(fn.i32(1))),
+    vectors: keys.map(({ vector }) => vector),
+    args: { pairs: rows - 1 },
+    emit: (fn, args, readers) =>
+      fn.forEachRow(args.pairs, (row) =>
+        fn.when(emitKeysLess(readers, row.add(1), readers, row), () => fn.return(fn.i32(1))),
       ),
   });
   return misplaced === 0;
@@ -63,8 +69,8 @@ function* sorted(
 ): Generator<void, readonly Values[]> {
   if (keys.length === 0) return all;
   const by = keys.map(({ descending }, i) => ({ vector: all[positions[i]].vector, descending, nullsFirst: false }));
+  if (areInOrder(by, rows)) return all;
   const order = yield* sortInSteps(by, rows, region);
-  if (isIdentity(order, rows)) return all;
   const { columns } = selectRows(
     all.map(({ vector }) => vector),
     order,
@@ -126,13 +132,21 @@ function* writeIndex(
   return { id, sections };
 }
 
+type ColumnBuffer = ColumnBuilder | IntegerBuffer | StringBuffer;
+
+function bufferFor(type: DataType, region: Region): ColumnBuffer {
+  const { kind } = layoutOf(type);
+  if (kind === "integer") return new IntegerBuffer(type, region);
+  return kind === "string" ? new StringBuffer(type, region) : new ColumnBuilder(type, region);
+}
+
 /** Collects the rows of one part in memory, then sorts, encodes and writes them. Call `release` in any case. */
 export class PartBuilder {
   rows = 0;
   private readonly regions: Region[] = [];
   private readonly region: Region;
   /** The table's columns, the origins if there are any, then the keys that are not among the columns. */
-  private readonly buffers: readonly (ColumnBuilder | StringBuffer)[];
+  private readonly buffers: readonly ColumnBuffer[];
   /** For the sort key and then for each index, the buffers of its elements. */
   private readonly keyBuffers: readonly (readonly number[])[];
   private readonly computedKeys: Evaluator | undefined;
@@ -153,9 +167,7 @@ export class PartBuilder {
       ),
     );
     this.region = this.openRegion();
-    this.buffers = [...given, ...computed.map(({ type }) => type)].map((type) =>
-      layoutOf(type).kind === "string" ? new StringBuffer(type, this.region) : new ColumnBuilder(type, this.region),
-    );
+    this.buffers = [...given, ...computed.map(({ type }) => type)].map((type) => bufferFor(type, this.region));
     this.computedKeys = computed.length > 0 ? new Evaluator(computed, ids, this) : undefined;
   }
 
@@ -165,8 +177,10 @@ export class PartBuilder {
     return region;
   }
 
+  /** With what sorting its rows will take. */
   get bytesHeld(): number {
-    return this.region.bytesHeld;
+    const sorts = this.keyBuffers.some((keys) => keys.length > 0);
+    return this.region.bytesHeld + (sorts ? this.rows * SORT_BYTES_TO_A_ROW : 0);
   }
 
   /** The block has the schema's columns, in any form. */

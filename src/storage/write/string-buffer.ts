@@ -10,7 +10,8 @@ import {
 } from "../../columns/vector.js";
 import { runKernel } from "../../kernels/kernel.js";
 import { fillBytes, growBuffer } from "../../kernels/memory.js";
-import { type DataType, types } from "../../types/data-type.js";
+import { type DataType, nullable, types } from "../../types/data-type.js";
+import { IntegerBuffer } from "./integer-buffer.js";
 import { StringTable } from "./string-table.js";
 
 /**
@@ -26,15 +27,14 @@ const MOST_DISTINCT_SHARE = 0.9;
 /** A table from an input dictionary's codes to ours must be cleared, which does not pay for very few rows. */
 const MOST_ENTRIES_TO_A_ROW = 64;
 const NOT_MET = -1;
+const CODES = nullable(types.UInt32);
 
 /** Collects a column of strings as codes, keeping each distinct string once for as long as that pays. */
 export class StringBuffer {
   rows = 0;
   /** The lengths of all the rows' strings together. */
   textBytes = 0;
-  private capacity = 0;
-  private codes: Address = NONE;
-  private nulls: Address = NONE;
+  private readonly codes: IntegerBuffer;
   private readonly table: StringTable;
   private stretchStart = { rows: 0, size: 0 };
   /** For the dictionary of the latest input, our code for each of its codes. */
@@ -44,6 +44,7 @@ export class StringBuffer {
     private readonly type: DataType,
     private readonly region: Region,
   ) {
+    this.codes = new IntegerBuffer(CODES, region);
     this.table = new StringTable(region);
   }
 
@@ -53,31 +54,19 @@ export class StringBuffer {
 
   append(vector: Vector, rows: number): void {
     if (rows === 0) return;
-    this.reserve(rows, mayHoldNull(vector));
-    this.noteNullsAndLengths(vector, rows);
-    const codes = this.codes + 4 * this.rows;
+    const codes = this.region.allocateBuffer(5 * rows);
+    const nulls = mayHoldNull(vector) ? codes + 4 * rows : NONE;
+    this.noteNullsAndLengths(vector, rows, nulls);
     const { dictionary } = vector;
     if (dictionary && this.prepareTranslation(dictionary, rows)) this.translate(vector, dictionary, rows, codes);
     else this.table.intern(vector, rows, codes);
+    this.codes.append(makeVector(CODES, codes, { nulls }), rows);
+    this.region.freeBuffer(codes);
     this.rows += rows;
     this.judgeStretch();
   }
 
-  private reserve(more: number, needsNulls: boolean): void {
-    const { region, rows } = this;
-    if (rows + more > this.capacity) {
-      this.capacity = Math.max(rows + more, 2 * this.capacity);
-      this.codes = growBuffer(region, this.codes, 4 * rows, 4 * this.capacity);
-      if (this.nulls) this.nulls = growBuffer(region, this.nulls, rows, this.capacity);
-    }
-    if (needsNulls && !this.nulls) {
-      this.nulls = region.allocateBuffer(this.capacity);
-      fillBytes(this.nulls, rows);
-    }
-  }
-
-  private noteNullsAndLengths(vector: Vector, rows: number): void {
-    const nulls = this.nulls && this.nulls + this.rows;
+  private noteNullsAndLengths(vector: Vector, rows: number, nulls: Address): void {
     this.textBytes += runKernel({
       key: `string-nulls-and-lengths ${nulls !== NONE}`,
       vectors: [vector],
@@ -155,6 +144,7 @@ export class StringBuffer {
     table.stopDeduplicating();
     const values = makeVector(types.String, table.entries);
     const dictionary = { id: uniqueId(), size, values, unique, sorted: false, complete: true };
-    return dictionaryVector(this.type, this.codes, 4, dictionary, this.nulls);
+    const { data, width, nulls } = this.codes.vector();
+    return dictionaryVector(this.type, data, width, dictionary, nulls);
   }
 }

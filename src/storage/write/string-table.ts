@@ -57,13 +57,17 @@ export class StringTable {
       emit(fn, args, [input]) {
         const [nextCode, touched] = [fn.variable(args.size), fn.variable(fn.i32(0))];
         const slotAt = (index: I32): I32 => args.slots.add(index.and(args.mask).shl(3));
+        const addEntry = (text: Text, hash: I64, copy: I32): I32 => {
+          const code = nextCode.get();
+          args.entries.pointer("i64").set(code, text.copyTo(copy).pack());
+          addToSketch(args.sketch, hash);
+          nextCode.set(code.add(1));
+          return code;
+        };
         const addRecord = (text: Text, hash: I64): I32 => {
           const record = fn.allocate(args.region, text.length.add(RECORD_TEXT));
-          record.store("i32", nextCode.get(), RECORD_CODE);
           record.store("i32", text.length, RECORD_LENGTH);
-          args.entries.pointer("i64").set(nextCode.get(), text.copyTo(record.add(RECORD_TEXT)).pack());
-          addToSketch(args.sketch, hash);
-          nextCode.set(nextCode.get().add(1));
+          record.store("i32", addEntry(text, hash, record.add(RECORD_TEXT)), RECORD_CODE);
           return record;
         };
         const findRecord = (text: Text, hash: I64): I32 => {
@@ -104,7 +108,9 @@ export class StringTable {
           fn.forEachRow(count, (i) => {
             const { text, isNull } = input.read(start.add(i));
             const codeOf = (): I32 =>
-              (deduplicates ? findRecord : addRecord)(text, hashOf.get(i)).load("i32", RECORD_CODE);
+              deduplicates
+                ? findRecord(text, hashOf.get(i)).load("i32", RECORD_CODE)
+                : addEntry(text, hashOf.get(i), fn.allocate(args.region, text.length));
             args.codes.pointer("i32").set(
               start.add(i),
               fn.choose(isNull, () => fn.i32(0), codeOf),

@@ -41,6 +41,14 @@ async function readFooter(source: Source, spool: Spool, times: FarTimes): Promis
     const fields = readSchema(parquetSchema(metadata), (leaf) => times.fit(leaf, metadata));
     const names = distinctNames(fields.map(({ name }) => name));
     const leaves = fields.flatMap(({ node }) => leavesOf(node));
+    const isPlaced = (chunk: ColumnMetaData): boolean =>
+      [chunk.data_page_offset, chunk.dictionary_page_offset ?? 0, chunk.total_compressed_size].every(
+        (bytes) => Number(bytes) >= 0 && Number(bytes) <= source.size,
+      );
+    expect(
+      metadata.row_groups.every(({ columns }) => columns.every(({ meta_data: chunk }) => !chunk || isPlaced(chunk))),
+      "a column lies outside the file",
+    );
     const isWhole = ({ columns, num_rows: rows }: FileMetaData["row_groups"][number]): boolean =>
       rows >= 0 && rows < 2 ** 40 && leaves.every(({ index }) => (columns[index]?.meta_data?.num_values ?? -1) >= rows);
     expect(metadata.row_groups.every(isWhole), "a row group lacks a column, or some of its values");

@@ -146,7 +146,7 @@ export class JsonTokenizer implements Tokenizer {
     const words = u32.subarray(report >>> 2, (report >>> 2) + REPORT_WORDS).fill(0);
     this.terminate(end);
     const rows = runKernel({
-      key: `split-rows ${shape}`,
+      key: `split-json-rows ${shape}`,
       args: { start, end, mostRows, grid, rowStarts, stride, report, ...this.table },
       emit: (fn, args) => emitSplit(fn, args, shape),
     });
