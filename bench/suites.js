@@ -55,6 +55,7 @@ function summarized({ name, sql }) {
 export const suites = {
   web: { generator: "hits", queries: () => ownQueries("web.sql") },
   sales: { generator: "tpch", queries: () => ownQueries("sales.sql") },
+  analyst: { generator: "tpch", queries: () => ownQueries("analyst.sql") },
   operators: { generator: "trades", queries: () => ownQueries("operators.sql") },
   grouping: { generator: "events", queries: () => ownQueries("grouping.sql") },
   rides: { generator: "rides", queries: () => ownQueries("rides.sql") },

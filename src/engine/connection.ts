@@ -1,8 +1,11 @@
 import { Catalog } from "../catalog/catalog.js";
+import type { StoredTable } from "../catalog/stored-table.js";
+import { liveRows } from "../catalog/table-part.js";
 import { setBudget } from "../columns/allocator.js";
 import { fail } from "../common/errors.js";
-import { defaultSettings, withSettings } from "../common/settings.js";
+import { defaultSettings, threadLimit, withSettings } from "../common/settings.js";
 import { RowBuilder } from "../formats/javascript/rows.js";
+import { startWorkers } from "../pipeline/runtime/pool.js";
 import { breathe } from "../pipeline/runtime/scheduler.js";
 import type {
   CallOptions,
@@ -27,12 +30,21 @@ import { formatResult } from "./output.js";
 import { runTransaction } from "./run-transaction.js";
 import { Session } from "./session.js";
 
+const ROWS_THAT_NEED_WORKERS = 1_000_000;
+
+/** Its first query is likely to need the workers, which can start while the caller's thread plans it. */
+function holdsLargeTable({ state }: Catalog): boolean {
+  const rowsOf = ({ parts }: StoredTable): number => parts.reduce((sum, part) => sum + liveRows(part), 0);
+  return [...state.tablesById.values()].some((table) => rowsOf(table) >= ROWS_THAT_NEED_WORKERS);
+}
+
 export async function openInstance(path: string | undefined, options: OpenOptions): Promise<Instance> {
   const { readOnly = false } = options;
   const settings = withSettings(defaultSettings, options.settings ?? {});
   if (settings.max_server_memory_usage) setBudget(settings.max_server_memory_usage);
   const log = new QueryLog(path, readOnly, settings.query_log_max_bytes);
   const instance = new Instance(await Catalog.open(path, { readOnly }), settings, readOnly, log);
+  if (holdsLargeTable(instance.catalog)) void startWorkers(threadLimit(settings));
   await instance.journal.recover(settings);
   return instance;
 }

@@ -131,6 +131,9 @@ export type AggregateStep = Step<
 export type JoinType =
   "inner" | "left" | "right" | "full" | "semi" | "anti" | "rightSemi" | "rightAnti" | "mark" | "single";
 
+/** `bits` is the size of the largest bitmap that its scans would repay, however few keys it has. */
+export type OfferedFilter = Readonly<{ id: number; key: number; bits: number }>;
+
 /** Both sides have the same bare type. Under `nullSafe`, NULL matches NULL. */
 export type JoinKey = Readonly<{ left: Expression; right: Expression; nullSafe: boolean }>;
 
@@ -174,7 +177,7 @@ export type JoinStep = Step<
      */
     algorithm?: "merge" | "lookup";
     /** Once built, it publishes the right values of `keys[key]` as `id`, for scans under its left input. */
-    runtimeFilters?: readonly Readonly<{ id: number; key: number }>[];
+    runtimeFilters?: readonly OfferedFilter[];
   }
 >;
 

@@ -9,11 +9,13 @@ import { chooseCoding, writeWords } from "./key-coding.js";
 /** A run-time filter: the values of one of a join's build keys, as plain data. It never passes NULL. */
 export type KeyFilter = Readonly<{ rows: number; range: Range | undefined; index: JoinIndex }>;
 
-export function allocateKeyFilter(chunks: readonly Block[], column: number, region: Region): KeyFilter {
+/** It is a bitmap if its keys are dense, or if `bits` bits cover them. */
+export function allocateKeyFilter(chunks: readonly Block[], column: number, bits: number, region: Region): KeyFilter {
   const rows = chunks.reduce((sum, chunk) => sum + chunk.rows, 0);
   const range = rangeOfChunks(chunks, column);
   const coding = chooseCoding([range], [false], 4);
-  return { rows, range, index: allocateIndex(chooseKind(coding, rows, "filter"), coding, [], rows, 1, region) };
+  const kind = coding.exact && coding.span <= bits ? "bits" : chooseKind(coding, rows, "filter");
+  return { rows, range, index: allocateIndex(kind, coding, [], rows, 1, region) };
 }
 
 export function fillKeyFilter({ index }: KeyFilter, chunks: readonly Block[], column: number, scratch: Region): void {
@@ -26,7 +28,7 @@ export function fillKeyFilter({ index }: KeyFilter, chunks: readonly Block[], co
   }
 }
 
-const MOST_CELLS_TO_SEARCH = 4096;
+const MOST_CELLS_TO_SEARCH = 16_384;
 
 /** Whether no integer within these bounds is a build key. */
 export function excludesRange({ rows, range, index }: KeyFilter, bounds: Range): boolean {

@@ -20,6 +20,7 @@ import { allocateKeyFilter, fillKeyFilter, type KeyFilter } from "../../kernels/
 import { holdsNull } from "../../kernels/join/pairs.js";
 import { allocateZeroed } from "../../kernels/memory.js";
 import { type Placement, placeChunk, planPlacement, rangeOfChunks } from "../../kernels/row-store.js";
+import type { OfferedFilter } from "../../planner/plan.js";
 import { type DataType, nullable } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import { defaultValue } from "../../types/value.js";
@@ -42,7 +43,7 @@ export type BuildShape = Readonly<{
   /** What row 0 holds, if it is ever read. */
   filler: "nulls" | "defaults" | undefined;
   /** The keys to make run-time filters of. */
-  filtered: readonly number[];
+  filtered: readonly OfferedFilter[];
   /** The inequalities of `kernels/join/bands.ts`, on payload columns. With any, the rows come sorted. */
   bounds: readonly Readonly<{ operator: Inequality; position: number }>[];
   /** Whether to find out if the first key is NULL in some row. */
@@ -142,7 +143,10 @@ export function planBuild(shape: BuildShape, chunks: readonly Block[], region: R
     bounds: bounds.map(({ operator, position }) => ({ operator, build: placement.block.columns[position] })),
     cursor: allocateZeroed(region, 4),
     lanesEnded: allocateZeroed(region, 4),
-    filters: shape.filtered.map((key) => ({ column: keys[key], filter: allocateKeyFilter(chunks, keys[key], region) })),
+    filters: shape.filtered.map(({ key, bits }) => ({
+      column: keys[key],
+      filter: allocateKeyFilter(chunks, keys[key], bits, region),
+    })),
   };
 }
 

@@ -101,7 +101,7 @@ export function hashJoin(spec: JoinSpec, buildInput: Pipe, probe: () => Pipe, bu
     nullSafe: keys.map(({ nullSafe }) => nullSafe),
     purpose: asksPresence ? "presence" : "rows",
     filler: fillerOf(spec),
-    filtered: runtimeFilters.map(({ key }) => key),
+    filtered: runtimeFilters,
     bounds: bounds.map(({ operator }, i) => ({ operator, position: payload.length - bounds.length + i })),
     notesNulls: isThreeValued,
     canSpill: keys.length > 0 || splits,

@@ -4,10 +4,10 @@ import { outputIds } from "../columns.js";
 import { isColumn } from "../conditions.js";
 import { matchedRows } from "../estimates/join-rows.js";
 import { equalsOf, sourceOf, unwidened } from "../lineage.js";
-import type { JoinKey, JoinStep, Plan } from "../plan.js";
+import type { JoinKey, JoinStep, OfferedFilter, Plan } from "../plan.js";
 import { commutesWithFilter, dropsUnmatched } from "../push-filters.js";
 import { defineStepRule, type RuleContext } from "../rule.js";
-import { mapInputs, someStep } from "../traverse.js";
+import { forEachStep, mapInputs, someStep } from "../traverse.js";
 
 /** A filter that keeps more than this share of the rows costs more than it saves. */
 const MOST_KEPT = 0.6;
@@ -73,6 +73,23 @@ function isWorthTrying({ inputs: [probe, build] }: JoinStep, { estimator }: Rule
   return estimator.rows(build) * PROBES_FOR_A_TRY < estimator.rows(probe) && someStep(build, isFiltered);
 }
 
+/** Clearing this many bits costs far less than hashing a row for a Bloom filter does. */
+const BITS_TO_A_TESTED_ROW = 8;
+/** A scan in the key's order walks through a bitmap. Any other needs all of it in the processor's cache. */
+const MOST_BITS = { inOrder: 2 ** 28, scattered: 2 ** 23 };
+
+function bitsRepaid(probe: Plan, id: number, { estimator, settings }: RuleContext): number {
+  let bits = 0;
+  forEachStep(probe, (step) => {
+    const filter = step.kind === "scan" && step.runtimeFilters?.find((each) => each.id === id);
+    if (!filter) return;
+    const { name } = step.columns.find((column) => column.id === filter.column) ?? {};
+    const most = MOST_BITS[step.table.sortOrder?.[0]?.column === name ? "inOrder" : "scattered"];
+    bits = Math.max(bits, Math.min(most, BITS_TO_A_TESTED_ROW * estimator.rowsRead(step)));
+  });
+  return Math.min(bits, (settings.max_memory_usage || Infinity) / 8);
+}
+
 function whyNot({ left, nullSafe }: JoinKey, isPromising: boolean): string | undefined {
   if (nullSafe) return "NULL matches NULL in this key";
   if (storedForm(left).kind !== "column") return "the key on the probing side is computed, not a stored column";
@@ -88,7 +105,7 @@ export const addRuntimeFilters = defineStepRule({
   rewrite(join, context) {
     if (join.algorithm || !dropsUnmatched(join.type)[0]) return join;
     let [probe] = join.inputs;
-    const runtimeFilters: { id: number; key: number }[] = [];
+    const runtimeFilters: OfferedFilter[] = [];
     join.keys.forEach((key, position) => {
       const share = keptShare(key, join, context);
       const reason = whyNot(key, share <= MOST_KEPT || isWorthTrying(join, context));
@@ -98,7 +115,7 @@ export const addRuntimeFilters = defineStepRule({
       const id = context.ids.id();
       const filtered = deliver(probe, column.id, { id, share });
       if (filtered === probe) context.decline("no large scan gives this column as it is", key.left);
-      else runtimeFilters.push({ id, key: position });
+      else runtimeFilters.push({ id, key: position, bits: bitsRepaid(filtered, id, context) });
       probe = filtered;
     });
     return runtimeFilters.length > 0 ? { ...join, runtimeFilters, inputs: [probe, join.inputs[1]] } : join;

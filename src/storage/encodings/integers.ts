@@ -6,8 +6,9 @@ import { type Address, arena } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import { fail } from "../../common/errors.js";
 import { runKernel } from "../../kernels/kernel.js";
-import { type I32, type I64, UNSIGNED } from "../../kernels/numbers.js";
+import type { I32 } from "../../kernels/numbers.js";
 import type { ByteReader, ByteWriter } from "./bytes.js";
+import { formOf, storeWord, unpackWords, type WordTarget } from "./unpack.js";
 
 /** Packed: each word is `base + step * n`, with `n` in a fixed number of bits, which may be none. */
 const [PACKED, RUNS, DELTAS] = [0, 1, 2];
@@ -192,34 +193,10 @@ export function encodeWords(words: Address, count: number, out: ByteWriter, scra
   else writeDeltas(words, count, out, scratch, depth);
 }
 
-/** Where decoded words go: less `base`, cut to `width` bytes, one every `stride` bytes. */
-export type WordTarget = Readonly<{ address: Address; width: 1 | 2 | 4 | 8; stride: number; base: bigint }>;
-
-const formOf = ({ width, stride }: WordTarget): string => `${width} ${stride}`;
-
-function storeWord({ width, stride }: WordTarget, address: I32, index: I32, word: I64): void {
-  const at = address.add(index.shl(Math.log2(stride)));
-  if (width === 8) at.store("i64", word);
-  else at.store(UNSIGNED[width], word.toI32());
-}
-
 function readPacked(input: ByteReader, count: number, target: WordTarget): void {
   const [bits, base, step] = [input.u8(), input.i64(), input.i64()];
   const from = input.take(Math.ceil((count * bits) / 8));
-  const mask = (1n << BigInt(bits)) - 1n;
-  runKernel({
-    key: `unpack-words ${formOf(target)}`,
-    args: { from, count, bits: BigInt(bits), mask, step, base: base - target.base, to: target.address },
-    emit(fn, args) {
-      const bit = fn.variable(fn.i64(0));
-      fn.forEachRow(args.count, (i) => {
-        const at = bit.get();
-        const number = args.from.add(at.shrU(3).toI32()).load("i64").shrU(at.and(7)).and(args.mask);
-        storeWord(target, args.to, i, number.mul(args.step).add(args.base));
-        bit.set(at.add(args.bits));
-      });
-    },
-  });
+  unpackWords({ from, bits, base, step }, count, target);
 }
 
 function readRuns(input: ByteReader, target: WordTarget, scratch: Region): void {
