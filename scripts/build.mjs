@@ -1,9 +1,10 @@
 // Bundles the library and the command into dist/. With --types it also writes the type declarations.
 
-import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
@@ -35,14 +36,17 @@ const shared = {
   loader: { ".wasm": "binary" },
 };
 
-const worker = await build({
-  ...shared,
-  entryPoints: ["src/pipeline/runtime/worker.ts"],
-  format: "cjs",
-  write: false,
-  minifyWhitespace: true,
-  plugins: [plainSpreads],
-});
+/** The text of one script with all that it imports. */
+async function scriptOf(entry) {
+  const options = { format: "cjs", write: false, minifyWhitespace: true, plugins: [plainSpreads] };
+  return (await build({ ...shared, ...options, entryPoints: [entry] })).outputFiles[0].text;
+}
+
+const [worker, workerLauncher, keepBytecode] = await Promise.all(
+  ["src/pipeline/runtime/worker.ts", "src/pipeline/runtime/worker-launcher.ts", "scripts/keep-bytecode.js"].map(
+    scriptOf,
+  ),
+);
 
 const workbench = await build({
   ...shared,
@@ -58,20 +62,21 @@ const workbench = await build({
 const [script, style] = workbench.outputFiles.map(({ text }) => text);
 
 // Files beside the code break under test runners and in users' bundles, so the worker and the page travel as strings.
-const embedded = {
-  "glasshouse:worker-source": { contents: worker.outputFiles[0].text, loader: "text" },
-  "glasshouse:workbench": { contents: JSON.stringify({ script, style }), loader: "json" },
-};
-const embedding = {
+const embedding = (workerSource) => ({
   name: "embedding",
   setup(bundler) {
-    bundler.onResolve({ filter: /^glasshouse:(worker-source|workbench)$/ }, ({ path }) => ({
+    const embedded = {
+      "worker-source": { contents: workerSource, loader: "text" },
+      "worker-launcher": { contents: workerLauncher, loader: "text" },
+      workbench: { contents: JSON.stringify({ script, style }), loader: "json" },
+    };
+    bundler.onResolve({ filter: /^glasshouse:(worker-\w+|workbench)$/ }, ({ path }) => ({
       path: path.split(":")[1],
       namespace: "glasshouse",
     }));
-    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, ({ path }) => embedded[`glasshouse:${path}`]);
+    bundler.onLoad({ filter: /./, namespace: "glasshouse" }, ({ path }) => embedded[path]);
   },
-};
+});
 
 // Code that cannot wait for `import()` loads these with `require`, which only works from inside the bundle.
 const loadedSynchronously = ["re2js", "hyparquet"];
@@ -81,16 +86,46 @@ const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "ut
 const external = Object.keys(dependencies).filter((name) => ![...loadedSynchronously, ...usedInPart].includes(name));
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
-await build({
-  ...shared,
-  entryPoints: { index: "src/index.ts", cli: "src/cli/main.ts", testing: "src/testing.ts" },
-  outdir: "dist",
-  format: "esm",
-  splitting: true,
-  external,
-  plugins: [embedding, plainSpreads],
+// Every start of the command needs the first, and the second cannot be loaded with `require` everywhere.
+const inProgram = ["commander", "string-width"];
+await Promise.all([
+  build({
+    ...shared,
+    entryPoints: { index: "src/index.ts", testing: "src/testing.ts" },
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    external,
+    plugins: [embedding(worker), plainSpreads],
+  }),
+  build({
+    ...shared,
+    entryPoints: ["src/cli/program.ts"],
+    outfile: "dist/glasshouse.cjs",
+    format: "cjs",
+    minifyWhitespace: true,
+    lineLimit: 200,
+    // A script from bytecode cannot use `import()`.
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "programUrl" },
+    banner: { js: '"use strict"; const programUrl = require("node:url").pathToFileURL(__filename).href;' },
+    external: external.filter((name) => !inProgram.includes(name)),
+    plugins: [embedding(workerLauncher), plainSpreads],
+  }),
+  build({ ...shared, entryPoints: ["src/cli/launcher.ts"], outfile: "dist/cli.js", format: "esm" }),
+]);
+// esbuild leaves regular expressions as they are, and one wide character would double the size of the script in memory.
+const program = join(root, "dist/glasshouse.cjs");
+const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+writeFileSync(program, readFileSync(program, "utf8").replace(/[\u0080-\uffff]/g, escaped));
+const command = join(root, "dist/cli.js");
+chmodSync(command, 0o755);
+
+// Without bytecode everything still works, so a failure here is left for the tests to report.
+spawnSync(process.execPath, ["--input-type=commonjs", "-", pathToFileURL(command).href], {
+  input: keepBytecode,
+  stdio: ["pipe", "ignore", "inherit"],
 });
-chmodSync(join(root, "dist/cli.js"), 0o755);
 
 if (process.argv.includes("--types")) {
   const compiler = join(root, "node_modules/typescript/bin/tsc");

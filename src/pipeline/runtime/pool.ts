@@ -1,8 +1,10 @@
+import launcher from "glasshouse:worker-launcher";
 import { Worker } from "node:worker_threads";
 import { memory } from "../../columns/arena.js";
 import { hasDied, onLongWait, vacate } from "../../columns/threads.js";
 import { GlasshouseError } from "../../common/errors.js";
 import { noteLocation } from "../../common/library.js";
+import { hasBytecode } from "../../common/program.js";
 import type { Settings } from "../../common/settings.js";
 import { forgetThread } from "../../storage/column-cache.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
@@ -14,10 +16,15 @@ export type LaneMessage = Readonly<{ id: number; order: Omit<LaneOrder, "setting
 
 type Pending = Readonly<{ state: QueryState; resolve(report: LaneReport): void; reject(error: Error): void }>;
 
+/** Starting workers would slow the query that does without them, and a process may have no other. */
+const LATE_START_MS = 100;
+
 /** The process's worker threads. They start when first needed, and keep the process alive only while they have work. */
 const workers: PoolWorker[] = [];
 let lanesInFlight = 0;
 let nextId = 0;
+let hasComeOnline = false;
+let isStartDue = false;
 let source: string | undefined;
 
 class PoolWorker {
@@ -38,6 +45,9 @@ class PoolWorker {
     });
     let cause: unknown;
     this.thread.on("message", ({ id, report }: { id: number; report: LaneReport }) => this.settle(id)?.resolve(report));
+    this.thread.once("online", () => {
+      hasComeOnline = true;
+    });
     this.thread.on("messageerror", (error) => {
       cause = error;
       void this.thread.terminate();
@@ -86,12 +96,21 @@ class PoolWorker {
   }
 }
 
-/** Starts workers until there are `count`. Calling it ahead of a large query hides the time that they take to start. */
-export async function startWorkers(count: number): Promise<void> {
-  source ??= (await import("glasshouse:worker-source")).default;
+/** Starts workers until there are `count`. */
+async function startWorkers(count: number): Promise<void> {
+  source ??= hasBytecode(import.meta.url) ? launcher : (await import("glasshouse:worker-source")).default;
   for (let seat = 1; workers.length < count; seat++) {
     if (!workers.some((worker) => worker.seat === seat)) workers.push(new PoolWorker(source, seat));
   }
+}
+
+/** Whether a lane would have to wait for the process's first worker to start. If so, it has them start soon. */
+export function areWorkersCold(threads: number): boolean {
+  if (hasComeOnline) return false;
+  // Should that fail, it fails again for the first lane that needs one.
+  if (!isStartDue) setTimeout(() => startWorkers(threads).catch(() => undefined), LATE_START_MS).unref();
+  isStartDue = true;
+  return true;
 }
 
 onLongWait(() => {

@@ -3,3 +3,9 @@ declare module "glasshouse:worker-source" {
   const source: string;
   export default source;
 }
+
+/** The same for `worker-launcher.ts`. */
+declare module "glasshouse:worker-launcher" {
+  const source: string;
+  export default source;
+}
