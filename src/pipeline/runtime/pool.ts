@@ -97,7 +97,7 @@ class PoolWorker {
 }
 
 /** Starts workers until there are `count`. */
-async function startWorkers(count: number): Promise<void> {
+export async function startWorkers(count: number): Promise<void> {
   source ??= hasBytecode(import.meta.url) ? launcher : (await import("glasshouse:worker-source")).default;
   for (let seat = 1; workers.length < count; seat++) {
     if (!workers.some((worker) => worker.seat === seat)) workers.push(new PoolWorker(source, seat));
