@@ -1,4 +1,7 @@
 // One engine in a process of its own, so that its peak memory is its own. It answers one request at a time.
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { setTimeout } from "node:timers/promises";
+
 let engine;
 
 /** NULL, a float, or text: the forms in which answers are compared. */
@@ -35,8 +38,24 @@ const requests = {
       ms: Math.min(...timings.map(({ ms }) => ms)),
       cpuMs: Math.min(...timings.map(({ cpuMs }) => cpuMs)),
       firstMs: timings[0].ms,
+      sinceStartMs: performance.now(),
       rows: rows.map((row) => row.map(comparable)),
     };
+  },
+
+  /** One call of an engine's method. `insert` gets the objects that `sql` gives, and `heldMs` is the longest stall. */
+  async call({ method, sql, table }) {
+    const args = method === "insert" ? [table, await engine.objects(sql)] : [sql];
+    globalThis.gc();
+    const delays = monitorEventLoopDelay({ resolution: 1 });
+    delays.enable();
+    await setTimeout(5);
+    const start = performance.now();
+    const result = await engine[method](...args);
+    const ms = performance.now() - start;
+    await setTimeout(5);
+    delays.disable();
+    return { ms, heldMs: delays.max / 1e6, length: result?.length };
   },
 
   async close() {

@@ -13,7 +13,10 @@ export class Engine {
 
   async ask(request, argument, timeoutSeconds = 0) {
     if (!this.#child?.connected) {
-      this.#child = fork(join(import.meta.dirname, "engine-process.js"), { serialization: "advanced" });
+      this.#child = fork(join(import.meta.dirname, "engine-process.js"), {
+        serialization: "advanced",
+        execArgv: ["--expose-gc"],
+      });
       await this.ask("open", this.options);
     }
     const child = this.#child;

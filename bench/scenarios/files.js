@@ -9,7 +9,9 @@ import { quote } from "../sql-text.js";
 
 const EXTENSIONS = ["csv", "jsonl", "parquet", "csv.gz"];
 
-const orders = (rows) => `SELECT i AS id, (hash(i) % 100000)::INT AS customer, (hash(i + 1) % 1000000) / 100 AS amount,
+export const orders = (
+  rows,
+) => `SELECT i AS id, (hash(i) % 100000)::INT AS customer, (hash(i + 1) % 1000000) / 100 AS amount,
   DATE '2020-01-01' + (i % 1500)::INT AS day, TIMESTAMP '2020-01-01' + to_seconds(i * 7) AS placed, i % 3 = 0 AS paid,
   ['new', 'sent', 'lost, then found'][1 + (hash(i) % 3)::INT] AS status, md5(i::TEXT)[:8 + i % 20] AS note
   FROM range(${rows}) AS t (i)`;
