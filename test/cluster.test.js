@@ -150,6 +150,11 @@ describe("a cluster of PostgreSQL, MariaDB and ClickHouse", { skip }, () => {
       "DELETE FROM changed WHERE customer > 12",
       "UPDATE changed SET total = total * 2, customer = customer + 1 WHERE id IN (1, 2, 9, 10) AND id = 9",
       "DELETE FROM changed WHERE id = 5",
+      "DELETE FROM changed WHERE customer IN (SELECT nullIf(amount, 1) FROM lines WHERE amount < 3) OR status = 'paid'",
+      "DELETE FROM changed WHERE id NOT IN (SELECT customer FROM orders)",
+      "DELETE FROM changed WHERE customer NOT IN (SELECT amount + 4 FROM lines)",
+      "DELETE FROM changed WHERE id IN (SELECT id FROM orders WHERE id < 0)",
+      "UPDATE changed SET customer = (SELECT max(weight) FROM items) WHERE id < (SELECT count() FROM changed) AND EXISTS (FROM items)",
     ]) {
       const [there, here] = [await db.query(sql), await local.query(sql)];
       assert.equal(there.stats.rowsWritten, here.stats.rowsWritten, sql);
@@ -163,7 +168,22 @@ describe("a cluster of PostgreSQL, MariaDB and ClickHouse", { skip }, () => {
     assert.deepEqual(await numbersOf("SELECT count(), countIf(done), min(small) FROM flags"), [15, 3, -9]);
     await assert.rejects(db.query("UPDATE changed SET id = 1"), /sharding key/);
     await assert.rejects(db.query("DELETE FROM changed WHERE reverse(status) = 'x'"), /exactly reverse/);
-    await assert.rejects(db.query("DELETE FROM changed WHERE id IN (SELECT 1 FROM items)"), /reads more than the row/);
+    await assert.rejects(
+      db.query("DELETE FROM changed WHERE EXISTS (FROM items WHERE weight = id)"),
+      /cannot read the row/,
+    );
+  });
+
+  test("_shard_num tells where a row is, and picks shards", async () => {
+    const counts = await countsOf("orders");
+    assert.deepEqual(
+      await rowsOf("SELECT _shard_num, count() FROM orders GROUP BY 1 ORDER BY 1"),
+      counts.map((n, i) => [i + 1, n]),
+    );
+    const sql = "SELECT count() FROM cluster(c, default, orders) WHERE _shard_num > 2";
+    assert.deepEqual([await numbersOf(sql), (await sentBy(sql)).length], [[counts[2]], 1]);
+    await db.query("DELETE FROM changed WHERE _shard_num = 2");
+    assert.deepEqual((await countsOf("changed")).map(Boolean), [true, false, true]);
   });
 
   test("prunes attached shards only once CHECK TABLE has verified them", async () => {

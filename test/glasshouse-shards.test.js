@@ -37,6 +37,7 @@ const QUERIES = [
   ["SELECT topK(2)(least(id % 10, 2) + (id % 10 = 1)::INT * -1) FROM visits", 3],
   ["SELECT uniq(who), quantile(ms), argMax(id, ms), sum(ms) FROM visits WHERE id < 0", 3],
   ["SELECT count() FROM visits WHERE arrayExists(t -> t = toString(who), tags) AND upper(site) LIKE '_'", 3],
+  ["SELECT toTypeName(max(who + 1e3)), max(who + 1e3), max(price + 0.12345678901234567891) FROM visits", 3],
   ["SELECT count() FROM (SELECT max(who) FROM visits WHERE id = 4)", 1],
   ["SELECT site, sum(n) FROM visits LEFT JOIN clicks ON id = visit GROUP BY site ORDER BY site", 12],
   ["SELECT count() FROM visits WHERE NOT EXISTS (SELECT 1 FROM clicks WHERE visit = id)", 3],
@@ -54,6 +55,16 @@ test("shards that are Glasshouses send states, and give the answers of local tab
       assert.ok(there.stats.rowsRead <= most, `${there.stats.rowsRead} rows moved for ${label}`);
     }
   }
+});
+
+test("they are sent any UPDATE and DELETE", async () => {
+  for (const on of [db, local]) {
+    await on.exec(`SET session_timezone = 'Asia/Kathmandu';
+      UPDATE clicks SET n = hour(toDateTime(visit * 60)) WHERE reverse(toString(visit)) LIKE '1%';
+      DELETE FROM clicks WHERE visit IN (SELECT who FROM visits); SET session_timezone = DEFAULT`);
+  }
+  const sql = "SELECT n, count() FROM clicks GROUP BY n ORDER BY n";
+  assert.deepEqual((await db.query(sql)).rows, (await local.query(sql)).rows);
 });
 
 test("states that shards store are merged there, and FINAL is theirs", async () => {

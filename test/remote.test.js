@@ -384,6 +384,10 @@ for (const { engine, skip, start } of [postgres, mariadb, clickhouse]) {
       await db.query(`CREATE OR REPLACE DICTIONARY tags (id UInt64, tag String) PRIMARY KEY id
         SOURCE(CLICKHOUSE(TABLE '${there}')) LAYOUT(HASHED())`);
       assert.deepEqual(await rowsOf("SELECT dictGet('tags', 'tag', 5)"), [["A"]]);
+      const { port, database, user } = context.server;
+      await db.query(`CREATE OR REPLACE DICTIONARY tags (id UInt64, tag String) PRIMARY KEY id SOURCE(${engine}(HOST '127.0.0.1'
+        PORT ${port} USER '${user}' PASSWORD '${PASSWORD}' DB '${database}' TABLE 'things' WHERE 'id < 6')) LAYOUT(HASHED())`);
+      assert.deepEqual(await rowsOf("SELECT dictGet('tags', 'tag', 5), dictGet('tags', 'tag', 6)"), [["A", ""]]);
     });
 
     test("refuses a value that fits the declared type but not the server's", async () => {
@@ -418,7 +422,8 @@ for (const { engine, skip, start } of [postgres, mariadb, clickhouse]) {
       await assert.rejects(db.query(`CREATE VIEW leak AS SELECT * FROM ${table}`), /cannot hold a password/);
       const shown = [refused.stack, await planOf(`SELECT * FROM ${table}`), await rowsOf(`SHOW CREATE TABLE ${there}`)];
       await db.query("SYSTEM FLUSH LOGS");
-      for (const log of ["query_log", "tables"]) shown.push(await rowsOf(`SELECT * FROM system.${log}`));
+      for (const log of ["query_log", "tables", "dictionaries"])
+        shown.push(await rowsOf(`SELECT * FROM system.${log}`));
       assert.ok(shown.join().includes("[HIDDEN]"));
       assert.ok(!shown.join().includes(PASSWORD));
     });
@@ -430,6 +435,20 @@ for (const { engine, skip, start } of [postgres, mariadb, clickhouse]) {
         );
         assert.deepEqual((await rowsOf(`SHOW TABLES FROM all_${engine}`)).flat(), ["many", "things"]);
         assert.deepEqual(await rowsOf(`SELECT max(id) FROM all_${engine}.things`), [[59]]);
+        await db.query(`CREATE OR REPLACE VIEW through AS SELECT * FROM all_${engine}.many WHERE id = 1`);
+        await context.server.query("CREATE TABLE later (a int); INSERT INTO later VALUES (4)");
+        assert.deepEqual(await rowsOf(`FROM all_${engine}.later`), [[4]]);
+        await context.server.query("ALTER TABLE later ADD b int DEFAULT 5; ALTER TABLE later DROP a");
+        await db.transaction(async (tx) =>
+          assert.deepEqual((await tx.query(`FROM all_${engine}.later`)).rows, [{ b: 5 }]),
+        );
+        await context.server.query("DROP TABLE later; ALTER TABLE many ADD extra int");
+        assert.deepEqual(await rowsOf("SELECT id FROM through"), [[1]]);
+        await assert.rejects(db.query(`FROM all_${engine}.later`), { codeName: "UNKNOWN_TABLE" });
+        const columns = `SELECT name FROM system.columns WHERE database LIKE '%l_${engine}' AND table <> 'things'`;
+        assert.deepEqual((await rowsOf(columns)).flat(), ["id", "extra"]);
+        await assert.rejects(db.query(`DROP TABLE all_${engine}.many`), /shows the tables that/);
+        await db.exec(`DROP VIEW through; DROP DATABASE all_${engine}`);
       });
     }
 

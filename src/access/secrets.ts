@@ -8,7 +8,10 @@ const URL_PASSWORD = /(:\/\/[^\s:/@']*:)[^\s'/]*@/g;
 /** A signed address has its secret in its query. */
 const URL_QUERY = /(\burl\s*\(\s*'[^'?]*\?)[^']*/gi;
 /** Only a statement about users has these words before a string. The rest is dropped, as its quotes may be wrong. */
-const FROM_PASSWORD_ON = /(\b(?:CREATE|ALTER)\b[^;]{0,2000}?\b(?:IDENTIFIED\b|PASSWORD(?=\s*\w?['"$]))).*/is;
+const FROM_PASSWORD_ON =
+  /(\b(?:CREATE|ALTER)\b[^;]{0,2000}?\b(?:IDENTIFIED\b|PASSWORD(?=\s*\w?['"$])(?! '\[HIDDEN\]'))).*/is;
+/** A dictionary's source may follow any number of columns, and its password need not be a string. */
+const FROM_SOURCE_PASSWORD_ON = /(\bSOURCE\s*\(.{0,4000}?\bPASSWORD\b)(?! '?\[HIDDEN\]).*/is;
 
 /** An address that is wrongly spelled may have its password anywhere. */
 const FROM_SHARDS_ON = /(\b(?:CREATE|REPLACE)\s+CLUSTER\b[^;]{0,2000}?\bSHARD\b).*/is;
@@ -42,6 +45,7 @@ export function withoutPasswords(sql: string): string {
     .replace(SERVER_LOGIN, `$1 ${HIDDEN}$2`)
     .replace(S3_LOGIN, `$1 ${HIDDEN}$2`)
     .replace(FROM_PASSWORD_ON, `$1 ${HIDDEN}`)
+    .replace(FROM_SOURCE_PASSWORD_ON, `$1 ${HIDDEN}`)
     .replace(FROM_SHARDS_ON, `$1 ${HIDDEN}`)
     .replace(URL_QUERY, `$1${HIDDEN}`)
     .replace(URL_PASSWORD, `$1${HIDDEN}@`);

@@ -2,13 +2,14 @@ import { dialects } from "../remote/dialects/index.js";
 import { allAtOnce } from "../remote/replicas.js";
 import { nodesOf, serverOf } from "../remote/server.js";
 import type { NamedType } from "../types/data-type.js";
-import type { RemoteTable } from "./remote-table.js";
+import { type RemoteTable, SHARD_NUMBER } from "./remote-table.js";
 import { isKeyed, type Sharding } from "./sharding.js";
 import type { Feed, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
 
 /** A table whose rows are on the shards of a cluster. The rule `distribute` plans a scan of it as one for each shard. */
 export class DistributedTable implements Table {
   readonly isRemote = true;
+  readonly hiddenColumns = [SHARD_NUMBER];
 
   /** Unless it `isVerified`, rows may not be where `sharding` would put them. */
   constructor(

@@ -9,7 +9,7 @@ import { printSelect, type Select, type Source, settingsClause, tableSql } from 
 import { describeServer, hostAndPort, type Server } from "../remote/server.js";
 import type { TermPrinter } from "../remote/terms.js";
 import { convertedValue, textOf } from "../remote/text-values.js";
-import { type ArrayType, type NamedType, sameBareType, sameType } from "../types/data-type.js";
+import { type ArrayType, type NamedType, sameBareType, sameType, types } from "../types/data-type.js";
 import { compareValues, type Value } from "../types/value.js";
 import { type RemoteQuery, remoteFeed } from "./remote-feed.js";
 import type { Feed, RemoteRead, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
@@ -66,6 +66,9 @@ export type Joining = Readonly<{
   batches?: Readonly<{ column: string; mostKeys: number; isChosen: boolean }>;
 }>;
 
+/** A virtual column of a table on shards. */
+export const SHARD_NUMBER: NamedType = { name: "_shard_num", type: types.UInt32 };
+
 export type RemoteOutput = NamedType & Readonly<{ term: Term; distinct?: number }>;
 
 /** The rows of a query that another server runs: a whole table, or a fragment of a plan that was pushed down to it. */
@@ -97,7 +100,13 @@ export class RemoteTable implements Table {
       const remote = source.columns[i];
       return { name, type, term: columnTerm(server, { name, type }, remote), distinct: remote.distinct };
     });
-    const select = { from: tableSql(source.name, dialects[server.kind]), where: [], sources: [source] };
+    const dialect = dialects[server.kind];
+    if (source.shard && !columns.some(({ name }) => name === SHARD_NUMBER.name)) {
+      // A bare number would be read as a position in GROUP BY.
+      const sql = dialect.widen?.(String(source.shard.number)) ?? `materialize(toUInt32(${source.shard.number}))`;
+      outputs.push({ ...SHARD_NUMBER, term: { sql, type: SHARD_NUMBER.type }, distinct: 1 });
+    }
+    const select = { from: tableSql(source.name, dialect), where: [], sources: [source] };
     return new RemoteTable(name, server, select, outputs, rows);
   }
 

@@ -34,6 +34,7 @@ import { Interruption, untilAborted } from "./interruption.js";
 import { recordOf } from "./log/record.js";
 import { givenParameter, LateParameter, parameterLabel } from "./parameters.js";
 import type { PlanSlot } from "./plan-cache.js";
+import { checkOwnTables } from "./remote/database.js";
 import type { Session } from "./session.js";
 import { callTableFunction } from "./table-functions/index.js";
 import { findUserFunction } from "./user-functions.js";
@@ -217,6 +218,7 @@ export class StatementContext implements Environment {
     const { writes } = this;
     const isTemporary = (change: Change): boolean => recordOfChange(change)?.definition.temporary === true;
     if (!changes.every(isTemporary)) this.beginWrite();
+    checkOwnTables(changes, this.snapshot);
     return writes.commit(changes);
   }
 

@@ -2,7 +2,7 @@
 
 import { present } from "../common/errors.js";
 import type { Conventions } from "../common/settings.js";
-import { type Call, type ColumnId, type Constant, type Expression, isCall } from "../expressions/expression.js";
+import type { Call, ColumnId, Constant, Expression } from "../expressions/expression.js";
 import { bare, type DataType, isDate, isPlainString, isTimestamp, scaleOf, typeName } from "../types/data-type.js";
 import { layoutOf, rangeContains } from "../types/layout.js";
 import type { Value } from "../types/value.js";
@@ -36,7 +36,6 @@ export const ARITHMETIC = new Map([
 ]);
 const MOST_DECIMALS = 30;
 const MOST_FLOAT_DIGITS = 15;
-const MOST_LISTED = 10_000;
 
 /** Values of one family compare exactly on every server. */
 function familyOf(type: DataType): string {
@@ -53,6 +52,8 @@ const isExactFloat = (type: DataType): boolean =>
   isSmallInteger(type) || (type.kind === "Decimal" && type.precision <= MOST_FLOAT_DIGITS);
 
 export class TermPrinter {
+  mostListed = 10_000;
+
   constructor(
     private readonly dialect: Dialect,
     private readonly columns: Terms,
@@ -81,7 +82,12 @@ export class TermPrinter {
 
   /** Its NULL may come out as false. */
   condition(expression: Expression): string {
-    if (isCall(expression, "in") && !this.dialect.hasStandardNulls) return this.membership(expression, true).sql;
+    if (expression.kind === "call") {
+      const { name, args } = expression;
+      if (name === "in" || name === "notIn") return this.membership(expression, true).sql;
+      if (name === "and" || name === "or")
+        return `(${args.map((arg) => this.operand(arg)).join(` ${name.toUpperCase()} `)})`;
+    }
     return expression.type.kind === "Bool" ? this.term(expression).sql : refuse("a number is not a condition there");
   }
 
@@ -107,6 +113,12 @@ export class TermPrinter {
       [kept(term.sql)],
       [term],
     );
+  }
+
+  /** Of an AND or an OR that is a condition. */
+  private operand(expression: Expression): string {
+    const sql = this.condition(expression);
+    return this.dialect.hasStandardNulls || !expression.type.nullable ? sql : `ifNull(${sql}, 0)`;
   }
 
   private summand(expression: Expression): Term {
@@ -210,15 +222,23 @@ export class TermPrinter {
   private membership({ name, type, args: [value, list], conventions }: Call, isFilter = false): Term {
     if (list.kind !== "constant" || list.type.kind !== "Array") return refuse("the list is not one of constants");
     const { element } = list.type;
-    const values = list.value as readonly Value[];
-    if (values.length === 0 || values.length > MOST_LISTED) refuse(`a list must have 1 to ${MOST_LISTED} values`);
-    if (value.type.nullable && conventions.semantics !== "standard") refuse("IN ignores NULL under these semantics");
+    const all = list.value as readonly Value[];
+    const values = isFilter ? all.filter((one) => one !== null) : all;
+    const isStandard = conventions.semantics === "standard";
+    if (value.type.kind === "Float" && !isStandard) refuse("NaN compares in another way under these semantics");
+    if (value.type.nullable && !isStandard) refuse("IN ignores NULL under these semantics");
+    if (isFilter && name === "notIn" && isStandard && values.length < all.length) return { sql: "(1 = 0)", type };
+    if (isFilter && values.length === 0) return { sql: name === "in" ? "(1 = 0)" : "(1 = 1)", type };
+    if (values.length === 0 || values.length > this.mostListed)
+      refuse(`a list must have 1 to ${this.mostListed} values`);
     if (value.type.nullable && !type.nullable) refuse("this IN is never NULL");
     if (!isFilter) this.checkNulls([value]);
     const term = this.term(value);
     const listed = values.map((one) => this.constant({ type: element, value: one }));
     this.checkComparable(term, listed[0]);
-    const sql = `(${term.sql} ${name === "in" ? "IN" : "NOT IN"} (${listed.map((one) => one.sql).join(", ")}))`;
+    const test = `${term.sql} ${name === "in" ? "IN" : "NOT IN"} (${listed.map((one) => one.sql).join(", ")})`;
+    const takesNull = name === "notIn" && value.type.nullable && !this.dialect.hasStandardNulls;
+    const sql = `(${test}${takesNull ? ` AND ${term.sql} IS NOT NULL` : ""})`;
     return { sql, type, isConstant: term.isConstant };
   }
 

@@ -1,8 +1,10 @@
 /** CREATE DICTIONARY, and what the catalog keeps of it. */
+import { HIDDEN } from "../../access/secrets.js";
 import { analyzeConstant, analyzeQuery } from "../../analyzer/analyze.js";
 import { plainDefinition } from "../../catalog/definitions.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
+import { stringLiteral } from "../../sql/build.js";
 import { parseQuery } from "../../sql/parser.js";
 import { printExpression, printQuery, printStatement, quoteName } from "../../sql/printer.js";
 import { isNested, type NamedType, typeName } from "../../types/data-type.js";
@@ -17,8 +19,13 @@ import { DICTIONARY_ENGINE, type DictionaryOptions, sourceError } from "./engine
 
 /** All are held alike: the keys decide between an array and a hash table. */
 const LAYOUTS = /^(complex_key_)?(flat|hashed|sparse_hashed|hashed_array|cache|ssd_cache|direct)$/;
+const SERVER_KEYS = ["table", "db", "where", "host", "port", "user", "password", "sslmode"];
+/** ClickHouse's definitions name their own server by this port, which is not that of HTTP. */
+const NATIVE_PORT = "9000";
 const SOURCE_KEYS: Readonly<Record<string, readonly string[]>> = {
-  clickhouse: ["table", "db", "where", "query", "host", "port", "user"],
+  clickhouse: [...SERVER_KEYS, "query", "secure"],
+  postgresql: [...SERVER_KEYS, "schema"],
+  mysql: SERVER_KEYS,
   file: ["path", "format"],
   null: [],
 };
@@ -31,15 +38,14 @@ function sourceFields(source: ast.KeyValueCall, context: StatementContext): Part
   if (!Object.hasOwn(SOURCE_KEYS, source.name)) {
     fail("NOT_IMPLEMENTED", `The source ${name} is not supported`, {
       span: source.span,
-      hint: "SOURCE(CLICKHOUSE(TABLE '...')) reads any table, also one of another server; QUERY reads a table function",
+      hint: "the sources are CLICKHOUSE, POSTGRESQL, MYSQL, FILE and NULL; CLICKHOUSE(QUERY '...') reads any table function",
     });
   }
   const entries = source.pairs.map(({ key, value }) => {
     if (value.kind === "keyValueCall" || !SOURCE_KEYS[source.name].includes(key)) {
       return unsupported(`${key.toUpperCase()} in the source ${name}`, value.span);
     }
-    // Neither says anything of a table that is read in this process, as the dictionary's maker.
-    if (key === "port" || key === "user") return [key, ""];
+    if (key === "port" && value.kind === "call" && /^tcpPort$/i.test(value.name)) return [key, NATIVE_PORT];
     const isWord = value.kind === "identifier";
     return [
       key,
@@ -49,9 +55,31 @@ function sourceFields(source: ast.KeyValueCall, context: StatementContext): Part
   return Object.fromEntries(entries);
 }
 
+/** The call of the table function that reads a table of another server. */
+function serverTableSql(source: ast.KeyValueCall, fields: Partial<Record<string, string>>): string {
+  const isClickHouse = source.name === "clickhouse";
+  const usual = isClickHouse ? "default" : "";
+  const { host = "localhost", port, db = usual, table = "", user = usual, password = "", schema, sslmode } = fields;
+  if (!db || !user) fail("BAD_ARGUMENTS", `The source ${source.name.toUpperCase()} needs a DB and a USER`, source);
+  const address = `${host.includes(":") ? `[${host}]` : host}${port ? `:${port}` : ""}${sslmode ? `?sslmode=${sslmode}` : ""}`;
+  const name = !isClickHouse ? source.name : Number(fields.secure) ? "remoteSecure" : "remote";
+  const args = [address, db, table, user, password, ...(schema ? [schema] : [])];
+  return `${name}(${args.map((text) => quoteText(text, source)).join(", ")})`;
+}
+
+/** The query that loads the rows has it, and is never shown. */
+const withoutPassword = (source: ast.KeyValueCall): ast.KeyValueCall => ({
+  ...source,
+  pairs: source.pairs.map(({ key, value }) => ({
+    key,
+    value: key === "password" ? stringLiteral(HIDDEN, value.span) : value,
+  })),
+});
+
 /** What follows FROM. `stored` are the columns that a file holds. */
 function sourceSql(source: ast.KeyValueCall, stored: readonly NamedType[], context: StatementContext): string {
-  const { table, db, where, query, host, path, format } = sourceFields(source, context);
+  const fields = sourceFields(source, context);
+  const { table, db, where, query, host = "localhost", port = NATIVE_PORT, path, format } = fields;
   const { semantics } = context.settings;
   const subquery = (sql: string): string => `(${printQuery(parseQuery(sql, { semantics }))})`;
   if (source.name === "null") {
@@ -65,11 +93,14 @@ function sourceSql(source: ast.KeyValueCall, stored: readonly NamedType[], conte
     const structure = stored.map(({ name, type }) => `${quoteName(name)} ${typeName(type)}`).join(", ");
     return `file(${[path, format, structure].map((text) => quoteText(text, source)).join(", ")})`;
   }
-  if (host && !/^(localhost|127\.0\.0\.1)$/.test(host)) unsupported("A HOST other than this one", source.span);
+  const isHere = source.name === "clickhouse" && /^(localhost|127\.0\.0\.1|)$/.test(host) && port === NATIVE_PORT;
+  if (query && !isHere) unsupported("QUERY for another server, where a view can stand for it,", source.span);
   if (query && !table && !where) return subquery(query);
   if (!table || query)
     return fail("BAD_ARGUMENTS", "The source needs either a TABLE, with or without WHERE, or a QUERY", source);
-  const name = [...(db ? [db] : []), table].map((part) => quoteName(part)).join(".");
+  const name = isHere
+    ? [...(db ? [db] : []), table].map((part) => quoteName(part)).join(".")
+    : serverTableSql(source, fields);
   return where ? subquery(`SELECT * FROM ${name} WHERE ${where}`) : name;
 }
 
@@ -144,7 +175,7 @@ export const createDictionary: Handler<"createDictionary"> = async (statement, c
   );
   const changes = settings?.map(({ name, value }) => `${name} = ${value ? printExpression(value) : "DEFAULT"}`);
   const options: DictionaryOptions = {
-    sql: printStatement({ ...statement, orReplace: false, ifNotExists: false }),
+    sql: printStatement({ ...statement, source: withoutPassword(source), orReplace: false, ifNotExists: false }),
     conventions,
     rowsSql: `SELECT ${list.join(", ")} FROM ${from} WHERE ${keys.map((key) => `(${values[key]}) IS NOT NULL`).join(" AND ")}
       LIMIT 1 BY ${keys.map((key) => list[key]).join(", ")}${changes ? ` SETTINGS ${changes.join(", ")}` : ""}`,

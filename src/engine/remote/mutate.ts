@@ -1,4 +1,5 @@
 /** UPDATE and DELETE of a table of other servers. Each server runs it, so each must compute it exactly as we would. */
+
 import { DistributedTable } from "../../catalog/distributed-table.js";
 import { RemoteTable } from "../../catalog/remote-table.js";
 import { isKeyed } from "../../catalog/sharding.js";
@@ -9,19 +10,21 @@ import { conjunctsOf, type Expression } from "../../expressions/expression.js";
 import { foldConstants } from "../../expressions/fold.js";
 import { isNeverTrue } from "../../planner/conditions.js";
 import type { Plan, ScanStep } from "../../planner/plan.js";
-import { isDistributedScan, ofScan } from "../../planner/remote/distribution.js";
+import { isDistributedScan, ofScan, onShard, shardNumberAmong } from "../../planner/remote/distribution.js";
 import { type Definitions, substitute } from "../../planner/substitute.js";
 import { Refusal, refuse } from "../../remote/dialect.js";
 import { serverKey } from "../../remote/server.js";
 import { writeTogether } from "../../remote/writes/commit.js";
 import { printChange, type RowChange, sendChange } from "../../remote/writes/mutation.js";
+import type * as ast from "../../sql/ast.js";
 import { withNullable } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 import { updatedColumns } from "../insert-columns.js";
 import { lower } from "../planning.js";
 import type { Mutation } from "../statements/mutate.js";
 import { writableShards } from "./insert.js";
-import { type Placement, targetOf } from "./placement.js";
+import { asItIs, type Placement, targetOf } from "./placement.js";
+import { withSubqueriesRun } from "./subqueries.js";
 
 /** A plan of one table, with the conditions as its scan's filters and all that it computes in that scan's columns. */
 function flattened(step: Plan): Readonly<{ scan: ScanStep; definitions: Definitions }> {
@@ -52,9 +55,10 @@ async function analyze(
     const hint = "insert the new rows and delete the old ones";
     fail("CANNOT_UPDATE_COLUMN", `${sharding.column} is the sharding key`, { span, hint });
   }
-  const columns = [...updates.map(({ syntax }) => syntax), { kind: "string", value: "", span } as const];
+  const [condition, ...given] = await withSubqueriesRun([where, ...updates.map(({ syntax }) => syntax)], context);
+  const columns = [...(given as ast.Expression[]), { kind: "string", value: "", span } as const];
   const { plan, tree } = await lower(
-    { kind: "select", columns, from: { kind: "table", table: name, alias, span }, where, span },
+    { kind: "select", columns, from: { kind: "table", table: name, alias, span }, where: condition, span },
     context,
   );
   const { scan, definitions } = flattened(plan);
@@ -67,7 +71,22 @@ async function analyze(
       value: cast(value, withNullable(target.type, value.type.nullable), context.conventions),
     };
   });
-  return { scan, change: { columns: scan.columns, conditions: scan.filters, assignments: values } };
+  return {
+    scan,
+    change: { columns: scan.columns, conditions: scan.filters, assignments: values, conventions: context.conventions },
+  };
+}
+
+function forShard(change: RowChange, { table }: ScanStep, shard: number): RowChange {
+  const number = shardNumberAmong(change.columns, table);
+  if (!number) return change;
+  if (table instanceof DistributedTable && table.sharding.kind === "copied") refuse("its copies would differ");
+  return {
+    ...change,
+    columns: change.columns.filter((column) => column !== number),
+    conditions: onShard(change.conditions, number, shard),
+    assignments: change.assignments.map(({ name, value }) => ({ name, value: onShard([value], number, shard)[0] })),
+  };
 }
 
 export async function mutateRemotely(
@@ -85,9 +104,13 @@ export async function mutateRemotely(
     // In one order for all, so that two statements cannot each wait for rows that the other has locked.
     const targets = writableShards(placement, context)
       .filter((shard) => candidates?.includes(shard) ?? true)
-      .map((shard) => targetOf(placement.parts[shard], table.definition.columns, context))
+      .map((shard) => {
+        const part = placement.parts[shard];
+        const { server, source } = targetOf(part, table.definition.columns, context);
+        return { server: asItIs(server, part), source, shard };
+      })
       .sort((a, b) => (serverKey(a.server) < serverKey(b.server) ? -1 : 1));
-    const printed = targets.map((target) => printChange(change, target));
+    const printed = targets.map((target) => printChange(forShard(change, scan, target.shard), target));
     const counts: number[] = [];
     await writeTogether(targets, context.session.instance.journal, context, async (participants) => {
       for (const [i, to] of participants.entries())

@@ -8,6 +8,7 @@ import { heldBack } from "../files/held-back.js";
 import { writeFile } from "../files/outfile.js";
 import { runQuery } from "../planning.js";
 import { createCluster, dropCluster } from "../remote/clusters.js";
+import { followServers } from "../remote/database.js";
 import type { Handler, Result } from "../result.js";
 import { createFunction } from "../user-functions.js";
 import { alter } from "./alter.js";
@@ -103,6 +104,8 @@ export async function runStatement(statement: ast.Statement, context: StatementC
   const handler = handlers[kind] as Handler<ast.Statement["kind"]> | undefined;
   if (!handler) fail("NOT_IMPLEMENTED", `${kind.replace(/[A-Z]/g, " $&").toUpperCase()} is not supported`, { span });
   context.applySettings(output?.settings);
+  const following = followServers(statement, context);
+  if (following) await following;
   if (cluster !== undefined)
     return void (await (await import("../remote/on-cluster.js")).onCluster(statement, cluster, context));
   const text = context.request.sql.slice(statement.span.start, statement.span.end);

@@ -1,27 +1,34 @@
 import { analyzeConstant } from "../../analyzer/analyze.js";
-import type { TableDefinition } from "../../catalog/definitions.js";
+import type { EngineDefinition, TableDefinition } from "../../catalog/definitions.js";
 import type { RemoteName, RemoteSchema } from "../../remote/dialect.js";
 import type { Endpoint, ServerKind } from "../../remote/server.js";
-import { locate, shownArguments, textsOf } from "../remote/arguments.js";
+import { type Location, locate, shownArguments, textsOf } from "../remote/arguments.js";
 import { describeParts, type Part, remoteTableOf, withColumnsOf } from "../remote/placement.js";
 import type { TableEngine } from "./definition.js";
 
 type Options = Readonly<{ endpoint: Endpoint; name: RemoteName; schema: RemoteSchema }>;
 type Secrets = Readonly<{ password: string }>;
 
-function partOf({ engine }: TableDefinition): Part {
-  const { endpoint, name, schema } = engine.options as Options;
+export function locationOf(engine: EngineDefinition): Location {
+  const { endpoint, name } = engine.options as Options;
   // A table that was restored from a backup has none.
   const password = (engine.secrets as Secrets | undefined)?.password ?? "";
-  return { server: { ...endpoint, password }, name, schema };
+  return { server: { ...endpoint, password }, name };
 }
 
-export function withRemote(table: TableDefinition, part: Part): TableDefinition {
-  const { password, ...endpoint } = part.server;
-  const options: Options = { endpoint, name: part.name, schema: part.schema };
-  const engine = { name: endpoint.kind, args: shownArguments(part), options, secrets: { password } };
-  return withColumnsOf([part], { ...table, engine });
+export const schemaOf = ({ engine }: TableDefinition): RemoteSchema => (engine.options as Options).schema;
+
+const partOf = (table: TableDefinition): Part => ({ ...locationOf(table.engine), schema: schemaOf(table) });
+
+/** That of a database has no `schema`. */
+export function engineAt(location: Location, schema?: RemoteSchema): EngineDefinition {
+  const { password, ...endpoint } = location.server;
+  const options = { endpoint, name: location.name, schema };
+  return { name: endpoint.kind, args: shownArguments(location), options, secrets: { password } };
 }
+
+export const withRemote = (table: TableDefinition, part: Part): TableDefinition =>
+  withColumnsOf([part], { ...table, engine: engineAt(part, part.schema) });
 
 function remoteEngine(kind: ServerKind, summary: string): TableEngine {
   return {

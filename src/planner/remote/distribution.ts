@@ -1,12 +1,17 @@
 /** Where the rows of a step are, if each shard can compute its share of them from its own tables. */
+
 import { DistributedTable } from "../../catalog/distributed-table.js";
-import type { RemoteTable } from "../../catalog/remote-table.js";
+import { type RemoteTable, SHARD_NUMBER } from "../../catalog/remote-table.js";
 import { isKeyed, mappingOf } from "../../catalog/sharding.js";
-import { type ColumnId, type Expression, isCall } from "../../expressions/expression.js";
+import type { Table } from "../../catalog/table.js";
+import { constant } from "../../expressions/build.js";
+import { type Column, type ColumnId, type Expression, isCall } from "../../expressions/expression.js";
+import { foldConstants } from "../../expressions/fold.js";
 import { commonServer } from "../../remote/server.js";
-import { conjuncts } from "../conditions.js";
+import { conjuncts, isNeverTrue } from "../conditions.js";
 import { unwidened } from "../lineage.js";
 import type { Computed, JoinStep, Plan, ScanStep } from "../plan.js";
+import { substitute } from "../substitute.js";
 import { shardsFor } from "./pruning.js";
 
 /** The rows are split as those of `table` are. Each of `keys` decides a row's shard, and only `shards` can have any. */
@@ -24,6 +29,17 @@ export function partBeside(table: DistributedTable, leader: DistributedTable, sh
   return parts.find(({ server }) => commonServer(server, leader.shards[shard].server));
 }
 
+export const shardNumberAmong = (columns: readonly Column[], table: Table): Column | undefined =>
+  table.columns.some(({ name }) => name === SHARD_NUMBER.name)
+    ? undefined
+    : columns.find(({ name }) => name === SHARD_NUMBER.name);
+
+/** The expressions with the number of a shard in the place of its `column`. */
+export function onShard(expressions: readonly Expression[], column: Column, shard: number): Expression[] {
+  const definitions = new Map([[column.id, constant(column.type, shard + 1)]]);
+  return expressions.map((expression) => foldConstants(substitute(expression, definitions)));
+}
+
 export function ofScan(
   { table, columns, filters }: ScanStep & { table: DistributedTable },
   usesKey: boolean,
@@ -32,8 +48,10 @@ export function ofScan(
   const tables = [table];
   if (sharding.kind === "copied") return { tables };
   const key = usesKey && table.isVerified && isKeyed(sharding) && columns.find(({ name }) => name === sharding.column);
-  if (!key) return { tables, split: { table, keys: [], shards: [...shards.keys()] } };
-  return { tables, split: { table, keys: [key.id], shards: shardsFor(filters, key, sharding, shards.length) } };
+  const number = usesKey ? shardNumberAmong(columns, table) : undefined;
+  const holding = key ? shardsFor(filters, key, sharding, shards.length) : [...shards.keys()];
+  const wanted = number ? holding.filter((shard) => !onShard(filters, number, shard).some(isNeverTrue)) : holding;
+  return { tables, split: { table, keys: key ? [key.id] : [], shards: wanted } };
 }
 
 function isAmong(expression: Expression, keys: readonly ColumnId[]): boolean {

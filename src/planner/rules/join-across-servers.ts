@@ -16,8 +16,8 @@ import { definitionsOf, substitute } from "../substitute.js";
 import { forEachStep, rewriteUp, withInputs } from "../traverse.js";
 import { mergeJoin } from "./choose-join-algorithm.js";
 
-// In nanoseconds, as measured on PostgreSQL.
-const FETCHED_ROW = 600;
+// In nanoseconds.
+const FETCHED_ROW = { PostgreSQL: 600, MySQL: 1600, ClickHouse: 1000, Glasshouse: 200 };
 /** The rows of a statement with parameters come as text. */
 const TEXT_ROW = 3000;
 /** For the server to pass over a row, to find a key in an index, to follow an index, and to sort a row. */
@@ -92,7 +92,7 @@ class JoinChooser {
   }
 
   private fetchCost(scans: readonly RemoteScan[]): number {
-    return scans.reduce((sum, { table }) => sum + table.statistics().rows * FETCHED_ROW, 0);
+    return scans.reduce((sum, { table }) => sum + table.statistics().rows * FETCHED_ROW[table.server.kind], 0);
   }
 
   /** The keys of the left side go to the servers of the right: as a list, and in batches. */
@@ -122,9 +122,10 @@ class JoinChooser {
     const sizes = targets.map(
       ({ scan, term }) => (term.isIndexed && !term.isText && dialects[scan.table.server.kind].keyBatches?.size) || 0,
     );
+    const fetching = this.fetchCost(targets.map(({ scan }) => scan));
     const canBatch = !sizes.includes(0);
     const way = (isChosen: boolean): Way => {
-      const mostKeys = isChosen ? MOST_BATCHED_KEYS : Math.min(MOST_BATCHED_KEYS, rows * (FETCHED_ROW / SENT_KEY));
+      const mostKeys = isChosen ? MOST_BATCHED_KEYS : Math.min(MOST_BATCHED_KEYS, fetching / SENT_KEY);
       return {
         join: { ...join, keys: [key, ...join.keys.filter((other) => other !== key)], algorithm: "lookup" },
         served: new Map(
@@ -132,8 +133,8 @@ class JoinChooser {
         ),
       };
     };
-    const cost = this.hashCost - rows * FETCHED_ROW + left.rows * SENT_KEY;
-    const listCost = cost + WAIT + rows * (share * FETCHED_ROW + (canBatch ? 0 : SCANNED_ROW));
+    const cost = this.hashCost - fetching + left.rows * SENT_KEY;
+    const listCost = cost + WAIT + share * fetching + (canBatch ? 0 : rows * SCANNED_ROW);
     const batchCost = cost + (2 + Math.ceil(left.rows / Math.min(...sizes))) * WAIT + rows * share * TEXT_ROW;
     const tooMany = (most: number): string => `over ${most.toLocaleString("en")} keys are expected`;
     return [
@@ -187,7 +188,7 @@ class JoinChooser {
     if (!("plan" in merge) || ordered.size === 0)
       return { name: MERGE, impossible: "plan" in merge ? reason : merge.impossible };
     const fetching = this.join.inputs.map((input) => this.fetchCost(feeding(input)));
-    const overlap = ordered.size === 2 ? Math.min(...fetching) / 2 : 0;
+    const overlap = ordered.size === 2 ? Math.min(...fetching) * 0.6 : 0;
     const cost = [merge.cost, ...fetching, ...ordered.values()].reduce((a, b) => a + b) - overlap + WAIT;
     const served = new Map([...ordered.keys()].map((scan) => [scan, undefined]));
     return { name: MERGE, key: "merge", plan: { join: merge.plan, served }, cost };

@@ -7,8 +7,11 @@ import type { Value } from "../../types/value.js";
 import type { Dialect } from "../dialect.js";
 import { clickhouse } from "./clickhouse.js";
 
+/** Strings have escapes over HTTP. Numbers keep their spelling, which tells a float from a decimal. */
+const LITERALS = { ...clickhouseDialect, number: undefined };
+
 export const constantSql = (value: Value, type: DataType, { semantics }: Conventions = STANDARD): string =>
-  printExpression(constantSyntax({ type, value }, semantics), { dialect: clickhouseDialect });
+  printExpression(constantSyntax({ type, value }, semantics), { dialect: LITERALS });
 
 export const castSql = (sql: string, type: DataType): string =>
   `_CAST(${sql}, ${constantSql(typeName(type), types.String)})`;

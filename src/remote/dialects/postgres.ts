@@ -134,8 +134,9 @@ export const postgres: Dialect = {
     return schemaOf(await lease.run(sql));
   },
   async listTables(lease, schema) {
-    const rows = await lease.run(`SELECT table_name FROM information_schema.tables
-      WHERE table_schema = ${schema === undefined ? "current_schema()" : quoteText(schema)}`);
+    const rows = await lease.run(`SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE nspname = ${schema === undefined ? "current_schema()" : quoteText(schema)} AND relkind IN ('r', 'p', 'v', 'm', 'f')
+        AND has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE')`);
     return rows.map(([name]) => String(name));
   },
   column(sql, { type, declared }) {

@@ -1,16 +1,19 @@
 /** UPDATE and DELETE, as the server's own statement. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { fail } from "../../common/errors.js";
+import type { Conventions } from "../../common/settings.js";
 import { type Column, type Constant, columnsOf, type Expression } from "../../expressions/expression.js";
 import { bare, isTimestamp, sameBareType, scaleOf, typeName, types } from "../../types/data-type.js";
 import { type RemoteColumn, refuse } from "../dialect.js";
 import { clickhouse, isOldClickHouse } from "../dialects/clickhouse.js";
 import { dialects } from "../dialects/index.js";
+import { printerFor } from "../own-terms.js";
 import type { Lease } from "../pool.js";
 import { columnTerm } from "../schema.js";
-import { tableSql } from "../select.js";
+import { settingsClause, tableSql } from "../select.js";
 import { describeServer, type ServerKind } from "../server.js";
-import { TermPrinter } from "../terms.js";
+import type { TermPrinter } from "../terms.js";
 import type { Participant, Target } from "./commit.js";
 import { storedValue } from "./insert.js";
 
@@ -21,9 +24,10 @@ export type RowChange = Readonly<{
   columns: readonly Column[];
   conditions: readonly Expression[];
   assignments: readonly Readonly<{ name: string; value: Expression }>[];
+  conventions: Conventions;
 }>;
 
-export type PrintedChange = Readonly<{ table: string; set: string; where: string }>;
+export type PrintedChange = Readonly<{ table: string; set: string; where: string; settings: readonly string[] }>;
 
 /** Outside VALUES, ClickHouse would take a decimal for a float, and a date for a string. */
 function assignedConstant({ value, type }: Constant, column: RemoteColumn, kind: ServerKind): string {
@@ -34,6 +38,7 @@ function assignedConstant({ value, type }: Constant, column: RemoteColumn, kind:
 
 /** The server converts the value to the column's type, which must neither round nor wrap around. */
 function assigned(value: Expression, column: RemoteColumn, printer: TermPrinter, kind: ServerKind): string {
+  if (kind === "Glasshouse") return printer.term(value).sql;
   if (value.kind === "constant") return assignedConstant(value, column, kind);
   const isExact = ({ type }: Pick<Column, "type">): boolean => type.kind === "Int" || type.kind === "Decimal";
   const keepsDigits = scaleOf(value.type) <= scaleOf(column.type);
@@ -55,13 +60,15 @@ function assigned(value: Expression, column: RemoteColumn, printer: TermPrinter,
 
 /** Throws a `Refusal` if the server might change other rows than we would, or in another way. */
 export function printChange(
-  { columns, conditions, assignments }: RowChange,
+  { columns, conditions, assignments, conventions }: RowChange,
   { server, source }: Target,
 ): PrintedChange {
   const dialect = dialects[server.kind];
   const remote = (name: string): RemoteColumn => source.columns.find((one) => one.name === name) as RemoteColumn;
   const terms = new Map(columns.map((column) => [column.id, columnTerm(server, column, remote(column.name))]));
-  const printer = new TermPrinter(dialect, terms);
+  const printer = printerFor(server, terms, conventions);
+  // There is no other way to do it, so a list may be of any length.
+  printer.mostListed = Infinity;
   const set = assignments.map(({ name, value }, i) => {
     const read = columns.filter(({ id }) => columnsOf(value).has(id));
     const isSet = (column: Column): boolean => assignments.slice(0, i).some((earlier) => earlier.name === column.name);
@@ -70,7 +77,12 @@ export function printChange(
     return `${dialect.quoteName(name)} = ${assigned(value, remote(name), printer, server.kind)}`;
   });
   const where = conditions.map((condition) => printer.condition(condition)).join(" AND ") || "1 = 1";
-  return { table: tableSql(source.name, dialect), set: set.join(", "), where };
+  return {
+    table: tableSql(source.name, dialect),
+    set: set.join(", "),
+    where,
+    settings: dialect.settings?.(conventions) ?? [],
+  };
 }
 
 /** Older servers have no way to wait for a mutation but to ask. */
@@ -87,7 +99,7 @@ async function awaitMutations(lease: Lease, table: string, seconds: number): Pro
 /** Gives the number of rows. */
 export async function sendChange(
   to: Participant,
-  { table, set, where }: PrintedChange,
+  { table, set, where, settings }: PrintedChange,
   seconds: number,
 ): Promise<number> {
   const { lease, source } = to;
@@ -95,12 +107,14 @@ export async function sendChange(
     return lease.change(`${set ? `UPDATE ${table} SET ${set}` : `DELETE FROM ${table}`} WHERE ${where}`);
   // Older servers also delete the rows for which the condition is NULL.
   const condition = `ifNull(${where}, 1 = 0)`;
-  const rows = Number(await lease.run(`SELECT count() FROM ${table} WHERE ${condition} FORMAT TabSeparated`));
+  const rows = Number(
+    await lease.run(`SELECT count() FROM ${table} WHERE ${condition}${settingsClause(settings)} FORMAT TabSeparated`),
+  );
   const isOld = await isOldClickHouse(lease);
   const sql = `ALTER TABLE ${table} ${set ? `UPDATE ${set}` : "DELETE"} WHERE ${condition}`;
   to.commit = async () => {
     if (rows === 0) return;
-    await lease.run(isOld ? sql : `${sql} SETTINGS mutations_sync = 2`);
+    await lease.run(isOld ? sql : sql + settingsClause([...settings, "mutations_sync = 2"]));
     if (isOld) await awaitMutations(lease, source.name.table, seconds);
   };
   return rows;

@@ -5,6 +5,7 @@ import { nodesIn } from "../../engine/access/scopes.js";
 import type { StatementContext } from "../../engine/context.js";
 import { insertableColumns } from "../../engine/insert-columns.js";
 import { findStoredTable } from "../../engine/names.js";
+import { followServers } from "../../engine/remote/database.js";
 import { textColumns } from "../../engine/result.js";
 import type { Session } from "../../engine/session.js";
 import { runStatement } from "../../engine/statements/index.js";
@@ -68,6 +69,7 @@ async function columnsOf(
   context: StatementContext,
 ): Promise<readonly NamedType[] | undefined> {
   authorize(statement, context);
+  await followServers(statement, context);
   switch (statement.kind) {
     case "query":
       return (await analyzeQuery(statement.query, context)).root.columns;
