@@ -86,3 +86,16 @@ test("quantiles, estimates and extremes of groups of every size", async () => {
   const oracleSql = counts.replace("@", "count(DISTINCT few)");
   await agreeWithOracle(engines, counts.replace("@", "uniq(few)"), [PARALLEL], { oracleSql });
 });
+
+test("the ends of an order, DISTINCT ON and labelled branches need no sort of all rows", async () => {
+  await agree(`SELECT few, first(ratio ORDER BY label DESC NULLS FIRST, id), last(label ORDER BY ratio NULLS LAST, url, id DESC),
+    any_value(ratio ORDER BY score, id) FILTER (WHERE id > 500) FROM t GROUP BY few`);
+  await agree(
+    "SELECT first(label ORDER BY id), last(ratio ORDER BY id DESC), first(id ORDER BY id) FILTER (WHERE id < 0) FROM t",
+  );
+  const latest = "SELECT DISTINCT ON (few) few, id, url FROM t ORDER BY few NULLS LAST, id DESC";
+  assert.match(await explain("PIPELINE", latest), /PartitionLimitTransform/);
+  await agreeWithOracle(engines, latest, [PARALLEL], { ordered: true });
+  await agree(`SELECT CASE WHEN ratio < 0 THEN 'odd' WHEN score < 0 THEN NULL WHEN few > 100 THEN 'odd' ELSE 'usual' END, count(*)
+    FROM t GROUP BY 1`);
+});

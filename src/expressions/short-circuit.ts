@@ -5,7 +5,7 @@ import { type Block, changeVector, makeVector, SELECTION_WIDTH, type Vector } fr
 import { ColumnBuilder } from "../kernels/column-builder.js";
 import { runKernel } from "../kernels/kernel.js";
 import { allocateZeroed, fillBytes } from "../kernels/memory.js";
-import { selectRows, writeSequence } from "../kernels/vectors.js";
+import { scatterSequence, selectRows, writeSequence } from "../kernels/vectors.js";
 import type { CallTerm, Term } from "./term.js";
 
 /** AND, OR, CASE and coalesce a vector at a time: each argument is computed only for the rows that reach it. */
@@ -48,15 +48,12 @@ function split(
   return { matching: { numbers: matching, count }, rest: { numbers: rows.numbers, count: rows.count - count } };
 }
 
-/** Writes `first`, then `first + step` and so on, at the places of `rows`. */
-function scatter(to: Address, element: "u8" | "i32", rows: Rows, first: number, step: number): void {
+function setFlags(to: Address, rows: Rows, flag: number): void {
   runKernel({
-    key: `scatter-sequence ${element}`,
-    args: { ...rows, to, first, step },
+    key: "set-flags",
+    args: { ...rows, to, flag },
     emit: (fn, args) =>
-      fn.forEachRow(args.count, (row) =>
-        args.to.pointer(element).set(args.numbers.pointer("i32").get(row), row.mul(args.step).add(args.first)),
-      ),
+      fn.forEachRow(args.count, (row) => args.to.pointer("u8").set(args.numbers.pointer("i32").get(row), args.flag)),
   });
 }
 
@@ -76,7 +73,7 @@ export function evaluateShortCircuit(term: CallTerm, block: Block, evaluate: Eva
     }
     const data = region.allocateRows(block.rows, 1);
     fillBytes(data, block.rows, Number(control === "or"));
-    scatter(data, "u8", open, Number(control === "and"), 0);
+    setFlags(data, open, Number(control === "and"));
     return makeVector(type, data, { nulls, range: { min: 0n, max: 1n } });
   }
 
@@ -84,7 +81,7 @@ export function evaluateShortCircuit(term: CallTerm, block: Block, evaluate: Eva
   const selection = region.allocateRows(block.rows, SELECTION_WIDTH);
   const settle = (arg: Term, rows: Rows): Vector => {
     const vector = arg.type.kind === "Nothing" ? constantVector(type, null, region) : on(arg, rows);
-    scatter(selection, "i32", rows, results.rows, 1);
+    scatterSequence(selection, rows.numbers, rows.count, results.rows);
     results.append(vector, rows.count);
     return vector;
   };

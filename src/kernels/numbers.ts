@@ -206,10 +206,16 @@ export class I32 extends MachineInteger<I32> {
     return this.isZero();
   }
 
-  /** Picks without a branch, taking this as the condition. Both sides are computed. */
+  /** Picks, taking this as the condition. Both sides are computed. */
   select<T extends Operand>(ifTrue: T, ifFalse: T): T {
     if (this.constant !== undefined) return this.constant ? ifTrue : ifFalse;
     if (ifTrue === ifFalse) return ifTrue;
+    // V8 may compile a select of integers to a branch, which NULLs and other data would mispredict.
+    const kept = isConstant(ifFalse, 0) ? ifTrue : isConstant(ifTrue, 0) ? ifFalse : undefined;
+    if (kept instanceof I32 || kept instanceof I64) {
+      const mask = kept === ifTrue ? this.isZero().sub(1) : this.isZero().neg();
+      return (kept instanceof I32 ? kept.and(mask) : kept.and(mask.toI64())) as Operand as T;
+    }
     return ifTrue.inLocal(this.fn.compute("control.select", ifTrue.valueType, [ifTrue, ifFalse, this]));
   }
 

@@ -64,22 +64,25 @@ export function partitionRows(keys: readonly Vector[], rows: number, dealing: De
  */
 export type DealtChunks = Readonly<{ chunks: number; bounds: Address; count: number }>;
 
-/** Calls `visit` with the first row and the length of a partition's run in each chunk. */
-function forEachRun(args: Received<DealtChunks & { partition: number }>, visit: (first: I32, rows: I32) => void): void {
+/** The partitions from `from` up to before `to`. */
+export type PartitionRange = Readonly<{ from: number; to: number }>;
+
+/** Calls `visit` with the first row and the length of their run in each chunk. */
+function forEachRun(args: Received<DealtChunks & PartitionRange>, visit: (first: I32, rows: I32) => void): void {
   const { fn } = args.chunks;
   const firstRow = fn.variable(fn.i32(0));
   fn.forEachRow(args.chunks, (chunk) => {
     const bounds = args.bounds.pointer("i32").get(chunk).pointer("i32");
-    const start = bounds.get(args.partition);
-    visit(firstRow.get().add(start), bounds.get(args.partition.add(1)).sub(start));
+    const start = bounds.get(args.from);
+    visit(firstRow.get().add(start), bounds.get(args.to).sub(start));
     firstRow.set(firstRow.get().add(bounds.get(args.count)));
   });
 }
 
-export function partitionSize(dealt: DealtChunks, partition: number): number {
+export function partitionSize(dealt: DealtChunks, range: PartitionRange): number {
   return runKernel({
     key: "partition-size",
-    args: { ...dealt, partition },
+    args: { ...dealt, ...range },
     emit(fn, args) {
       const total = fn.variable(fn.i32(0));
       forEachRun(args, (_, rows) => total.set(total.get().add(rows)));
@@ -88,12 +91,12 @@ export function partitionSize(dealt: DealtChunks, partition: number): number {
   });
 }
 
-export function listPartition(dealt: DealtChunks, partition: number, region: Region): Partition {
-  const rows = partitionSize(dealt, partition);
+export function listPartition(dealt: DealtChunks, range: PartitionRange, region: Region): Partition {
+  const rows = partitionSize(dealt, range);
   const selection = region.allocateRows(rows, 4);
   runKernel({
     key: "list-partition",
-    args: { ...dealt, partition, selection },
+    args: { ...dealt, ...range, selection },
     emit(fn, args) {
       const next = fn.variable(args.selection);
       forEachRun(args, (first, count) => {

@@ -53,6 +53,18 @@ export function writeSequence(to: Address, rows: number, first = 0): void {
   });
 }
 
+/** The same at the `rows` places that `selection` lists. */
+export function scatterSequence(to: Address, selection: Address, rows: number, first: number): void {
+  runKernel({
+    key: "sequence-at",
+    args: { to, selection, rows, first },
+    emit: (fn, args) =>
+      fn.forEachRow(args.rows, (row) =>
+        args.to.pointer("i32").set(args.selection.pointer("i32").get(row), row.add(args.first)),
+      ),
+  });
+}
+
 /** Writes a vector's values at the layout's own width, and its NULL bytes unless `nulls` is NONE. */
 export function writePlain(vector: Vector, rows: number, data: Address, nulls: Address): void {
   const { width } = layoutOf(vector.type);

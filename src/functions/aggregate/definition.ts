@@ -55,6 +55,8 @@ export type AggregateBinding = Readonly<{
     keepsNaN: boolean;
     result(ranked: Readonly<{ size: number; at(rank: number): number }>): Value;
   }>;
+  /** Its result is the first argument of the row at that end. */
+  takesEnd?: "first" | "last";
   /** Its result is the state itself, which should therefore be made small. */
   isStored?: boolean;
   /** The result depends on the order of the rows. */

@@ -10,7 +10,7 @@ import { distinctFunctions } from "./library/distinct.js";
 import { frequencyFunctions } from "./library/frequencies.js";
 import { listFunctions } from "./library/lists.js";
 import { mapFunctions } from "./library/maps.js";
-import { pickFunctions } from "./library/picks.js";
+import { endOfOrder, pickFunctions } from "./library/picks.js";
 import { quantileFunctions } from "./library/quantiles.js";
 import { sequenceFunctions } from "./library/sequences.js";
 import { significanceFunctions } from "./library/significance.js";
@@ -77,7 +77,13 @@ function bindFunction(given: AggregateSite): BoundAggregate {
   const { name } = parsed;
   const site = bindSite(given, name);
   if (!("definition" in parsed))
-    return { ...combinators[parsed.suffix](site, parsed.inner), ranking: undefined, name, key: site.key };
+    return {
+      ...combinators[parsed.suffix](site, parsed.inner),
+      ranking: undefined,
+      takesEnd: undefined,
+      name,
+      key: site.key,
+    };
   checkCount(name, parsed.definition.arity, site.args.length, "argument");
   checkCount(name, parsed.definition.parameters ?? 0, site.parameters.length, "parameter");
   return { ...parsed.definition.bind(site), name, key: site.key };
@@ -89,7 +95,7 @@ export function bindAggregate(site: AggregateSite): BoundAggregate {
   const own = bindFunction(order.length > 0 ? { ...site, args: args.slice(0, -order.length), order: [] } : site);
   if (order.length === 0 && !distinct) return own;
   const whole = bindSite(site, own.name);
-  const sorted = order.length > 0 ? ofSortedRows(whole, own, order) : own;
+  const sorted = order.length > 0 ? (endOfOrder(whole, own, order) ?? ofSortedRows(whole, own, order)) : own;
   return { ...(distinct ? ofDistinctRows(whole, sorted) : sorted), name: own.name };
 }
 

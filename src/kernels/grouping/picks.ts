@@ -2,6 +2,8 @@ import { bare, type DataType } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import { Integer } from "../integer.js";
 import { F64, type I32 } from "../numbers.js";
+import { emitEqual, emitLess } from "../sort/compare.js";
+import type { Direction } from "../sort/normalize.js";
 import type { Scalar } from "../sql-value.js";
 import { Text } from "../text.js";
 import type { Pick, StateField } from "./accumulator.js";
@@ -48,5 +50,31 @@ export function endValue(which: "first" | "last", type: DataType): Pick {
     lift: ([value]) => [value],
     prefersLater: ([value]) => (value instanceof Text ? value.length : value).fn.i32(Number(which === "last")),
     reduce: ([input], rows) => [input.read(which === "first" ? rows.fn.i32(0) : rows.sub(1)).scalar],
+  };
+}
+
+/** Its arguments are a value and then keys, each followed by whether it is NULL. Rows that tie stay in their order. */
+export function endByOrder(which: "first" | "last", types: readonly DataType[], order: readonly Direction[]): Pick {
+  const precedes = (a: readonly Scalar[], b: readonly Scalar[], key = 0): I32 => {
+    const [[x, xIsNull], [y, yIsNull]] = [a, b].map(
+      (row) => [row[2 * key + 2], (row[2 * key + 3] as Integer).ne(0)] as const,
+    );
+    const { descending, nullsFirst } = order[key];
+    const byNulls = nullsFirst ? xIsNull.gt(yIsNull) : xIsNull.lt(yIsNull);
+    const hasNull = xIsNull.or(yIsNull);
+    const isBefore = byNulls.or(hasNull.not().and(descending ? emitLess(y, x) : emitLess(x, y)));
+    if (key + 1 === order.length) return isBefore;
+    const ties = xIsNull.and(yIsNull).or(hasNull.not().and(emitEqual(x, y)));
+    return ties.fn.choose(
+      ties,
+      () => precedes(a, b, key + 1),
+      () => isBefore,
+    );
+  };
+  return {
+    key: `${which}-in-order ${order.map(({ descending, nullsFirst }) => `${descending} ${nullsFirst}`)}`,
+    fields: types.map((type, index) => fieldFor(type, index)),
+    lift: (args) => args,
+    prefersLater: (earlier, later) => (which === "first" ? precedes(later, earlier) : precedes(later, earlier).not()),
   };
 }

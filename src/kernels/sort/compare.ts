@@ -12,7 +12,7 @@ export function emitLess(a: Scalar, b: Scalar): I32 {
   return a instanceof Integer ? a.lt(b as Integer) : orderedBits(a).ltU(orderedBits(b as typeof a));
 }
 
-function emitEqual(a: Scalar, b: Scalar): I32 {
+export function emitEqual(a: Scalar, b: Scalar): I32 {
   if (a instanceof Text) return a.equals(b as Text);
   return a instanceof Integer ? a.eq(b as Integer) : orderedBits(a).eq(orderedBits(b as typeof a));
 }

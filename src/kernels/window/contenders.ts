@@ -50,7 +50,14 @@ export function findContenders(
     vectors: [order.vector, ...keys],
     args: { rows, table, places: places - PLACES_TRIED + 1, stride, selection },
     emit(fn, args, [ordered, ...partition]) {
-      const [kept, best] = [fn.variable(args.selection), 8 * keys.length];
+      const best = 8 * keys.length;
+      // Where later rows score higher, as they do in a log, going backwards meets the leaders first.
+      const lastRow = args.rows.sub(1);
+      const [atStart, atEnd] = [fn.i32(0), lastRow].map((row) => scoreOf(ordered.read(row), order));
+      const backwards = atEnd.gtU(atStart).neg();
+      const rowAt = (turn: I32): I32 => turn.xor(backwards).add(args.rows.and(backwards));
+      const [firstKept, step] = [args.selection.add(lastRow.and(backwards).shl(2)), backwards.or(1).shl(2)];
+      const kept = fn.variable(firstKept);
       const locate = (row: I32) => {
         const values = partition.map((key) => keyOfValue(key.read(row)));
         const words = values.map(({ value }) => value);
@@ -93,13 +100,15 @@ export function findContenders(
             fn.forRange(hole.get(), last.add(8), shift, 8);
           });
           kept.get().store("i32", row);
-          kept.set(kept.get().add(4));
+          kept.set(kept.get().add(step));
         });
       forEachStrip(fn.i32(0), args.rows, (strip) => {
-        if (isLarge) emitTouch(strip, (row) => locate(row).home.add(best), kept.get());
-        strip(test);
+        if (isLarge) emitTouch(strip, (turn) => locate(rowAt(turn)).home.add(best), kept.get());
+        strip((turn) => test(rowAt(turn)));
       });
-      return kept.get().sub(args.selection).shrU(2);
+      const bytes = kept.get().sub(firstKept).xor(backwards).sub(backwards);
+      fn.when(backwards, () => fn.copyMemory(args.selection, kept.get().add(4), bytes));
+      return bytes.shrU(2);
     },
   });
 }

@@ -99,25 +99,42 @@ export const sortTask = defineProcessor(
   ({ input, count }: { input: SortInput; count: number }, context) => new Task(sortAndGather(input, count, context)),
 );
 
-function* firstRowsOf(blocks: Iterable<Block>, width: number, count: number, size: number): Generator<Block> {
+/** With `endsGroup`, no later block has a row that ties with the last one in the keys that the rows are grouped by. */
+export type SortedBlock = Block & Readonly<{ endsGroup?: boolean }>;
+
+function* firstRowsOf(
+  blocks: Iterable<Block>,
+  width: number,
+  count: number,
+  size: number,
+  areGroups: boolean,
+): Generator<SortedBlock> {
   let left = count;
   for (const { rows, columns } of blocks) {
     if (rows === 0) yield { rows, columns };
-    yield* inBlocks({ rows: Math.min(rows, left), columns }, width, size);
+    let given = 0;
+    for (const piece of inBlocks({ rows: Math.min(rows, left), columns }, width, size)) {
+      given += piece.rows;
+      yield areGroups && given === rows ? { ...piece, endsGroup: true } : piece;
+    }
     left -= rows;
     if (left <= 0) return;
   }
 }
 
+/** With `areGroups`, no group has rows in two of the `sorted` blocks. */
 export function sourceOf(
   { shape, runs, width }: SortInput,
   sorted: Iterable<Block>,
   count: number,
   context: LaneContext,
+  areGroups = false,
 ) {
   const merges = runs.length > 0 && context.lane === 0;
   const blocks = merges ? mergeRuns(shape, runs, context) : sorted;
-  const source = new IteratorSource(firstRowsOf(blocks, width, count, context.settings.max_block_size));
+  const source = new IteratorSource(
+    firstRowsOf(blocks, width, count, context.settings.max_block_size, areGroups && !merges),
+  );
   source.details.method = runs.length > 0 ? "external merge" : "radix sort";
   if (merges) source.details.batches = runs.reduce((sum, each) => sum + each.count, 0);
   return source;

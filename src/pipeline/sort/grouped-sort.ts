@@ -8,7 +8,13 @@ import { type Block, makeVector, type Vector } from "../../columns/vector.js";
 import { copyBlock } from "../../kernels/column-builder.js";
 import { KeyNumbering } from "../../kernels/key-numbering.js";
 import { allocateZeroed, copyBytes } from "../../kernels/memory.js";
-import { type DealtChunks, dealRows, listPartition, partitionSize } from "../../kernels/partition.js";
+import {
+  type DealtChunks,
+  dealRows,
+  listPartition,
+  type PartitionRange,
+  partitionSize,
+} from "../../kernels/partition.js";
 import { ROWS_IN_CACHE } from "../../kernels/prefetch.js";
 import { levelsOf } from "../../kernels/sort/normalize.js";
 import { type SortVector, sortableForm, sortInSteps } from "../../kernels/sort/sort.js";
@@ -19,7 +25,7 @@ import { type SortCollected, type SortInput, SortSink, sourceOf } from "./full-s
 import { inBlocks, keyVectors } from "./keys.js";
 import type { SortShape } from "./runs.js";
 
-const ROWS_TO_A_BUCKET = 24_000;
+const [ROWS_TO_A_BUCKET, MOST_ROWS_TOGETHER] = [32_000, 40_000];
 const [BUCKETS_TO_A_LANE, MOST_BUCKETS] = [16, 1024];
 /** Keys that fit this many bits are sorted as they are. Numbering them would save no pass. */
 const NARROW_BITS = 24;
@@ -87,16 +93,29 @@ export const dealingSink = defineProcessor(
 );
 
 /** Lanes take the buckets in `order`, counting at `cursor`. */
-type Buckets = Readonly<{ dealt: DealtChunks; order: readonly number[]; cursor: Address }>;
+type Buckets = Readonly<{ dealt: DealtChunks; order: readonly PartitionRange[]; cursor: Address }>;
 
-/** The largest come first, so that no lane is left with one of those at the end. */
-export function planBuckets(lanes: readonly SortCollected[], count: number, region: Region): Buckets | undefined {
+/** Small neighbours are taken as one. The largest come first, so that no lane is left with one of those at the end. */
+export function planBuckets(
+  lanes: readonly SortCollected[],
+  count: number,
+  readers: number,
+  region: Region,
+): Buckets | undefined {
   const all = (lanes as readonly DealtCollected[]).flatMap(({ bounds }) => bounds);
   if (all.length === 0) return undefined;
   const dealt = { chunks: all.length, bounds: region.allocateRows(all.length, 4), count };
   arena.u32.set(all, dealt.bounds >>> 2);
-  const sizes = Array.from({ length: count }, (_, bucket) => partitionSize(dealt, bucket));
-  const order = [...sizes.keys()].filter((bucket) => sizes[bucket] > 0).sort((a, b) => sizes[b] - sizes[a]);
+  const enough = Math.min(MOST_ROWS_TOGETHER, partitionSize(dealt, { from: 0, to: count }) / (2 * readers));
+  const order: { from: number; to: number; rows: number }[] = [];
+  for (let from = 0; from < count; from++) {
+    const bucket = { from, to: from + 1, rows: partitionSize(dealt, { from, to: from + 1 }) };
+    const last = order.at(-1);
+    if (last && last.rows + bucket.rows <= enough)
+      Object.assign(last, { to: bucket.to, rows: last.rows + bucket.rows });
+    else if (bucket.rows > 0) order.push(bucket);
+  }
+  order.sort((a, b) => b.rows - a.rows);
   return { dealt, order, cursor: allocateZeroed(region, 4) };
 }
 
@@ -134,7 +153,8 @@ function* sortedBuckets({ input, grouped }: GroupsConfig, block: Block, buckets:
   const take = (): number => Atomics.add(arena.i32, cursor >>> 2, 1);
   for (let next = take(); next < order.length; next = take()) {
     scratch.reset();
-    const { rows, selection } = listPartition(dealt, order[next], scratch);
+    const { from, to } = order[next];
+    const { rows, selection } = listPartition(dealt, { from, to }, scratch);
     const own = selectRows(columns, selection, rows, scratch).columns;
     const ownKeys = keys.map((key, i) => ({ ...key, vector: own[i] }));
     if (needsNumbers)
@@ -160,5 +180,5 @@ function* ownGroups(config: GroupsConfig, context: LaneContext): Generator<Block
 }
 
 export const sortedGroupsSource = defineProcessor("SortingByPartition", (config: GroupsConfig, context) =>
-  sourceOf(config.input, ownGroups(config, context), Infinity, context),
+  sourceOf(config.input, ownGroups(config, context), Infinity, context, true),
 );

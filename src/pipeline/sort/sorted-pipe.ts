@@ -58,7 +58,7 @@ export function sortedGroupsPipe(pipe: Pipe, sorting: Sorting, grouped: number, 
   const config = ({ get, region }: Setup) => ({
     input: get(input),
     grouped,
-    buckets: get(input).block && planBuckets(get(collected), bucketing.buckets, region),
+    buckets: get(input).block && planBuckets(get(collected), bucketing.buckets, lanes, region),
   });
   return builder.source(sortedGroupsSource, config, sorting.columns, { needs: [input], lanes, rows });
 }

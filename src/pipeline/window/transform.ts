@@ -4,6 +4,7 @@ import { copyBlock } from "../../kernels/column-builder.js";
 import { ChunkCollector, placeChunk, planPlacement } from "../../kernels/row-store.js";
 import { countLastRun, countLike } from "../../kernels/sort/equal-runs.js";
 import { breathing, defineProcessor, EMPTY_BLOCK, type LaneContext, Transform } from "../processor.js";
+import type { SortedBlock } from "../sort/full-sort.js";
 import { inBlocks } from "../sort/keys.js";
 import { laneBudget, mustSpill, type SpilledBlock, spillInPieces } from "../spill.js";
 import { Batch } from "./batch.js";
@@ -40,14 +41,19 @@ class WindowTransform extends Transform {
     this.waiting = new ChunkCollector(this.chunks, this.heap);
   }
 
-  protected *transform(block: Block): Generator<Block> {
+  protected *transform(block: SortedBlock): Generator<Block> {
     const { rows } = block;
     const keys = { rows, columns: this.shape.partition.map((position) => block.columns[position]) };
     this.region.reset();
     const head = this.waitingKey ? countLike(this.waitingKey, keys.columns, rows, this.region) : 0;
     yield* this.hold(sliceBlock(block, 0, head));
-    if (head === rows) return;
+    if (head === rows && !block.endsGroup) return;
     yield* this.flush();
+    if (block.endsGroup) {
+      this.waitingKey = undefined;
+      if (head < rows) yield* this.evaluate(sliceBlock(block, head, rows - head));
+      return;
+    }
     const tail = rows - countLastRun(keys.columns, rows, this.region);
     if (tail > head) yield* this.evaluate(sliceBlock(block, head, tail - head));
     this.keyRegion.reset();

@@ -27,7 +27,13 @@ function alternativesOf(step: SortStep | TopNStep | WindowStep, context: RuleCon
   if (step.kind === "window") {
     const order = [...step.partitionBy.map(ascending), ...step.orderBy];
     const presorted = (rows: Plan): Plan => ({ ...step, presorted: true, inputs: [rows] });
-    return [costed("full sort", "full", step), readingInOrder(inOrder(input, order, context), presorted, context)];
+    const ordered = inOrder(input, order, context);
+    // Without partitions, the window and all above it are on one lane either way.
+    const unsorted =
+      ordered && step.partitionBy.length === 0
+        ? costed("reading in order", "in_order", presorted(ordered))
+        : readingInOrder(ordered, presorted, context);
+    return [costed("full sort", "full", step), unsorted];
   }
   const ordered = inOrder(input, step.keys, context);
   if (step.kind === "sort")

@@ -22,10 +22,12 @@ import { filterCommonTables } from "./filter-common-tables.js";
 import { findJoinKeys } from "./find-join-keys.js";
 import { foldConstants } from "./fold-constants.js";
 import { fuseTopN } from "./fuse-top-n.js";
+import { groupByBranches } from "./group-by-branches.js";
 import { groupWholePartitions } from "./group-whole-partitions.js";
 import { inlineCommonTables } from "./inline-common-tables.js";
 import { inlineSingleRows } from "./inline-single-rows.js";
 import { joinAcrossServers } from "./join-across-servers.js";
+import { limitByBeforeSort } from "./limit-by-before-sort.js";
 import { limitGroups } from "./limit-groups.js";
 import { limitWindows } from "./limit-windows.js";
 import { lowerSetOperations } from "./lower-set-operations.js";
@@ -68,6 +70,7 @@ export const rules: readonly Rule[] = [
   pruneColumns,
   removeProjections,
   simplifyJoins,
+  limitByBeforeSort,
   removeSorts,
   { ...answerFromStatistics, on: ["join"] },
   inlineSingleRows,
@@ -113,6 +116,7 @@ export const rules: readonly Rule[] = [
   chooseAccessPath,
   { ...mergeProjections, on: ["aggregate"] },
   joinAcrossServers,
+  groupByBranches,
   chooseJoinAlgorithm,
   chooseAggregation,
   chooseSort,

@@ -1,13 +1,17 @@
 /** Aggregates whose result is one of their values. */
 import { NONE } from "../../../columns/arena.js";
 import type { Region } from "../../../columns/region.js";
-import type { Vector } from "../../../columns/vector.js";
+import { constantVector } from "../../../columns/values.js";
+import { changeVector, makeVector, mayHoldNull, type Vector } from "../../../columns/vector.js";
 import type { Pick } from "../../../kernels/grouping/accumulator.js";
-import { endValue, extreme, extremeBy, isBetter } from "../../../kernels/grouping/picks.js";
+import { endByOrder, endValue, extreme, extremeBy, isBetter } from "../../../kernels/grouping/picks.js";
+import type { Integer } from "../../../kernels/integer.js";
 import { decodeRecords, encodeRuns } from "../../../kernels/record-coding.js";
 import { type Divided, pickRows, sortRuns, tupleVector } from "../../../kernels/runs.js";
+import type { Direction } from "../../../kernels/sort/sort.js";
 import { SqlValue } from "../../../kernels/sql-value.js";
 import { typeKey } from "../../../kernels/vector-reader.js";
+import { flatten } from "../../../kernels/vectors.js";
 import { bare, type DataType, isNested, nullable, types } from "../../../types/data-type.js";
 import { isStandard, nullIfEmpty, refuseArgument } from "../arguments.js";
 import { collecting } from "../collecting.js";
@@ -44,7 +48,37 @@ function endRow(which: "first" | "last", respectsNulls: boolean): AggregateFunct
     const binding = keeping(site, respectsNulls ? { ...bare(type), nullable: type.nullable } : bare(type), (kept) =>
       endValue(which, kept),
     );
-    return { ...binding, isOrdered: true, keepsNulls: respectsNulls ? [0] : undefined };
+    return { ...binding, isOrdered: true, takesEnd: which, keepsNulls: respectsNulls ? [0] : undefined };
+  };
+}
+
+/** A vector as two that have no NULLs: its values, and whether each is NULL. */
+function apartFromNulls(vector: Vector, rows: number, region: Region): Vector[] {
+  if (!mayHoldNull(vector)) return [vector, constantVector(types.UInt8, 0, region)];
+  const flat = flatten(vector, rows, region);
+  return [changeVector(flat, { nulls: NONE }), makeVector(types.UInt8, flat.nulls, { range: { min: 0n, max: 1n } })];
+}
+
+/** `first(x ORDER BY keys)` and its kin keep one row, and need no sort. The last arguments are the keys. */
+export function endOfOrder(
+  site: BindSite,
+  inner: AggregateBinding,
+  order: readonly Direction[],
+): AggregateBinding | undefined {
+  const { takesEnd, type, keepsNulls = [] } = inner;
+  if (!takesEnd || site.args.some((arg) => isNested(arg.type))) return undefined;
+  const kept = site.args.flatMap((arg) => [bare(arg.type), types.UInt8]);
+  return {
+    type,
+    accumulators: [endByOrder(takesEnd, kept, order)],
+    prepare: {
+      key: `apart from nulls ${kept.map(typeKey)}`,
+      types: kept,
+      run: (args, rows, region) => args.flatMap((arg) => apartFromNulls(arg, rows, region)),
+    },
+    finish: (_, __, [value, isNull]) => new SqlValue(type, value, (isNull as Integer).ne(0)),
+    keepsNulls: [...keepsNulls, ...order.map((_, i) => 1 + i)],
+    isOrdered: true,
   };
 }
 

@@ -5,11 +5,12 @@ import { changeVector, makeVector, SELECTION_WIDTH, skipRows, type Vector } from
 import { fail } from "../../../common/errors.js";
 import { ColumnBuilder } from "../../../kernels/column-builder.js";
 import { Integer } from "../../../kernels/integer.js";
+import { runKernel } from "../../../kernels/kernel.js";
 import { forEachElement, ListPicker, ListWriter, rearranged } from "../../../kernels/lists.js";
 import type { I32 } from "../../../kernels/numbers.js";
 import { SqlValue } from "../../../kernels/sql-value.js";
 import { Text } from "../../../kernels/text.js";
-import { selectRows } from "../../../kernels/vectors.js";
+import { scatterSequence, selectRows } from "../../../kernels/vectors.js";
 import { findCommonType } from "../../../types/common-type.js";
 import { bare, type DataType, sameType, type TupleType, typeName, types } from "../../../types/data-type.js";
 import type { Argument, CallSite, EmitScope, LambdaRunner, ScalarBinding, ScalarFunction } from "../../definition.js";
@@ -66,18 +67,25 @@ function longestFirst(lists: Address, rows: number, region: Region): { order: Ad
 
 /** Step `n` runs the lambda once, on the `n`th elements of all the rows that have so many. */
 function fold(type: DataType, vectors: readonly Vector[], rows: number, region: Region, run: LambdaRunner): Vector {
-  const { u32 } = arena;
   const { lists, elements } = spread(vectors.slice(0, -1), rows, region);
   const { order, longerThan } = longestFirst(lists, rows, region);
   const [results, places] = [new ColumnBuilder(type, region), region.allocateRows(rows, SELECTION_WIDTH)];
   let [state] = selectRows(vectors.slice(-1), order, rows, region).columns;
   longerThan.forEach((going, step) => {
     const ended = (longerThan[step - 1] ?? rows) - going;
-    for (let i = 0; i < ended; i++) u32[(places >>> 2) + u32[(order >>> 2) + going + i]] = results.rows + i;
+    if (ended > 0) scatterSequence(places, order + SELECTION_WIDTH * going, ended, results.rows);
     results.append(skipRows(state, going), ended);
     if (going === 0) return;
     const current = region.allocateRows(going, SELECTION_WIDTH);
-    for (let i = 0; i < going; i++) u32[(current >>> 2) + i] = u32[(lists >>> 2) + 2 * u32[(order >>> 2) + i]] + step;
+    runKernel({
+      key: "nth-elements",
+      args: { going, lists, order, step, current },
+      emit: (fn, args) =>
+        fn.forEachRow(args.going, (i) => {
+          const first = args.lists.add(args.order.pointer("i32").get(i).shl(3)).load("i32");
+          args.current.pointer("i32").set(i, first.add(args.step));
+        }),
+    });
     state = run([state, ...selectRows(elements, current, going, region).columns], () => order, going);
   });
   return changeVector(results.vector(), { selection: places });

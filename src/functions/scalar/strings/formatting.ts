@@ -1,8 +1,13 @@
 /** Numbers and other values as text for people to read, and back. */
+import { type Address, arena } from "../../../columns/arena.js";
 import { fail } from "../../../common/errors.js";
 import { didYouMean } from "../../../common/suggest.js";
+import { encodeText } from "../../../common/utf8.js";
+import { hostValue, lookupTable } from "../../../kernels/lookup-table.js";
+import type { F64, I32 } from "../../../kernels/numbers.js";
 import { ascii } from "../../../kernels/parse-number.js";
 import { printDigits } from "../../../kernels/print-value.js";
+import { Text } from "../../../kernels/text.js";
 import { type DataType, nullable, scaleOf, types } from "../../../types/data-type.js";
 import { formatDecimal, formatFloat, formatValue } from "../../../types/format-value.js";
 import { powerOfTen } from "../../../types/layout.js";
@@ -11,7 +16,8 @@ import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../de
 import { constantText, isInteger } from "../arguments.js";
 import { textStyle } from "../conversion.js";
 import { nullAlongWith, scalar } from "../define.js";
-import { spanning } from "../text.js";
+import { asFloat } from "../numeric.js";
+import { spanning, writtenText } from "../text.js";
 
 function formatted(site: CallSite, _: Argument, ...values: Argument[]): Argument {
   const pattern = constantText(site, 0) ?? "";
@@ -145,16 +151,67 @@ function printed(site: CallSite, pattern: Argument, ...values: Argument[]): Argu
 
 const PREFIXES = ["K", "M", "G", "T", "P", "E", "Z", "Y"];
 
+/** An entry of a table of units: its size as a float, and the length and the bytes of its name. */
+const [UNIT_LENGTH, UNIT_NAME, UNIT_BYTES] = [8, 12, 32];
+/** The kernel knows this many. */
+const MOST_UNITS = 5;
+/** The largest float has 309 digits. */
+const LONGEST_READABLE = 352;
+
+function unitTable(step: number, units: readonly string[]): Buffer {
+  const table = Buffer.alloc(units.length * UNIT_BYTES);
+  units.forEach((name, i) => {
+    table.writeDoubleLE(step ** i, i * UNIT_BYTES);
+    table.writeUInt32LE(table.write(name, i * UNIT_BYTES + UNIT_NAME), i * UNIT_BYTES + UNIT_LENGTH);
+  });
+  return table;
+}
+
 function readable(names: string, what: string, result: string, step: number, units: readonly string[]): ScalarFunction {
   const evaluate = (given: number): string => {
     let [value, unit] = [given, 0];
     for (; unit + 1 < units.length && Math.abs(value) >= step; unit++) value /= step;
     return `${fixed(value, 2)}${units[unit]}`;
   };
+  const { f64, u8 } = arena;
+  const printRare = (to: Address): number => {
+    const bytes = encodeText(evaluate(f64[hostValue() >>> 3]));
+    u8.set(bytes, to);
+    return to + bytes.length;
+  };
+  const table = lookupTable(() => unitTable(step, units));
+  const print = (given: F64, to: I32): I32 => {
+    const { fn } = to;
+    const unit = units.slice(1, MOST_UNITS).reduce((sum, _, i) => sum.add(given.ge(step ** (i + 1))), fn.i32(0));
+    const entry = unit.mul(UNIT_BYTES).add(table());
+    const hundredths = given.div(entry.load("f64")).mul(100);
+    const nearest = hundredths.nearest();
+    const printUsual = (): I32 => {
+      const [end] = fn.call(printDigits, nearest.toI64(), fn.i32(3), to);
+      end.sub(1).store("u16", end.sub(2).load("u16"));
+      end.sub(2).store("u8", ascii("."));
+      return new Text(entry.add(UNIT_NAME), entry.load("i32", UNIT_LENGTH)).copyTo(end.add(1)).end;
+    };
+    const printByHost = (): I32 => {
+      fn.i32(hostValue()).store("f64", given);
+      return fn.callHost(printRare, to);
+    };
+    // So near a tie, the roundings on the way could decide.
+    const isClear = hundredths.sub(nearest).abs().lt(0.499_999);
+    return fn.choose(
+      given
+        .ge(0)
+        .and(given.lt(step ** Math.min(MOST_UNITS, units.length)))
+        .and(isClear),
+      printUsual,
+      printByHost,
+    );
+  };
   return scalar(names, `${what}, rounded, with its unit.`, ["1536000", result], {
     takes: ["float"],
     gives: types.String,
-    evaluate,
+    costly: true,
+    emit: (scope, [x]) => writtenText(scope, scope.fn.i32(LONGEST_READABLE), (to) => print(asFloat(x), to)),
   });
 }
 
