@@ -24,7 +24,7 @@ test("merges bound the number of parts, and remove the files that they replace",
   await db.exec("CREATE TABLE t (n BIGINT) ORDER BY n; SYSTEM STOP MERGES t");
   for (let i = 0; i < 20; i++) await db.exec(`INSERT INTO t SELECT number * 20 + ${i} FROM numbers(10000)`);
   assert.equal(await partsOf(db), 20);
-  await db.exec("SYSTEM START MERGES t; INSERT INTO t SELECT 200000 + number FROM numbers(10000)");
+  await db.exec("INSERT INTO t SELECT 200000 + number FROM numbers(10000); SYSTEM START MERGES t");
   assert.deepEqual(await rowOf(db, 'SELECT "table", num_parts, total_rows FROM system.merges'), ["t", 21, 210000]);
   await db.exec("SYSTEM WAIT MERGES");
   assert.equal(await partsOf(db), 1);

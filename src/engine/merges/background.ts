@@ -98,8 +98,9 @@ export class Merges {
     if (id === undefined) this.areAllStopped = isStopped;
     const ids = id === undefined ? [...this.instance.catalog.state.tablesById.keys()] : [id];
     for (const each of ids) this.stateOf(each).isStopped = isStopped && id !== undefined;
-    if (isStopped) await this.cancel((merge) => ids.includes(merge.table.id));
-    else this.noteChanges(ids);
+    if (isStopped) return this.cancel((merge) => ids.includes(merge.table.id));
+    this.noteChanges(ids);
+    this.startJobs(ids);
   }
 
   private noteChanges(ids: readonly number[]): void {
