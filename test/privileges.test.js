@@ -181,3 +181,41 @@ test("the library's insert, and a temporary table of the same name, open no way 
   }
   assert.equal(await db.text("SELECT count() FROM kept"), "0\n");
 });
+
+test("a user with grants on some columns is told of those, and of nothing that names the others", async () => {
+  await db.exec(`CREATE TABLE d.pay (id INT, salary INT, bonus INT DEFAULT salary * 2) ORDER BY salary;
+    REVOKE ALL ON *.* FROM tester; GRANT SELECT(id), INSERT(bonus) ON d.pay TO tester`);
+  for (const sql of [
+    "DESCRIBE d.pay",
+    "SHOW COLUMNS FROM d.pay",
+    "SELECT name, * FROM system.columns WHERE table = 'pay'",
+    "SELECT column_name, * FROM information_schema.columns WHERE table_name = 'pay'",
+  ]) {
+    const text = await user.text(sql);
+    assert.deepEqual(text.match(/^\w+/gm), ["id", "bonus"], sql);
+    assert.doesNotMatch(text, /salary/, sql);
+  }
+  for (const sql of ["SHOW CREATE TABLE d.pay", "SHOW INDEXES FROM d.pay", "DESCRIBE d.t"])
+    await assert.rejects(user.text(sql), { codeName: "ACCESS_DENIED" }, sql);
+});
+
+test("under FINAL a row policy sees the folded rows, and nothing tells of the others", async () => {
+  await db.exec(`CREATE TABLE d.docs (id INT, owner TEXT, size INT) ENGINE = ReplacingMergeTree ORDER BY id;
+    CREATE TABLE d.sums (id INT, total INT) ENGINE = SummingMergeTree ORDER BY id; SYSTEM STOP MERGES;
+    INSERT INTO d.docs SELECT number, 'boss', 0 FROM numbers(10, 7321);
+    INSERT INTO d.docs VALUES (1, 'tester', 1), (2, 'tester', 2), (3, 'boss', 0);
+    INSERT INTO d.docs VALUES (2, 'boss', 0), (3, 'tester', 4);
+    INSERT INTO d.sums VALUES (1, 6), (2, 3); INSERT INTO d.sums VALUES (1, 6), (2, 3);
+    CREATE ROW POLICY own ON d.docs USING owner = currentUser() TO tester;
+    CREATE ROW POLICY small ON d.sums USING total < 10 TO tester;
+    REVOKE ALL ON *.* FROM tester; GRANT SELECT, ALTER UPDATE ON d.* TO tester`);
+  const sql = "SELECT id, intDiv(8, size) FROM d.docs FINAL WHERE intDiv(8, size) > 0 ORDER BY id";
+  const { rows, stats } = await user.query(sql, [], { rowMode: "array", int64: "number" });
+  assert.deepEqual(rows.flat(), [1, 8, 3, 2]);
+  assert.equal(stats.rowsRead, 2);
+  assert.doesNotMatch(await user.text(`EXPLAIN ANALYZE ${sql}`), /7,?32\d|7\.32/);
+  assert.equal(await user.text("SELECT count() FROM d.docs FINAL"), "2\n");
+  assert.equal(await user.text("SELECT * FROM d.sums FINAL"), "2\t6\n");
+  await user.exec("UPDATE d.docs SET size = size + 10 WHERE id < 99");
+  assert.equal(await db.text("SELECT id, size FROM d.docs FINAL WHERE size > 0 ORDER BY id"), "1\t11\n3\t14\n");
+});

@@ -43,6 +43,8 @@ export class PolicedTable implements Table {
     private readonly inner: Table,
     private readonly all: readonly Column[],
     private readonly condition: Expression,
+    /** Makes a table under FINAL one that can be scanned. */
+    private readonly scannable: (merged: Table) => Table,
   ) {
     this.name = inner.name;
     this.columns = inner.columns;
@@ -51,7 +53,7 @@ export class PolicedTable implements Table {
 
   final(): Table {
     const merged = this.inner.final?.();
-    return merged ? new PolicedTable(merged, this.all, this.condition) : this;
+    return merged ? new PolicedTable(this.scannable(merged), this.all, this.condition, this.scannable) : this;
   }
 
   statistics(): TableStatistics {

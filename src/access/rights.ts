@@ -93,6 +93,13 @@ export class Rights {
     return this.allows("SHOW COLUMNS", table) || this.allows("SELECT", table) || this.allows("INSERT", table);
   }
 
+  /** The columns of a table that the user may know of. Without its definition, an expression could name the others. */
+  shownColumns<Column extends Readonly<{ name: string }>>(table: Scope, columns: readonly Column[]): readonly Column[] {
+    if (this.canSeeDefinition(table)) return columns;
+    const shown = columns.filter(({ name }) => this.canSee([...table, name]));
+    return shown.map((column) => ({ ...column, default: undefined, ttl: undefined }));
+  }
+
   /** Counts, sizes and bounds tell of every row and column. */
   seesAllRowsOf(table: Scope): boolean {
     return this.holdsEverything || (this.allows("SELECT", table) && !this.restrictionOn(table));

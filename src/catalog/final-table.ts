@@ -24,6 +24,6 @@ export class FinalTable implements Table {
   }
 
   scan(): never {
-    return fail("NOT_IMPLEMENTED", `FINAL is not supported on ${this.name} under a row policy`);
+    return fail("LOGICAL_ERROR", `${this.name} was scanned without being folded`);
   }
 }

@@ -4,11 +4,14 @@ import type { Rights } from "../../access/rights.js";
 import type { Relation } from "../../analyzer/environment.js";
 import type { QueryNode } from "../../analyzer/query-tree.js";
 import { forEachSource } from "../../analyzer/walk.js";
+import { FinalTable } from "../../catalog/final-table.js";
+import type { Table } from "../../catalog/table.js";
 import { GlasshouseError } from "../../common/errors.js";
 import { weakMemo } from "../../common/memo.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import { findRelation } from "../names.js";
+import { foldedApart } from "./folded-apart.js";
 import { conditionOf } from "./policies.js";
 import { newScopeOf, scopeOfRelation } from "./scopes.js";
 import { isOpenToAll } from "./system-tables.js";
@@ -34,6 +37,8 @@ function findOrDeny(name: ast.TableName, viewDatabase: string | undefined, conte
   }
 }
 
+const scannable = (table: Table): Table => (table instanceof FinalTable ? foldedApart(table) : table);
+
 /** A table or a view as `reader` may read it. A view's own tables come through here too, for the same reader. */
 export function asReadBy(reader: Rights, relation: Relation, name: ast.TableName, context: StatementContext): Relation {
   const scope = scopeOfRelation(relation);
@@ -46,7 +51,7 @@ export function asReadBy(reader: Rights, relation: Relation, name: ast.TableName
   if (relation.kind !== "table" || !(restriction || isChanged)) return relation;
   const columns = restriction && policedColumns(relation.table, isChanged);
   const table = columns
-    ? new PolicedTable(relation.table, columns, conditionOf(restriction, columns, scope, reader, context))
+    ? new PolicedTable(relation.table, columns, conditionOf(restriction, columns, scope, reader, context), scannable)
     : relation.table;
   return { ...relation, table, isAdmitted: isChanged };
 }

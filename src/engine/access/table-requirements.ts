@@ -34,7 +34,13 @@ export function toSeeDatabase(name: ast.Name, needs: Needs): void {
   if (!isOpenToAll(scope) && !needs.access.canSee(scope)) needs.on("SHOW DATABASES", scope, name.span);
 }
 
+/** A privilege on some of a table's columns is enough to list those. */
 export function columnsOf(table: ast.TableName, needs: Needs): void {
+  const { scope, columns = [] } = lookUp(table, needs.context) ?? {};
+  if (!scope || !columns.some((name) => needs.access.canSee([...scope, name]))) definitionOf(table, needs);
+}
+
+function definitionOf(table: ast.TableName, needs: Needs): void {
   const scope = needs.scopeOf(table);
   if (!scope || isOpenToAll(scope) || needs.access.canSeeDefinition(scope)) return;
   needs.onTable("SHOW COLUMNS", table);
@@ -44,12 +50,13 @@ export function columnsOf(table: ast.TableName, needs: Needs): void {
 export const show: Requirement<"show"> = ({ what, from }, needs) => {
   if (!from || what === "setting") return;
   if (what === "tables" || what === "dictionaries") toSeeDatabase(from.name, needs);
-  else columnsOf(from, needs);
+  else if (what === "columns") columnsOf(from, needs);
+  else definitionOf(from, needs);
 };
 
 export const showCreate: Requirement<"showCreate"> = ({ object, name }, needs) => {
   if (object === "database") toSeeDatabase(name.name, needs);
-  else if (object !== "function") columnsOf(name, needs);
+  else if (object !== "function") definitionOf(name, needs);
 };
 
 export const exists: Requirement<"exists"> = ({ object, name }, needs) => {
@@ -123,7 +130,7 @@ export const createTable: Requirement<"createTable"> = (
   if (temporary) needs.on("CREATE TEMPORARY TABLE");
   else create("table", table, orReplace, needs);
   if (query && !temporary) needs.onNewTable("INSERT", table);
-  if (like?.kind === "tableName") columnsOf(like, needs);
+  if (like?.kind === "tableName") definitionOf(like, needs);
   engine(storage.engine, needs);
 };
 

@@ -23,7 +23,10 @@ export async function columnsOfItem(
   context: StatementContext,
 ): Promise<readonly Omit<ColumnDefinition, "id">[]> {
   const stored = item.kind === "table" && lookUpStored(item.table, context);
-  if (stored) return stored.definition.columns;
+  if (stored) {
+    const { database, name, columns, temporary } = stored.definition;
+    return temporary ? columns : context.access.shownColumns([database, name], columns);
+  }
   const { root } = await analyzeQuery(selectAllFrom(item), context);
   return root.columns.map(({ name, type }) => ({ name, type }));
 }

@@ -2,7 +2,7 @@
 import { bare, type DataType, nullable, typeName, types } from "../../types/data-type.js";
 import type { StatementContext } from "../context.js";
 import { defineSystemTable } from "./define.js";
-import { describedTables, type ListedTable, visibleDatabases, visibleTables } from "./listing.js";
+import { describedTables, type ListedTable, tablesWithColumns, visibleDatabases, visibleTables } from "./listing.js";
 
 const { String: Text, UInt64: Count } = types;
 
@@ -87,7 +87,7 @@ export const informationSchema = new Map([
       column_comment: Text,
     },
     (context) =>
-      describedTables(context).flatMap((table) =>
+      tablesWithColumns(context).flatMap((table) =>
         table.definition.columns.map(({ name, type, default: initial, comment = "" }, i) => {
           const [precision, radix, scale] = numericFacts(type);
           return {

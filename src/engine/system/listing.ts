@@ -49,6 +49,15 @@ export function visibleTables(context: StatementContext): ListedTable[] {
   return [...visibleStoredTables(context), ...builtIn];
 }
 
+/** Each with the columns that the user may know of. Its keys are left out unless the definition may be seen. */
+export const tablesWithColumns = (context: StatementContext): ListedTable[] =>
+  visibleTables(context).map((table) => {
+    if (table.showsDefinition) return table;
+    const { database, definition } = table;
+    const columns = context.access.shownColumns([database, definition.name], definition.columns);
+    return { ...table, definition: { ...definition, columns, sortKey: [], partitionKey: [] } };
+  });
+
 /** Those whose columns, keys and indexes the user may see. */
 export const describedTables = (context: StatementContext): ListedTable[] =>
   visibleTables(context).filter(({ showsDefinition }) => showsDefinition);

@@ -7,7 +7,7 @@ import { nullable, typeName, types } from "../../types/data-type.js";
 import { createStatements, engineText, indexTypeText, keyText } from "../definitions/create-text.js";
 import { tableEngines } from "../table-engines/index.js";
 import { defineSystemTable } from "./define.js";
-import { describedTables, visibleDatabases, visibleStoredTables, visibleTables } from "./listing.js";
+import { tablesWithColumns, visibleDatabases, visibleStoredTables, visibleTables } from "./listing.js";
 import { storedBytes } from "./parts.js";
 
 const { String: Text, UInt8: Flag, UInt64: Count } = types;
@@ -93,7 +93,7 @@ const columnsTable = defineSystemTable(
     compression_codec: Text,
   },
   (context) =>
-    describedTables(context).flatMap(({ database, definition }) => {
+    tablesWithColumns(context).flatMap(({ database, definition }) => {
       const { columns, partitionKey, sortKey, primaryKeyLength } = definition;
       return columns.map(({ id, name, type, default: initial, comment = "", codec }, i) => {
         const isIn = (key: readonly KeyDefinition[]): boolean =>
