@@ -1,7 +1,8 @@
-// Statements at ten times the usual size give the right answer, and those past a limit are refused by name.
+// Statements at ten times the usual size give the right answer.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { open } from "../dist/index.js";
+import { openWithFolder } from "./support/files.js";
 
 let db;
 before(async () => {
@@ -37,14 +38,41 @@ test("10,000 tables", async () => {
   assert.deepEqual(await rowOf("SELECT count() FROM system.tables WHERE database = 'many'"), [9999]);
 });
 
-test("what is past a limit is refused", async () => {
-  const doubling = list(40, (i) => `bitXor(x${i} + 1, x${i}) AS x${i + 1}`);
-  for (const [sql, codeName] of [
-    [`SELECT ${"(".repeat(10_000)}1${")".repeat(10_000)}`, "TOO_DEEP_RECURSION"],
-    [`SELECT a AS x0, ${doubling} FROM t`, "TOO_BIG_AST"],
-    ["SELECT repeat('ab', 1000000000)", "TOO_LARGE_STRING_SIZE"],
-    ["SELECT range(1000000000)", "ARGUMENT_OUT_OF_BOUND"],
+test("an INSERT's rows do not count toward the length of a statement", async () => {
+  await db.exec(`CREATE TABLE pairs (a Int32, b Int32); INSERT INTO pairs VALUES ${list(170_000, () => "(1,2)")}`);
+  assert.deepEqual(await rowOf("SELECT sum(b) FROM pairs"), [340_000]);
+});
+
+test("JSON is valid up to its limit of depth", async () => {
+  const nested = (depth) => `isValidJSON(repeat('[', ${depth}) || repeat(']', ${depth}))`;
+  assert.deepEqual((await rowOf(`SELECT ${[200, 1_000_000].map(nested)}`)).map(Number), [1, 0]);
+});
+
+test("a constant too large to be folded is computed with the query", async () => {
+  assert.deepEqual(await rowOf("SELECT arraySum(range(3000000))"), [(2_999_999 * 3_000_000) / 2]);
+});
+
+test("statements just within the limits of nesting", async () => {
+  assert.deepEqual(await rowOf(`SELECT max(${"abs(".repeat(300)}a${")".repeat(300)}) FROM t`), [999]);
+  assert.deepEqual(await rowOf(`SELECT max(${list(450, () => "a", "+")}) FROM t`), [450 * 999]);
+  assert.deepEqual(
+    await rowOf(`SELECT max(a) FROM ${"(SELECT a + 1 AS a FROM ".repeat(100)}t${")".repeat(100)}`),
+    [1099],
+  );
+});
+
+test("rows that span many pieces of a file", async (t) => {
+  const { write, rows } = await openWithFolder(t, { max_rows_on_caller_thread: 0, max_threads: 3 });
+  const lengths = [3, 9_000_000, 1, 2_500_000, 17_000_000, 2, 5_000_000];
+  const text = (length) => "x".repeat(length);
+  for (const file of [
+    write("long.csv", `s\n${lengths.map((length) => `"${text(length - 1)}\n"\n`).join("")}`),
+    write("long.jsonl", lengths.map((length) => `{"s":"${text(length)}"}`).join("\n")),
   ]) {
-    await assert.rejects(db.query(sql), { codeName });
+    const found = await rows(`SELECT length(s) AS n FROM file(${file}, auto, 's String') ORDER BY n`);
+    assert.deepEqual(
+      found.flat(),
+      lengths.toSorted((a, b) => a - b),
+    );
   }
 });

@@ -1,6 +1,7 @@
 /** One SELECT, clause by clause in the order in which they take effect. */
 
 import { fail, GlasshouseError } from "../common/errors.js";
+import { checkColumnCount } from "../common/limits.js";
 import type { Expression } from "../expressions/expression.js";
 import type * as ast from "../sql/ast.js";
 import { withAlias } from "../sql/build.js";
@@ -91,6 +92,7 @@ export function resolveSelect(select: ast.Select, scope: Scope, settings: Record
   let place = placeIn(scope, "the select list", true);
   const items = expandSelectList(select.columns, place);
   if (items.length === 0) fail("EMPTY_LIST_OF_COLUMNS_QUERIED", "The select list has no columns", select);
+  checkColumnCount(items.length, "The select list", select.span);
   const resolveOutputs = (some = items): Output[] => some.map((item) => resolveOutput(item, place));
   // GROUPING asks about the keys, so it cannot be resolved while they are being found.
   const keyItems = groupBy?.all ? items.filter((item) => !("kind" in item && callsGrouping(item))) : undefined;

@@ -1,4 +1,6 @@
+import { getHeapStatistics } from "node:v8";
 import { fail } from "../common/errors.js";
+import { formatBytes } from "../common/units.js";
 import { decodeText, encodeText } from "../common/utf8.js";
 import { type DataType, typeName, withNullable } from "../types/data-type.js";
 import { type IntegerLayout, layoutOf } from "../types/layout.js";
@@ -16,6 +18,23 @@ const SMALL_VIEWS = {
 } as const;
 
 type Reader = (index: number) => Value;
+const LARGEST_VALUE = getHeapStatistics().heap_size_limit / 2;
+const BYTES_TO_AN_ELEMENT = 32;
+/** V8 ends the process when an array grows much longer. */
+const MOST_GATHERED = 100_000_000;
+
+/** Counts about how much of the heap a value will take, before its parts are made. */
+class Budget {
+  spent = 0;
+
+  constructor(private readonly most: number) {}
+
+  charge(bytes: number): void {
+    this.spent += bytes;
+    if (this.spent <= this.most) return;
+    fail("MEMORY_LIMIT_EXCEEDED", `One value cannot take more than ${formatBytes(this.most)} of the JavaScript heap`);
+  }
+}
 
 /** Strings are decoded through windows, since Node mishandles a Buffer as large as the arena. */
 const WINDOW = 2 ** 30;
@@ -44,11 +63,11 @@ function integerReader({ data, width, base }: Vector, layout: IntegerLayout): Re
   return (i) => smallBase + view[first + i];
 }
 
-function storedValueReader(vector: Vector): Reader {
+function storedValueReader(vector: Vector, budget: Budget | undefined): Reader {
   const { data, width, dictionary } = vector;
   if (dictionary) {
     const codes = SMALL_VIEWS.unsigned[width as 1 | 2 | 4];
-    const entry = valueReader(dictionary.values);
+    const entry = chargingReader(dictionary.values, budget);
     return (i) => entry(codes[data / width + i]);
   }
   const layout = layoutOf(vector.type);
@@ -59,32 +78,54 @@ function storedValueReader(vector: Vector): Reader {
     case "float":
       return width === 4 ? (i) => arena.f32[word + i] : (i) => arena.f64[(data >>> 3) + i];
     case "string":
-      return (i) => textAt(u32[word + 2 * i], u32[word + 2 * i + 1]);
+      return (i) => {
+        budget?.charge(u32[word + 2 * i + 1]);
+        return textAt(u32[word + 2 * i], u32[word + 2 * i + 1]);
+      };
     case "list": {
-      const element = valueReader(vector.children[0]);
+      const element = chargingReader(vector.children[0], budget);
       return (i) => {
         const list: Value[] = [];
+        budget?.charge(BYTES_TO_AN_ELEMENT * u32[word + 2 * i + 1]);
         for (let at = u32[word + 2 * i], end = at + u32[word + 2 * i + 1]; at < end; at++) list.push(element(at));
         return list;
       };
     }
     case "struct": {
-      const fields = vector.children.map(valueReader);
+      const fields = vector.children.map((child) => chargingReader(child, budget));
       return (i) => fields.map((field) => field(u32[word + i]));
     }
   }
 }
 
-/** A function from a row number to its value, for a vector of any form. */
-export function valueReader(vector: Vector): (row: number) => Value {
+function chargingReader(vector: Vector, budget: Budget | undefined): Reader {
   const { nulls, selection } = vector;
-  const stored = storedValueReader(vector);
+  const stored = storedValueReader(vector, budget);
   const at: Reader = nulls ? (position) => (u8[nulls + position] ? null : stored(position)) : stored;
-  if (vector.encoding === "constant") {
-    const value = at(0);
-    return () => value;
-  }
-  return selection ? (row) => at(u32[(selection >>> 2) + row]) : at;
+  if (vector.encoding !== "constant") return selection ? (row) => at(u32[(selection >>> 2) + row]) : at;
+  const before = budget?.spent ?? 0;
+  const value = at(0);
+  if (!budget) return () => value;
+  // Whatever walks the value later meets it once for each use.
+  const bytes = budget.spent - before;
+  return () => {
+    budget.charge(bytes);
+    return value;
+  };
+}
+
+/**
+ * A function from a row number to its value, for a vector of any form. Lists can share their elements, so a small vector
+ * can hold a value that would fill the heap. One that takes over `mostBytes` is refused.
+ */
+export function valueReader(vector: Vector, mostBytes?: number): (row: number) => Value {
+  if (mostBytes === undefined && vector.children.length === 0) return chargingReader(vector, undefined);
+  const budget = new Budget(Math.min(mostBytes ?? Infinity, LARGEST_VALUE));
+  const read = chargingReader(vector, budget);
+  return (row) => {
+    budget.spent = 0;
+    return read(row);
+  };
 }
 
 export function valuesOf(vector: Vector, rows: number): Value[] {
@@ -143,8 +184,19 @@ function writeLists(data: Address, lists: readonly (readonly Value[])[]): Value[
 
 /** A plain vector. The values must have the form that `Value` gives for `type`, and lie in its range. */
 export function vectorOf(type: DataType, given: readonly Value[], region: Region): Vector {
+  return filledVector(type, given, region.allocateRows(given.length, layoutOf(type).width), region);
+}
+
+/** Lists may share their elements, so room for the copies is taken, and may be refused, before they are gathered. */
+function elementsOf(type: DataType, lists: readonly (readonly Value[])[], data: Address, region: Region): Vector {
+  const count = lists.reduce((sum, list) => sum + list.length, 0);
+  if (count > MOST_GATHERED) fail("TOO_LARGE_ARRAY_SIZE", `The arrays of one block would have ${count} elements`);
+  const room = region.allocateRows(count, layoutOf(type).width);
+  return filledVector(type, writeLists(data, lists), room, region);
+}
+
+function filledVector(type: DataType, given: readonly Value[], data: Address, region: Region): Vector {
   const layout = layoutOf(type);
-  const data = region.allocateRows(given.length, layout.width);
   let values = given;
   let nulls = NONE;
   if (given.includes(null)) {
@@ -167,7 +219,7 @@ export function vectorOf(type: DataType, given: readonly Value[], region: Region
       writeStrings(data, values as string[], region);
       break;
     case "list":
-      children = [vectorOf(layout.children[0], writeLists(data, nested), region)];
+      children = [elementsOf(layout.children[0], nested, data, region)];
       break;
     case "struct":
       for (let i = 0; i < values.length; i++) u32[(data >>> 2) + i] = i;

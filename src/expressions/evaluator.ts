@@ -263,12 +263,12 @@ export class Evaluator {
   }
 }
 
-/** The value of an expression that reads no column. */
-export function evaluateOnce(expression: Expression): Value {
-  const owner = openOwner();
+/** The value of an expression that reads no column. It fails if computing it, or the value itself, takes over `mostBytes`. */
+export function evaluateOnce(expression: Expression, mostBytes: number): Value {
+  const owner = openOwner(mostBytes);
   try {
     const evaluator = new Evaluator([expression], [], { openRegion: () => Region.open(owner) });
-    return valueReader(evaluator.evaluate({ rows: 1, columns: [] })[0])(0);
+    return valueReader(evaluator.evaluate({ rows: 1, columns: [] })[0], mostBytes)(0);
   } finally {
     closeOwner(owner);
   }

@@ -35,6 +35,8 @@ export class ModuleParts {
   readonly functions: FunctionCode[] = [];
   readonly handlers: HostHandler[] = [];
   private readonly indexes = new Map<object, number>();
+  /** The routines that were asked for again. Of one that is still being emitted, that shows that it is recursive. */
+  private readonly calledAgain = new Set<object>();
 
   indexOf<In extends TypeList, Out extends TypeList>(routine: Routine<In, Out>): number {
     let index = this.indexes.get(routine);
@@ -44,9 +46,9 @@ export class ModuleParts {
       this.indexes.set(routine, index);
       const args = routine.parameters.map((type, local) => fn.operand(type, local));
       fn.return(...(routine.emit(fn, ...(args as OperandList<In>)) as Operand[]));
-      fn.locals.share();
+      fn.locals.share(this.calledAgain.has(routine));
       this.functions[index - 1] = { ...routine, locals: fn.locals.types, body: fn.body };
-    }
+    } else this.calledAgain.add(routine);
     return index;
   }
 }

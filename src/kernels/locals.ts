@@ -49,9 +49,12 @@ export class Locals {
     body.raw(body.bytes.slice(start, end));
   }
 
-  /** Gives values whose lives do not overlap the same local. Call it when the body is complete. */
-  share(): void {
-    if (this.types.length <= MOST_UNSHARED) return;
+  /**
+   * Gives values whose lives do not overlap the same local. Call it when the body is complete. A recursive function
+   * always needs it, since each local takes room on the stack.
+   */
+  share(isRecursive: boolean): void {
+    if (this.types.length <= MOST_UNSHARED && !isRecursive) return;
     const { first, places, indexes, types } = this;
     const ends = this.lastNeeds();
     const byEnd = [...ends.keys()].sort((a, b) => ends[a] - ends[b]);

@@ -1,4 +1,5 @@
 /** SQL types, as immutable plain data. Compare them with `sameType`, never by identity. */
+import { fail } from "../common/errors.js";
 import { escapeText } from "./escapes.js";
 
 type Kind<Name extends string, Fields = unknown> = Readonly<
@@ -132,14 +133,24 @@ export const types = {
   }),
   Interval: (unit: IntervalUnit): IntervalType => ({ kind: "Interval", nullable: false, unit }),
   Array: (element: DataType): ArrayType => ({ kind: "Array", nullable: false, element }),
-  Tuple: (elements: readonly DataType[], names?: readonly string[]): TupleType => ({
-    kind: "Tuple",
-    nullable: false,
-    elements,
-    names,
-  }),
-  Map: (key: DataType, value: DataType): MapType => ({ kind: "Map", nullable: false, key, value }),
+  Tuple: (elements: readonly DataType[], names?: readonly string[]): TupleType =>
+    bounded({ kind: "Tuple", nullable: false, elements, names }),
+  Map: (key: DataType, value: DataType): MapType => bounded({ kind: "Map", nullable: false, key, value }),
 } as const;
+
+const MOST_TYPE_PARTS = 100_000;
+
+function partsOf(type: DataType): number {
+  if (type.kind === "Tuple") return type.elements.reduce((sum, element) => sum + partsOf(element), 1);
+  if (type.kind === "Map") return 1 + partsOf(type.key) + partsOf(type.value);
+  return type.kind === "Array" ? 1 + partsOf(type.element) : 1;
+}
+
+/** A pair of a column with itself doubles its type, so a short query could ask for a huge one. */
+function bounded<T extends DataType>(type: T): T {
+  if (partsOf(type) <= MOST_TYPE_PARTS) return type;
+  return fail("TOO_BIG_AST", `A type cannot have more than ${MOST_TYPE_PARTS} parts, with those of its elements`);
+}
 
 export function withNullable<T extends DataType>(type: T, nullable: boolean): T {
   return type.nullable === nullable ? type : { ...type, nullable };

@@ -1,8 +1,10 @@
 /** From the syntax of a table's columns to their definitions in the catalog. */
+
 import { analyzeExpression } from "../../analyzer/analyze.js";
 import type { ColumnDefinition } from "../../catalog/definitions.js";
 import { ROW_ID } from "../../catalog/table.js";
 import { fail, type Span } from "../../common/errors.js";
+import { checkColumnCount } from "../../common/limits.js";
 import { cast } from "../../expressions/build.js";
 import type { Column } from "../../expressions/expression.js";
 import type * as ast from "../../sql/ast.js";
@@ -14,6 +16,7 @@ import { inDependencyOrder } from "../insert-columns.js";
 import { analyzeStored, environmentOf, toStored, unsupported, withIdentifiers } from "./stored-sql.js";
 
 export function checkColumnNames(columns: readonly NamedType[], span: Span): void {
+  checkColumnCount(columns.length, "The table", span);
   const seen = new Set<string>();
   for (const { name } of columns) {
     if (seen.has(name)) fail("DUPLICATE_COLUMN", `The table would have two columns named ${name}`, { span });
@@ -73,6 +76,7 @@ export function defineColumns(
   others: readonly Column[] = [],
   firstId = 0,
 ): ColumnDefinition[] {
+  checkColumnCount(others.length + syntax.length, "The table", syntax.at(-1)?.span);
   const { semantics, data_type_default_nullable: nullableByDefault } = context.settings;
   const environment = environmentOf(context, context);
   const columnTypes = syntax.map(

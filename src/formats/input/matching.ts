@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { fail } from "../../common/errors.js";
+import { checkColumnCount } from "../../common/limits.js";
 import { conventionsOf } from "../../common/settings.js";
 import { didYouMean } from "../../common/suggest.js";
 import { findCommonType } from "../../types/common-type.js";
@@ -48,6 +49,7 @@ export function matchColumns<Column extends { name: string }>(
   declared: readonly NamedType[] | undefined,
   source: Source,
 ): readonly Column[] {
+  if (!declared) checkColumnCount(own.length, source.name);
   const matched = declared?.flatMap(({ name }) => {
     const found = findColumn(own, name);
     return found ? [{ ...found, name }] : [];

@@ -17,20 +17,27 @@ export const MOST_GROUPS = 99;
 const [BUDGET, PATTERN, SLOTS] = [0, 8, 16];
 const workspace = lookupTable(() => new Uint8Array(SLOTS + 8 * (MOST_GROUPS + 1)));
 
+const LONGEST_PATTERN = 1_000_000;
+const LONGEST_QUOTE = 200;
 const MOST_KEPT_PROGRAMS = 256;
 const programs = new Map<string, RE2JS>();
+
+const shortened = (text: string): string => (text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
 
 /** `flags` holds the letters i, m and s, as in `(?ims)`. */
 export function libraryProgram(pattern: string, flags: string): RE2JS {
   const source = flags ? `(?${flags})${pattern}` : pattern;
   let program = programs.get(source);
   if (!program) {
+    if (pattern.length > LONGEST_PATTERN) {
+      fail("CANNOT_COMPILE_REGEXP", `A regular expression can have at most ${LONGEST_PATTERN} characters`);
+    }
     const library: typeof import("re2js") = require("re2js");
     try {
       program = library.RE2JS.compile(source);
     } catch (cause) {
       const reason = (cause as Error).message.replace(/^error parsing regexp: /, "").replace(source, () => pattern);
-      fail("CANNOT_COMPILE_REGEXP", `Invalid regular expression '${pattern}': ${reason}`, {
+      fail("CANNOT_COMPILE_REGEXP", `Invalid regular expression '${shortened(pattern)}': ${shortened(reason)}`, {
         hint: "the syntax is RE2's, which has no back-references or look-around",
         cause,
       });

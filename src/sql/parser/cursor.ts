@@ -5,6 +5,7 @@ import { Lexer, type ParseOptions, syntaxError, type Token } from "../lexer.js";
 
 /** Later stages recurse over the tree, so its height is bounded here, once. */
 const MAX_HEIGHT = 1000;
+const MOST_TOKENS = 1_000_000;
 const LONGEST_QUOTE = 40;
 
 /** A node while it is being put together. */
@@ -30,6 +31,7 @@ export class Cursor {
   private depth = 0;
   private deepest = 0;
   private index = 0;
+  private lastAllowedIndex = MOST_TOKENS;
   private readonly tokens: Token[];
   private lexer: Lexer;
 
@@ -52,9 +54,17 @@ export class Cursor {
   take(): Token {
     const taken = this.token;
     this.token = this.peek();
-    this.index++;
     this.end = taken.end;
-    return taken;
+    if (++this.index <= this.lastAllowedIndex) return taken;
+    return fail("QUERY_IS_TOO_LARGE", `The statement has over ${MOST_TOKENS} words, values and signs`, {
+      span: { start: taken.start, end: taken.end },
+      hint: "put long lists of values in a table",
+    });
+  }
+
+  /** Starts the count of tokens again, for the rows of an INSERT, which are data. */
+  allowMoreTokens(): void {
+    this.lastAllowedIndex = this.index + MOST_TOKENS;
   }
 
   /** Goes on at `offset`, past text that is not SQL. */

@@ -44,6 +44,7 @@ function parseSource(c: Cursor): InsertSource {
     while (c.at("(")) {
       rows.push(c.parenthesizedList(parseExpression));
       c.accept(",");
+      c.allowMoreTokens();
     }
     if (rows.length === 0 && !c.atEnd()) c.expected("`(`");
     const span = c.spanFrom(start);

@@ -1,4 +1,5 @@
 import { fail } from "../../../common/errors.js";
+import { checkColumnCount } from "../../../common/limits.js";
 import type { Settings } from "../../../common/settings.js";
 import { type NamedType, typeName, types } from "../../../types/data-type.js";
 import { Bare } from "../../../types/json.js";
@@ -58,6 +59,7 @@ function readHead(
   const sampled = sampleRows(opened.source, dialect, start, bytes);
   const skipped = dialect.skipsEmptyRows && !sampled.every(isEmpty) ? isEmpty : isBlank;
   const rows = sampled.filter((row) => !skipped(row));
+  checkColumnCount(usualWidth(rows), opened.source.name);
   const { at, count } = findHeader(rows, known, columns, settings);
   const [header, below] = [rows.slice(at, at + count), rows.slice(at + count)];
   const { units, totals } = family === "csv" && count > 0 ? totalsAndUnits(opened, below) : {};

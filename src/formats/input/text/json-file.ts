@@ -1,8 +1,11 @@
 /** The formats whose rows are in brackets: the JSON family, and Values. */
+
 import { fail } from "../../../common/errors.js";
+import { checkColumnCount } from "../../../common/limits.js";
+import { formatBytes } from "../../../common/units.js";
 import { decodeText, encodeText } from "../../../common/utf8.js";
 import type { DataType, NamedType } from "../../../types/data-type.js";
-import { Bare, type Json, JsonReader, parseJson } from "../../../types/json.js";
+import { Bare, DEEPEST_JSON, type Json, JsonReader, parseJson } from "../../../types/json.js";
 import type { HeaderRows } from "../../output/delimited.js";
 import { NULL_SIGN } from "../../output/display.js";
 import type { InputFormat, InputOptions } from "../format.js";
@@ -29,9 +32,9 @@ function sampleRows(
   wanted: number,
   mostRows = Infinity,
 ): Sample {
-  for (let bytes = wanted; ; bytes *= 4) {
+  for (let bytes = wanted; ; bytes = Math.min(4 * bytes, LONGEST_ROW)) {
     const read = readSource(source, offset, bytes);
-    const isAll = read.length < bytes || bytes > LONGEST_ROW;
+    const isAll = read.length < bytes || bytes >= LONGEST_ROW;
     let end = read.length;
     // Not in the middle of a character.
     while (!isAll && end > 0 && read[end - 1] >= 0x80) end--;
@@ -86,6 +89,9 @@ function headOf(
       fail(
         "CANNOT_EXTRACT_TABLE_STRUCTURE",
         `${source.name} does not start with a whole, valid row, but with: ${line}`,
+        {
+          hint: `a row may be ${formatBytes(LONGEST_ROW)} long and ${DEEPEST_JSON} levels deep, and may not repeat a key`,
+        },
       );
   }
   const positional = (): TextHead["fields"] => {
@@ -93,6 +99,8 @@ function headOf(
     return names ? matchFields(names, columns, source, skipsUnknownFields(settings)) : columns.map(({ name }) => name);
   };
   const fields = syntax.shape === "objects" ? undefined : positional();
+  const evidence = evidenceIn(rows, syntax, fields);
+  if (!columns) checkColumnCount(evidence.size, source.name);
   return {
     source,
     syntax,
@@ -100,7 +108,7 @@ function headOf(
     bytesPerRow: length / rows.length || 1,
     fields,
     columns: own,
-    evidence: evidenceIn(rows, syntax, fields),
+    evidence,
     sample: (offset, size) => evidenceIn(sampleRows(source, syntax, offset, size).rows, syntax, fields),
   };
 }

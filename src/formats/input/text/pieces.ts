@@ -21,6 +21,13 @@ export const LONGEST_ROW = 128 * 2 ** 20;
 const MOST_PIECES = 2 ** 20;
 const MARGIN = 64;
 
+export function failLongRow(source: Source, line?: number): never {
+  const place = line ? `${source.name}, line ${line}` : source.name;
+  return fail("INCORRECT_DATA", `${place}: a row is longer than ${LONGEST_ROW / 2 ** 20} MiB`, {
+    hint: "is a quote left open?",
+  });
+}
+
 export function cutIntoPieces(source: Source, first: number, wantedBytes: number): TextPieces {
   const pieceBytes = Math.max(wantedBytes, Math.ceil(source.size / MOST_PIECES), 1);
   const starts = new BigInt64Array(new SharedArrayBuffer(8 * (Math.ceil((source.size - first) / pieceBytes) + 1)));
@@ -96,18 +103,33 @@ export class PieceLoader {
     const { text, tokenizer, reader } = this;
     const { starts, first, pieceBytes } = this.pieces;
     const offset = Number(Atomics.load(starts, piece)) - 1;
-    const length = first + (piece + 1) * pieceBytes - offset;
-    if (length - pieceBytes > LONGEST_ROW) {
-      const line = lineAt(reader, offset, tokenizer.newline);
-      fail(
-        "INCORRECT_DATA",
-        `${reader.source.name}, line ${line}: the row is longer than ${LONGEST_ROW / 2 ** 20} MiB`,
-        { hint: "is a quote left open?" },
-      );
-    }
-    text.load(offset, length, tokenizer.newline);
-    if (piece + 2 === starts.length) return;
+    // The last piece that a row from here may end in.
+    const furthest = Math.floor((offset - first + LONGEST_ROW) / pieceBytes);
+    if (piece > furthest) failLongRow(reader.source, lineAt(reader, offset, tokenizer.newline));
+    if (Atomics.load(starts, piece + 1) === BigInt(offset + 1)) text.load(offset, 0, tokenizer.newline);
+    else if (!this.loadRows(offset, piece)) this.passLongRow(offset, piece, Math.min(furthest, starts.length - 3));
+    else if (piece + 2 < starts.length) Atomics.store(starts, piece + 1, BigInt(text.offsetOf(text.end) + 1));
+  }
+
+  /** Loads the rows from `offset` that end by the end of a piece. False if a row goes on past it and there are none. */
+  private loadRows(offset: number, piece: number): boolean {
+    const { text, tokenizer } = this;
+    const { starts, first, pieceBytes } = this.pieces;
+    text.load(offset, first + (piece + 1) * pieceBytes - offset, tokenizer.newline);
+    if (piece + 2 === starts.length) return true;
     text.end = tokenizer.lastRowEnd(text.start, text.end);
-    Atomics.store(starts, piece + 1, BigInt(text.offsetOf(text.end) + 1));
+    return text.end > text.start;
+  }
+
+  /** Marks the pieces that a row spans as empty. Steps that double keep it from being read again for each one. */
+  private passLongRow(offset: number, piece: number, most: number): void {
+    let last = piece;
+    for (let step = 1; last < most; step *= 2) {
+      const next = Math.min(last + step, most);
+      if (this.loadRows(offset, next)) break;
+      last = next;
+    }
+    for (let each = piece; each <= last; each++) Atomics.store(this.pieces.starts, each + 1, BigInt(offset + 1));
+    this.text.end = this.text.start;
   }
 }

@@ -9,7 +9,7 @@ import type { InputFormat, InputOptions } from "../format.js";
 import { chunksOf, readSource, type Source } from "../source.js";
 import { rowsFormat } from "./json-file.js";
 import type { JsonSyntax } from "./json-tokenizer.js";
-import { LONGEST_ROW } from "./pieces.js";
+import { failLongRow, LONGEST_ROW } from "./pieces.js";
 import { markLength } from "./sampling.js";
 
 const LARGEST_DOCUMENT = 16 * 2 ** 20;
@@ -64,9 +64,7 @@ export const tskvFormat = rewrittenFormat(
         held.push(chunk.subarray(0, end));
         yield rewriteHeld();
       }
-      if (held.push(chunk.subarray(end)) * chunk.length > LONGEST_ROW) {
-        fail("INCORRECT_DATA", `${source.name} has a row that is longer than ${formatBytes(LONGEST_ROW)}`);
-      }
+      if (held.push(chunk.subarray(end)) * chunk.length > LONGEST_ROW) failLongRow(source);
     }
     yield rewriteHeld();
   },

@@ -19,9 +19,9 @@ export function sampleText<T>(
   try {
     const region = Region.open(owner);
     const text = new TextBuffer(reader, region);
-    for (let { bytes } = from; ; bytes *= 4) {
+    for (let { bytes } = from; ; bytes = Math.min(4 * bytes, LONGEST_ROW)) {
       text.load(from.offset, bytes, from.newline);
-      const isAll = from.offset + bytes >= source.size || bytes > LONGEST_ROW;
+      const isAll = from.offset + bytes >= source.size || bytes >= LONGEST_ROW;
       const found = use(text, region, isAll);
       if (found !== undefined || isAll) return found;
     }
