@@ -1,15 +1,15 @@
 import { performance } from "node:perf_hooks";
+import { Roster } from "./roster.js";
 
 /** A timer is set for real only if it is still wanted after this long, which most of a small query's are not. */
 const GRACE_MS = 50;
 
-const waiting = new Set<LazyTimer>();
+const waiting = new Roster<LazyTimer>();
 let isWatching = false;
 
 function setWaitingTimers(): void {
   isWatching = false;
-  for (const timer of waiting) timer.set();
-  waiting.clear();
+  for (const timer of waiting.takeAll()) timer.set();
 }
 
 /** A timeout that costs next to nothing if it is cancelled soon. It does not keep the process alive. */

@@ -1,4 +1,5 @@
 import type { Catalog } from "../catalog/catalog.js";
+import { Roster } from "../common/roster.js";
 import type { Settings } from "../common/settings.js";
 import { AccessControl } from "./access/control.js";
 import type { StatementContext } from "./context.js";
@@ -9,7 +10,7 @@ import { ManifestJournal } from "./remote/journal.js";
 
 /** One open database: what its sessions share. */
 export class Instance {
-  readonly running = new Set<StatementContext>();
+  readonly running = new Roster<StatementContext>();
   readonly access: AccessControl;
   /** For a server's metrics. */
   onStatementEnd: ((context: StatementContext) => void) | undefined;

@@ -4,6 +4,7 @@ import * as https from "node:https";
 import type { Socket } from "node:net";
 import { CALL_PATH } from "../../client/wire.js";
 import { asGlasshouseError } from "../../common/errors.js";
+import { Roster } from "../../common/roster.js";
 import type { Protocol } from "../../engine/client.js";
 import { addressOf, GREETING_TIMEOUT_MS, type Hub, type Listener } from "../hub.js";
 import { listen } from "../listen.js";
@@ -50,7 +51,7 @@ class HttpService {
   private readonly metrics: Metrics;
   private readonly runningIds = new Set<string>();
   readonly sessions: NamedSessions;
-  readonly responses = new Set<http.ServerResponse>();
+  readonly responses = new Roster<http.ServerResponse>();
 
   constructor(
     private readonly hub: Hub,

@@ -27,7 +27,7 @@ export class Conversation {
   /** A process id, which is positive, and a secret. */
   readonly cancelKey = Buffer.from(randomBytes(8).map((byte, i) => (i === 0 ? byte >> 1 : byte)));
   private readonly statements = new Map<string, Prepared>();
-  private readonly portals = new Map<string, Portal>();
+  private portals = new Map<string, Portal>();
   private readonly reported = new Map<string, string | undefined>();
   private readonly departure = new AbortController();
   private working: AbortController | undefined;
@@ -275,7 +275,7 @@ export class Conversation {
 
   private async closePortals(): Promise<void> {
     await Promise.all([...this.portals.values()].map((portal) => portal.close()));
-    this.portals.clear();
+    this.portals = new Map();
   }
 }
 
