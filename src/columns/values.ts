@@ -114,13 +114,14 @@ function chargingReader(vector: Vector, budget: Budget | undefined): Reader {
   };
 }
 
-/**
- * A function from a row number to its value, for a vector of any form. Lists can share their elements, so a small vector
- * can hold a value that would fill the heap. One that takes over `mostBytes` is refused.
- */
-export function valueReader(vector: Vector, mostBytes?: number): (row: number) => Value {
-  if (mostBytes === undefined && vector.children.length === 0) return chargingReader(vector, undefined);
-  const budget = new Budget(Math.min(mostBytes ?? Infinity, LARGEST_VALUE));
+/** A function from a row number to its value, for a vector of any form. */
+export function valueReader(vector: Vector): (row: number) => Value {
+  return vector.children.length === 0 ? chargingReader(vector, undefined) : boundedReader(vector, LARGEST_VALUE);
+}
+
+/** Lists can share their elements, so a small vector can hold a value that would fill the heap. This refuses it. */
+export function boundedReader(vector: Vector, mostBytes: number): (row: number) => Value {
+  const budget = new Budget(Math.min(mostBytes, LARGEST_VALUE));
   const read = chargingReader(vector, budget);
   return (row) => {
     budget.spent = 0;

@@ -1,7 +1,7 @@
 import { closeOwner, openOwner } from "../columns/allocator.js";
 import { type Address, NONE } from "../columns/arena.js";
 import { Region } from "../columns/region.js";
-import { valueReader } from "../columns/values.js";
+import { boundedReader } from "../columns/values.js";
 import { type Block, changeVector, type Dictionary, makeVector, type Vector } from "../columns/vector.js";
 import { asGlasshouseError, present } from "../common/errors.js";
 import { chargeExpression, meter } from "../common/meter.js";
@@ -268,7 +268,7 @@ export function evaluateOnce(expression: Expression, mostBytes: number): Value {
   const owner = openOwner(mostBytes);
   try {
     const evaluator = new Evaluator([expression], [], { openRegion: () => Region.open(owner) });
-    return valueReader(evaluator.evaluate({ rows: 1, columns: [] })[0], mostBytes)(0);
+    return boundedReader(evaluator.evaluate({ rows: 1, columns: [] })[0], mostBytes)(0);
   } finally {
     closeOwner(owner);
   }
