@@ -219,3 +219,12 @@ test("VERIFY says same, also of ties, and names the rule that changes an outcome
   );
   await assert.rejects(db.query("EXPLAIN VERIFY SELECT rand() FROM shops"), /random/);
 });
+
+test("a quantified comparison, written back as SQL, keeps its aggregate and its key outside", async (t) => {
+  const own = await open();
+  t.after(() => own.close());
+  const sql = `SELECT count() >= ALL (SELECT number FROM numbers(4)), number % 2 > ANY (SELECT 0)
+    FROM numbers(5) GROUP BY number % 2 ORDER BY number % 2`;
+  const written = await own.text(`EXPLAIN SYNTAX run_query_tree_passes = 1 ${sql}`, [], { format: "TSVRaw" });
+  assert.equal(await own.text(written), "true\tfalse\nfalse\ttrue\n");
+});

@@ -4,6 +4,10 @@ import { setTimeout } from "node:timers/promises";
 import { open } from "../dist/index.js";
 import { clickhouse, mariadb, PASSWORD, postgres } from "./support/servers.js";
 
+/** The same server, under a name that is not known to be this machine's. */
+const asIfElsewhere = ({ address }) => address.replace(/^[^:]*/, "127.1");
+const UNTRUSTED = { message: /self.signed/, hint: /sslmode=require/ };
+
 const db = await open();
 after(() => db.close());
 
@@ -196,6 +200,7 @@ const particulars = {
       const ask = (mode) => rowsOf(`SELECT * FROM ${server.table("mine", `${server.address}?sslmode=${mode}`)}`);
       assert.deepEqual([await ask("require"), await ask("disable")], [[[true]], [[false]]]);
       await assert.rejects(ask("verify-full"), /self.signed/);
+      await assert.rejects(rowsOf(`SELECT * FROM ${server.table("mine", asIfElsewhere(server))}`), UNTRUSTED);
     });
 
     test("reads a large table as ranges of its key", async () => {
@@ -242,6 +247,7 @@ const particulars = {
       const ask = (mode) => rowsOf(`SELECT * FROM ${server.table("mine", `${server.address}?sslmode=${mode}`)}`);
       assert.deepEqual([await ask("require"), await ask("disable")], [[[1]], [[0]]]);
       await assert.rejects(ask("verify-full"), /self.signed/);
+      await assert.rejects(rowsOf(`SELECT * FROM ${server.table("mine", asIfElsewhere(server))}`), UNTRUSTED);
     });
 
     test("is sent a join of large tables only if it can hash the keys", async () => {

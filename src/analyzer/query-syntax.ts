@@ -1,10 +1,18 @@
 /** The way back from a query tree to syntax. Every table gets an alias such as `__table1`, and every name uses it. */
 import { present } from "../common/errors.js";
 import type { Semantics } from "../common/settings.js";
-import { type Column, type ColumnId, conjunctsOf, type Expression, isCall } from "../expressions/expression.js";
+import {
+  type Column,
+  type ColumnId,
+  columnsOf,
+  conjunctsOf,
+  type Expression,
+  isCall,
+} from "../expressions/expression.js";
 import { expressionSyntax, NOWHERE as span } from "../expressions/expression-syntax.js";
 import type * as ast from "../sql/ast.js";
 import { call, identifier, numberLiteral, operator, selectAllFrom, stringLiteral, withAlias } from "../sql/build.js";
+import { COMPARISONS } from "../sql/operators.js";
 import { nameOf } from "../sql/printer.js";
 import type { Value } from "../types/value.js";
 import type {
@@ -114,12 +122,23 @@ class SyntaxWriter {
     const operands = membershipOperands(test.condition, query.columns);
     if (operands) return operator("in", [one(operands.map(this.expression)), inner(this.query(query))], span);
     const from = this.derivedTable(query);
-    const columns = [this.expression(test.condition)];
-    return operator(
-      "in",
-      [{ kind: "boolean", value: true, span }, inner({ kind: "select", columns, from, span })],
+    const rowsOf = (value: Expression): ast.Subquery =>
+      inner({ kind: "select", columns: [this.expression(value)], from, span });
+    const isAll = isCall(test.condition, "not");
+    const compared = isCall(test.condition, "not") ? test.condition.args[0] : test.condition;
+    const [left, value] = compared.kind === "call" && COMPARISONS.has(compared.name) ? compared.args : [];
+    if (compared.kind !== "call" || !left || query.columns.some(({ id }) => columnsOf(left).has(id)))
+      return operator("in", [{ kind: "boolean", value: true, span }, rowsOf(test.condition)], span);
+    // The left side stays outside, since an aggregate or a key of GROUP BY would mean something else within.
+    const quantified: ast.Expression = {
+      kind: "quantified",
+      comparison: compared.name,
+      quantifier: isAll ? "all" : "any",
+      left: this.expression(left),
+      right: rowsOf(value),
       span,
-    );
+    };
+    return isAll ? operator("not", [quantified], span) : quantified;
   }
 
   private derived(node: Derived): ast.Expression {

@@ -28,6 +28,9 @@ const isUnreachable = ({ syscall, code = "", message }: NodeJS.ErrnoException): 
 export const isDown = (error: unknown): boolean =>
   error instanceof GlasshouseError && (error.codeName === "NETWORK_ERROR" || error.codeName === "SOCKET_TIMEOUT");
 
+const TLS_HINT =
+  "name the certificate's authority in NODE_EXTRA_CA_CERTS; or end the address in ?sslmode=require to skip the check, or in ?sslmode=disable for no TLS";
+
 /** Whatever went wrong, as an error that names the server. A driver's own error is dropped: it may hold the login. */
 export function blame(server: Server, thrown: unknown): GlasshouseError {
   const { message, code } = thrown as NodeJS.ErrnoException;
@@ -36,6 +39,7 @@ export function blame(server: Server, thrown: unknown): GlasshouseError {
   return new GlasshouseError(
     isUnreachable(thrown as Error) ? "NETWORK_ERROR" : "RECEIVED_ERROR_FROM_REMOTE_IO_SERVER",
     text,
+    { hint: server.tls !== "disable" && /SSL|TLS|certificate|secure conn/i.test(message) ? TLS_HINT : undefined },
   );
 }
 

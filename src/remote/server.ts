@@ -24,9 +24,16 @@ const USUAL_PORTS = { PostgreSQL: 5432, MySQL: 3306, ClickHouse: 8123, Glasshous
 const USUAL_HTTPS_PORT = 8443;
 const ADDRESS = /^(?:([\w.-]+)|\[([\da-f:.]+)\])(?::(\d{1,5}))?(?:\?sslmode=(.*))?$/i;
 
+const THIS_MACHINE = /^(?:localhost|127(?:\.\d+){3}|::1)$/i;
+
+/** Logins and rows do not cross a network in the clear unless asked to. For ClickHouse the function or scheme asks. */
+export const usualTls = (kind: ServerKind, host: string): Endpoint["tls"] =>
+  (kind === "PostgreSQL" || kind === "MySQL") && !THIS_MACHINE.test(host) ? "verify-full" : "disable";
+
 /** Reads `host[:port][?sslmode=…]`. The error does not quote the text, in which a password may have been put. */
 export function parseAddress(kind: ServerKind, text: string, secure = false): Pick<Endpoint, "host" | "port" | "tls"> {
-  const [, name, ipv6, digits, mode = secure ? "verify-full" : "disable"] = ADDRESS.exec(text) ?? [];
+  const [, name, ipv6, digits, given] = ADDRESS.exec(text) ?? [];
+  const mode = given ?? (secure ? "verify-full" : usualTls(kind, name ?? ipv6));
   const tls = TLS_MODES.find((known) => known === mode);
   const usual = kind === "ClickHouse" && tls !== "disable" ? USUAL_HTTPS_PORT : USUAL_PORTS[kind];
   const [host, port] = [name ?? ipv6, Number(digits ?? usual)];

@@ -69,3 +69,12 @@ export const BINARY_OPERATORS: readonly BinaryOperator[] = [
   { name: "pow", precedence: power, spellings: ["^", "**"], printsAsCall: true },
   { name: "json_extract_string", precedence: postfix, spellings: ["->>"], printsAsCall: true },
 ];
+
+export const COMPARISONS: ReadonlySet<string> = new Set([
+  "equals",
+  "notEquals",
+  "less",
+  "lessOrEquals",
+  "greater",
+  "greaterOrEquals",
+]);

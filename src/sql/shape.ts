@@ -2,14 +2,15 @@
  * Texts have one **shape** if they differ only in the digits of numbers and the characters of strings. Such texts are
  * equally long, token by token, so every span of one holds for the others.
  */
+
 import type * as ast from "./ast.js";
+import { COMPARISONS } from "./operators.js";
 import { someSyntax } from "./rewrite.js";
 
 export type PlainLiteral = ast.NumberLiteral | ast.StringLiteral;
 
 const [QUOTE, BACKSLASH, ZERO] = [39, 92, 48];
 const PLAIN_NUMBER = /^-?\d+(\.\d+)?$/;
-const COMPARISONS = new Set(["equals", "notEquals", "less", "lessOrEquals", "greater", "greaterOrEquals"]);
 const CONNECTIVES = new Set(["and", "or", "not"]);
 
 const isDigit = (code: number): boolean => code >= ZERO && code <= ZERO + 9;

@@ -4,7 +4,7 @@ import { HIDDEN } from "../../access/secrets.js";
 import { fail, type Span } from "../../common/errors.js";
 import type { Constant } from "../../expressions/expression.js";
 import type { RemoteName } from "../../remote/dialect.js";
-import { hostAndPort, parseAddress, type Server, type ServerKind } from "../../remote/server.js";
+import { hostAndPort, parseAddress, type Server, type ServerKind, usualTls } from "../../remote/server.js";
 import type * as ast from "../../sql/ast.js";
 import { escapeText } from "../../types/escapes.js";
 import type { StatementContext } from "../context.js";
@@ -54,7 +54,8 @@ export function locate(
 
 /** As SHOW CREATE prints them. */
 export function shownArguments({ server, name }: Location, hasTable = true): string[] {
-  const address = hostAndPort(server) + (server.tls === "disable" ? "" : `?sslmode=${server.tls}`);
+  const address =
+    hostAndPort(server) + (server.tls === usualTls(server.kind, server.host) ? "" : `?sslmode=${server.tls}`);
   const texts = [address, server.database, hasTable ? name.table : [], server.user, HIDDEN, name.schema ?? []];
   return texts.flat().map((text) => `'${escapeText(text)}'`);
 }

@@ -2,7 +2,7 @@ import { fail } from "../../common/errors.js";
 import type { Expression, Name, Query } from "../ast.js";
 import { call, elementsOf, numberLiteral, operator, stringLiteral, withAlias } from "../build.js";
 import { NOT_BARE_ALIASES } from "../keywords.js";
-import { BINARY_OPERATORS, type BinaryOperator, Precedence } from "../operators.js";
+import { BINARY_OPERATORS, type BinaryOperator, COMPARISONS, Precedence } from "../operators.js";
 import type { Cursor } from "./cursor.js";
 import { parseNumber, parseOperand } from "./operands.js";
 import { atQueryInParentheses } from "./queries.js";
@@ -14,7 +14,6 @@ type Infix = Readonly<{ keys: readonly string[]; precedence: number; parse: Cont
 
 const NESTING_COST = 2;
 const MAX_REPEATED_TEXT = 16_000_000;
-const COMPARISONS = new Set(["equals", "notEquals", "less", "greater", "lessOrEquals", "greaterOrEquals"]);
 const SIMILAR_PARTS: Readonly<Record<string, string>> = { "%": ".*", _: ".", ".": "\\.", "^": "\\^", $: "\\$" };
 const PATTERN_MATCHES = new Set(["like", "notLike", "ilike", "notILike"]);
 
