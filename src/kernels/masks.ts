@@ -179,37 +179,40 @@ export function keepDifferences(
   });
 }
 
+const POSITIONS_BYTES = 8 * SELECTION_WIDTH;
 let bitPositions: Address = NONE;
 
-/** For each byte, the positions of its set bits, in 8 bytes. */
+/** For each byte, the positions of its set bits, as 8 row numbers. */
 function bitPositionTable(): Address {
   if (!bitPositions) {
-    bitPositions = allocate(PROCESS, 256 * 8 + 16);
+    bitPositions = allocate(PROCESS, 256 * POSITIONS_BYTES);
     for (let byte = 0; byte < 256; byte++) {
-      arena.u8.set(
-        [0, 1, 2, 3, 4, 5, 6, 7].filter((bit) => byte & (1 << bit)),
-        bitPositions + 8 * byte,
-      );
+      let word = (bitPositions + POSITIONS_BYTES * byte) >>> 2;
+      for (let bit = 0; bit < 8; bit++) if (byte & (1 << bit)) arena.u32[word++] = bit;
     }
   }
   return bitPositions;
 }
 
+const LOW_BITS = 0x0101010101010101n;
+/** Multiplying by this moves the low bit of each byte into the top byte. */
+const GATHER_BITS = 0x0102040810204080n;
+
+/** It multiplies to gather and count the bits of 8 rows, since Arm has no one instruction for either. */
 function listDense(mask: Mask, rows: number, selection: Address): void {
   runKernel({
     key: "list-dense-mask",
-    args: { mask, rows, selection, table: bitPositionTable() },
+    args: { mask, rows, selection, table: bitPositionTable(), lowBits: LOW_BITS, gatherBits: GATHER_BITS },
     emit(fn, args) {
       const out = fn.variable(args.selection);
       const eight = fn.splat("i32x4", fn.i32(8));
       const first = fn.variable(fn.splat("i32x4", fn.i32(0)));
       const step = (row: I32): void => {
-        const bits = args.mask.add(row).loadSimd("i8x16").bitmask();
-        for (const byte of [bits.and(0xff), bits.shrU(8)]) {
-          const positions = args.table.add(byte.shl(3)).loadSimd("i8x16").widen("low", "u");
-          out.get().storeSimd(positions.widen("low", "u").add(first.get()));
-          out.get().storeSimd(positions.widen("high", "u").add(first.get()), 16);
-          out.set(out.get().add(byte.countOnes().shl(2)));
+        for (let offset = 0; offset < GROUP; offset += 8) {
+          const flags = args.mask.add(row).load("i64", offset).and(args.lowBits);
+          const positions = args.table.add(flags.mul(args.gatherBits).shrU(56).toI32().mul(POSITIONS_BYTES));
+          for (const half of [0, 16]) out.get().storeSimd(positions.loadSimd("i32x4", half).add(first.get()), half);
+          out.set(out.get().add(flags.mul(args.lowBits).shrU(56).toI32().mul(SELECTION_WIDTH)));
           first.set(first.get().add(eight));
         }
       };

@@ -312,6 +312,8 @@ export class Grouper {
       const source = old && sourceOf(old);
       for (let at = source?.start ?? DONE; source && at !== DONE; ) {
         at = transfer(states, source, hashSink(table), at);
+        // Groups that move from the old table tell nothing of how often a key repeats.
+        if (old.kind === "indexed") this.absorbed = Infinity;
         if (at !== DONE) table = this.makeRoom(table);
       }
     }
