@@ -1,6 +1,9 @@
 -- also: duckdb
 -- skip: tiny-blocks
 -- Keys that are sparse, in order or not, and on either side of the build side's range.
+-- Granules of four rows, as one mode has them, would take most of the time.
+SET -- not duckdb
+  index_granularity = 512;
 CREATE TABLE digits (d INTEGER);
 INSERT INTO digits VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
 CREATE TABLE n AS SELECT CAST(a.d + 10 * b.d + 100 * c.d + 1000 * e.d + 10000 * f.d AS INTEGER) AS i

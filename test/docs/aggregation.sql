@@ -1,0 +1,1 @@
+CREATE TABLE requests AS SELECT *, latency_ms AS ms, toUInt64(latency_ms % 7) AS user FROM 'events.csv';

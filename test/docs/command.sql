@@ -1,0 +1,1 @@
+COPY (SELECT * FROM 'events.csv') TO 'more.csv';

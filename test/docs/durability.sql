@@ -1,0 +1,3 @@
+CREATE TABLE t AS SELECT * FROM numbers(10000);
+CREATE DATABASE shop;
+CREATE TABLE shop.sales AS SELECT * FROM 'events.csv';

@@ -1,0 +1,2 @@
+CREATE DATABASE shop;
+CREATE TABLE shop.orders (region TEXT, amount INTEGER);
