@@ -43,11 +43,13 @@ CREATE DICTIONARY squares (word String, n UInt64, square UInt64, parity String) 
 SOURCE(CLICKHOUSE(QUERY 'SELECT toString(number % 7) AS word, number AS n, n * n AS square, if(n % 2 = 0, ''even'', ''odd'') AS parity FROM numbers(1000)'));
 
 -- The sum of the squares below n is (n - 1) n (2n - 1) / 6, here a thousand times.
-SELECT sum(dictGet('squares', 'square', (toString(number % 2000 % 7), number % 2000))) FROM numbers_mt(2000000);
+SELECT sum(dictGet('squares', 'square', (toString(number % 2000 % 7), number % 2000))) FROM numbers_mt(2000000)
+SETTINGS max_block_size = 8192;
 ----
 332833500000
 
-SELECT dictGet('squares', 'parity', (toString(number % 2000 % 7), number % 2000)) AS p, count(*) FROM numbers_mt(2000000) GROUP BY p ORDER BY p DESC LIMIT 2;
+SELECT dictGet('squares', 'parity', (toString(number % 2000 % 7), number % 2000)) AS p, count(*) FROM numbers_mt(2000000) GROUP BY p ORDER BY p DESC LIMIT 2
+SETTINGS max_block_size = 8192;
 ----
 odd | 500000
 even | 500000
