@@ -19,7 +19,7 @@ export type Grants = Readonly<Partial<Record<Privilege, readonly Rule[]>>>;
 
 export const covers = (outer: Scope, inner: Scope): boolean => outer.every((name, i) => name === inner[i]);
 
-export function strengthAt(rules: readonly Rule[] | undefined, scope: Scope): Strength {
+function strengthAt(rules: readonly Rule[] | undefined, scope: Scope): Strength {
   return rules?.findLast((rule) => covers(rule.scope, scope))?.strength ?? NOT_HELD;
 }
 

@@ -73,7 +73,7 @@ export const emptyNamespace: Namespace = {
 };
 
 /** Fields that are made of others: `combine` gets the one way of looking, to apply to each of them. */
-export function composedFields(combine: (look: (fields: Fields) => readonly Field[]) => readonly Field[]): Fields {
+function composedFields(combine: (look: (fields: Fields) => readonly Field[]) => readonly Field[]): Fields {
   return {
     find: (name, exact) => combine((fields) => fields.find(name, exact)),
     all: () => combine((fields) => fields.all()),

@@ -41,7 +41,7 @@ export function recordOfChange(change: Change): TableRecord | undefined {
 
 export const tableIdOf = (change: Change): number | undefined => recordOfChange(change)?.id;
 
-export function conflict(what: string): never {
+function conflict(what: string): never {
   return fail("SERIALIZATION_ERROR", `Write conflict: another transaction has changed ${what}`, {
     hint: "run the transaction again",
   });

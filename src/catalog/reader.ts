@@ -6,7 +6,6 @@ import type { Settings } from "../common/settings.js";
 import type { Column } from "../expressions/expression.js";
 import type { LiveRows } from "../expressions/filter.js";
 import type { Range } from "../types/layout.js";
-import type { ReaderDescriptor } from "./table.js";
 
 export type ReaderContext = Readonly<{
   /** Those of the `ScanRequest`. */
@@ -55,9 +54,3 @@ export interface TableReader {
   /** Called once, also after an error or a cancel. */
   close?(): void;
 }
-
-/** Register one for each kind of descriptor in `pipeline/readers.ts`. */
-export type ReaderFactory<Descriptor extends ReaderDescriptor> = (
-  descriptor: Descriptor,
-  context: ReaderContext,
-) => TableReader;

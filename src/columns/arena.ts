@@ -5,7 +5,6 @@ import { workerData } from "node:worker_threads";
 export type Address = number;
 
 export const NONE: Address = 0;
-export const POINTER_BYTES = 4;
 
 /** One page short of 4 GiB, as a view of the full size cannot be posted. It never grows, so views never go stale. */
 export const ARENA_PAGES = 65_535;

@@ -3,7 +3,7 @@ import { fail } from "./errors.js";
 /** A message as PostgreSQL frames them: a letter, a length that counts its own four bytes, and a body. */
 export type Frame = Readonly<{ type: string; body: Buffer }>;
 
-export const FRAME_HEAD_BYTES = 5;
+const FRAME_HEAD_BYTES = 5;
 
 export function frameOf(type: string, body: Uint8Array): Buffer {
   const frame = Buffer.allocUnsafe(FRAME_HEAD_BYTES + body.length);

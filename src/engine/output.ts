@@ -55,7 +55,7 @@ async function* chunkGroups(
 }
 
 /** A result's bytes, none of the chunks empty. The query runs as they are taken. */
-export async function* encodeResult(
+async function* encodeResult(
   result: Result,
   format: string,
   context: StatementContext,

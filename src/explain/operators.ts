@@ -6,7 +6,7 @@ const SEARCHED_INDEXES = ["PrimaryKey", "Secondary"];
 
 export type Search = Readonly<{ index: IndexDescription; name: string; bounds: string }>;
 
-export function conjunction(conditions: readonly ConditionDescription[]): string | undefined {
+function conjunction(conditions: readonly ConditionDescription[]): string | undefined {
   const texts = conditions.map(({ text }) => (conditions.length > 1 && text.includes(" OR ") ? `(${text})` : text));
   return texts.join(" AND ") || undefined;
 }

@@ -6,7 +6,7 @@ import type * as ast from "../sql/ast.js";
 import { call, identifier, numberLiteral, operator, stringLiteral } from "../sql/build.js";
 import { BINARY_OPERATORS } from "../sql/operators.js";
 import { parseType } from "../sql/parser.js";
-import { dialectOf, nameOf, printExpression } from "../sql/printer.js";
+import { nameOf } from "../sql/printer.js";
 import { bare, type DataType, sameType, typeName, types } from "../types/data-type.js";
 import { formatValue } from "../types/format-value.js";
 import type { Value } from "../types/value.js";
@@ -139,9 +139,4 @@ export function expressionSyntax(root: Expression, semantics: Semantics, columnS
     }
   };
   return convert(root);
-}
-
-/** SQL that gives the same values and type under `semantics`. Columns go by their own names unless told otherwise. */
-export function expressionSql(expression: Expression, semantics: Semantics, columnSyntax?: ColumnSyntax): string {
-  return printExpression(expressionSyntax(expression, semantics, columnSyntax), { dialect: dialectOf(semantics) });
 }

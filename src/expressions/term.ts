@@ -19,7 +19,7 @@ import {
 export type RegionSource = Readonly<{ openRegion(): Region }>;
 
 const NO_COLUMN = -1;
-export const MANY_COLUMNS = -2;
+const MANY_COLUMNS = -2;
 
 /** Past this many arguments a kernel would run out of locals, so AND, OR and CASE go a vector at a time. */
 const MOST_FUSED_BRANCHES = 200;

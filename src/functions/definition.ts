@@ -135,5 +135,3 @@ export type ScalarFunction = FunctionInfo &
     /** Checks the arguments, failing clearly if they do not fit. It runs on each thread, so it must be pure. */
     bind(site: CallSite): ScalarBinding;
   }>;
-
-export const defineScalar = (definition: ScalarFunction): ScalarFunction => definition;

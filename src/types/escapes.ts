@@ -4,8 +4,12 @@ import { decodeText, encodeText } from "../common/utf8.js";
 
 const LETTERS: Readonly<Record<string, string>> = { "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t", "\0": "0" };
 
-export const escapeText = (text: string): string =>
-  text.replace(/[\b\f\n\r\t\0\\']/g, (character) => `\\${LETTERS[character] ?? character}`);
+const escaped = (character: string): string => `\\${LETTERS[character] ?? character}`;
+
+export const escapeText = (text: string): string => text.replace(/[\b\f\n\r\t\0\\']/g, escaped);
+
+/** The same, between backticks. */
+export const escapeName = (text: string): string => text.replace(/[\b\f\n\r\t\0\\`]/g, escaped);
 
 const CONTROL_ESCAPES: Readonly<Record<string, string>> = {
   a: "\x07",

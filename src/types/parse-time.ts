@@ -51,7 +51,7 @@ function leadingDate(text: string, options: ParseOptions): WrittenDate | undefin
   return { year: Number(found[1]), month: Number(found[3]), day: Number(found[4]), length: found[0].length };
 }
 
-export function splitMoment(text: string, options: ParseOptions): Moment | undefined {
+function splitMoment(text: string, options: ParseOptions): Moment | undefined {
   const date = leadingDate(text, options);
   if (!date) return undefined;
   const { year, month, day } = date;

@@ -7,7 +7,7 @@ import { loadRun, type PastRun } from "./past-run.js";
 import { selection } from "./selection.js";
 import { asQueryError, QueryError, randomId, type Server, type Table } from "./server.js";
 
-export const MOST_ROWS = 200_000;
+const MOST_ROWS = 200_000;
 
 export const TABS = ["Result", "Chart", "Profile", "Pipeline", "Granules", "Stages", "Findings", "Compare"] as const;
 export type Tab = (typeof TABS)[number];

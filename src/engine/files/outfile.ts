@@ -18,7 +18,7 @@ export type Outfile = Readonly<{
 }>;
 
 /** A file of delimited fields is of little use without its names, but ClickHouse's users expect none. */
-export function formatForPath(path: string, { settings }: StatementContext): string {
+function formatForPath(path: string, { settings }: StatementContext): string {
   const format = formatOfPath(compressionOf(path, "none").innerPath) ?? "TSV";
   return settings.semantics === "standard" && (format === "CSV" || format === "TSV") ? `${format}WithNames` : format;
 }

@@ -12,7 +12,7 @@ import type { Value } from "../../types/value.js";
 import type { StatementContext } from "../context.js";
 import { lower } from "../planning.js";
 
-export const MOST_SUBQUERY_VALUES = 100_000;
+const MOST_SUBQUERY_VALUES = 100_000;
 
 type Use = Readonly<{ node: ast.Expression; query: ast.Query; test: "in" | "exists" | "scalar" }>;
 

@@ -38,7 +38,7 @@ function findOwnDatabase(name: ast.Name, context: StatementContext): string {
 }
 
 /** With the detached ones. */
-export function tablesIn(database: string, { snapshot }: StatementContext): StoredTable[] {
+function tablesIn(database: string, { snapshot }: StatementContext): StoredTable[] {
   return [...snapshot.tablesById.values()].filter(({ definition }) => definition.database === database);
 }
 

@@ -18,7 +18,7 @@ const COLUMNS = textColumns(
 );
 
 /** The columns of anything that can stand in FROM. */
-export async function columnsOfItem(
+async function columnsOfItem(
   item: ast.TableItem,
   context: StatementContext,
 ): Promise<readonly Omit<ColumnDefinition, "id">[]> {

@@ -13,7 +13,7 @@ import { processesTable } from "./processes.js";
 import { schemaTables } from "./schema.js";
 import { settingsTable } from "./settings.js";
 
-export const SYSTEM_DATABASE = "system";
+const SYSTEM_DATABASE = "system";
 
 const ENDLESS = { first: 0n, count: Number.POSITIVE_INFINITY, step: 1n };
 const DUMMY = [{ name: "dummy", type: types.UInt8 }];
@@ -22,7 +22,7 @@ const numbers = new NumbersTable("system.numbers", ENDLESS, false);
 const parallelNumbers = new NumbersTable("system.numbers_mt", ENDLESS, true);
 
 /** Each is opened anew for each statement that reads it. Make one with `defineSystemTable`. */
-export const systemTables = new Map<string, SystemTable>([
+const systemTables = new Map<string, SystemTable>([
   ["numbers", () => numbers],
   ["numbers_mt", () => parallelNumbers],
   ["one", () => one],

@@ -16,7 +16,7 @@ import { parallelZeros, seriesFunctions, zeros } from "./series.js";
 import { s3, url } from "./url.js";
 import { values } from "./values.js";
 
-export const tableFunctions: readonly TableFunction[] = [
+const tableFunctions: readonly TableFunction[] = [
   advise,
   diagnoseRun,
   dictionary,

@@ -62,7 +62,7 @@ export const contains = (outer: Span | undefined, inner: Span | undefined): bool
 export const placeOf = ({ span, expressionSpans }: StepDescription): Span | undefined =>
   enclosing(expressionSpans) ?? span;
 
-export const scansUnder = (step: StepDescription): StepDescription[] =>
+const scansUnder = (step: StepDescription): StepDescription[] =>
   step.kind === "scan" ? [step] : step.inputs.flatMap(scansUnder);
 
 export const tablesUnder = (step: StepDescription): string =>

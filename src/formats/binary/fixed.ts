@@ -25,7 +25,7 @@ export type FixedForm = Readonly<{
   isDecimal?: boolean;
 }>;
 
-export const formKey = (form: FixedForm): string => JSON.stringify(form);
+const formKey = (form: FixedForm): string => JSON.stringify(form);
 
 /** The form of the type's own layout. */
 export function ownForm(type: DataType): FixedForm {

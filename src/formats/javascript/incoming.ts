@@ -148,7 +148,7 @@ function typeOfAll(items: readonly unknown[]): DataType | undefined {
 const DATE_TYPE = types.DateTime64(3);
 
 /** The type that holds a JavaScript value as it is. */
-export function typeOfJavaScript(given: unknown): DataType | undefined {
+function typeOfJavaScript(given: unknown): DataType | undefined {
   if (given === null || given === undefined) return types.Null;
   if (typeof given === "boolean") return types.Bool;
   if (typeof given === "number") return Number.isSafeInteger(given) ? types.Int64 : types.Float64;

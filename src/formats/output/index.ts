@@ -14,8 +14,6 @@ import {
 import { type PrettyStyle, PrettyWriter } from "./pretty.js";
 import { nullWriter, type WriterContext, type WriterFactory } from "./writer.js";
 
-export type { FormatWriter, ResultSummary, WriterContext } from "./writer.js";
-
 export type OutputFormat = Readonly<{
   contentType: string;
   open: WriterFactory;

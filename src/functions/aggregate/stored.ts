@@ -1,14 +1,9 @@
-/** Aggregates that are named by a column's type or by a string, and not called in a query. */
-import type { Region } from "../../columns/region.js";
-import { changeVector, type Vector } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
 import type { Conventions } from "../../common/settings.js";
-import type { Ranges } from "../../kernels/record-coding.js";
 import { type AggregateStateType, bare, type DataType, sameBareType, typeName } from "../../types/data-type.js";
 import { typeFromText } from "../../types/from-syntax.js";
 import type { AggregateBinding, BoundAggregate } from "./definition.js";
 import { bindAggregate } from "./index.js";
-import { aggregateRanges } from "./ranges.js";
 import { decodingStates, encodingStates, essenceOf } from "./states.js";
 
 /** A column's values must not depend on the settings of whoever merges them, and may not become NULL. */
@@ -50,9 +45,4 @@ function mergingValues(type: DataType): AggregateBinding {
 /** Fails unless the function of an AggregateFunction or a SimpleAggregateFunction exists and takes its types. */
 export function checkMergedType(type: DataType): void {
   if (type.kind === "AggregateFunction" || type.mergedBy) mergingValues(type);
-}
-
-/** One value for each run of rows of a column of either of those types. */
-export function mergeColumnRanges(type: DataType, vector: Vector, rows: number, runs: Ranges, region: Region): Vector {
-  return changeVector(aggregateRanges(mergingValues(type), { rows, args: [vector] }, runs, region), { type });
 }

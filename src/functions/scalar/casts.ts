@@ -8,8 +8,8 @@ import { argumentsFrom, constantInteger, constantText, example, wrongArgument } 
 import type { Conversion } from "./conversion.js";
 import { OWN_NULLS, sameAs } from "./define.js";
 import { relabel } from "./logic.js";
-import { ownZone } from "./moment.js";
 import { bindCast } from "./nested-conversion.js";
+import { ownZone } from "./time/moment.js";
 
 /** The name of a zone in an optional argument, or else that of the value being converted. */
 function zoneArgument(site: CallSite, index: number): string | undefined {

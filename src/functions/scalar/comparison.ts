@@ -22,8 +22,8 @@ import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../defin
 import { example, isStandard, isText, truthType } from "./arguments.js";
 import { exactValue, isConstantText, typeForTexts, unifiedType } from "./constants.js";
 import { sameAs } from "./define.js";
-import { Moment, zoneOf } from "./moment.js";
-import { asFloat, atScale } from "./numeric.js";
+import { asFloat, atScale } from "./numbers/numeric.js";
+import { Moment, zoneOf } from "./time/moment.js";
 
 export const areSameFamily = (a: DataType, b: DataType): boolean =>
   (isNumeric(a) && isNumeric(b)) || (isTemporal(a) && isTemporal(b));

@@ -21,7 +21,7 @@ import { parseValue } from "../../types/parse-value.js";
 import { integerValue, type Value } from "../../types/value.js";
 import type { Argument, CallSite } from "../definition.js";
 import { isStandard } from "./arguments.js";
-import { ownZone, zoneOf } from "./moment.js";
+import { ownZone, zoneOf } from "./time/moment.js";
 
 /** A constant as a value of another type, if it is exactly one. */
 export function exactValue(site: CallSite, value: Value, from: DataType, to: DataType): Value | undefined {

@@ -15,7 +15,7 @@ import { integerValue } from "../../types/value.js";
 import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
 import { constantInteger, constantText, example, expectAt, isStandard, named, truthType } from "./arguments.js";
 import { relabel } from "./logic.js";
-import { zoneOf } from "./moment.js";
+import { zoneOf } from "./time/moment.js";
 
 let reading: number | undefined;
 

@@ -32,7 +32,6 @@ import { layoutOf, powerOfTen, rangeContains, rangeOfBits } from "../../types/la
 import { defaultValue, type Value } from "../../types/value.js";
 import { isSameState } from "../aggregate/stored.js";
 import type { EmitScope, ScalarBinding } from "../definition.js";
-import { Moment, zoneOf } from "./moment.js";
 import {
   asFloat,
   type Checked,
@@ -42,7 +41,7 @@ import {
   roundHalfAway,
   wrapInto,
   wraps,
-} from "./numeric.js";
+} from "./numbers/numeric.js";
 import {
   convertSpecialValue,
   convertsByValue,
@@ -51,6 +50,7 @@ import {
   isSpecialConversionPossible,
   withoutPadding,
 } from "./special-conversions.js";
+import { Moment, zoneOf } from "./time/moment.js";
 
 export type Conversion = Readonly<{
   from: DataType;

@@ -31,8 +31,8 @@ import { powerOfTen } from "../../types/layout.js";
 import { parseValue } from "../../types/parse-value.js";
 import type { Value } from "../../types/value.js";
 import type { Conversion } from "./conversion.js";
-import { zoneOf } from "./moment.js";
-import { type Checked, checkRange } from "./numeric.js";
+import { type Checked, checkRange } from "./numbers/numeric.js";
+import { zoneOf } from "./time/moment.js";
 
 const isSpecial = (type: DataType): boolean =>
   !(isNumeric(type) || isTemporal(type) || isNested(type) || isPlainString(type) || type.kind === "Nothing");

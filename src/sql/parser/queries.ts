@@ -136,7 +136,7 @@ function parseTerm(c: Cursor): Query {
   return { kind: "values", rows, ...clauses, span: c.spanFrom(start) };
 }
 
-export function parseWith(c: Cursor): With | undefined {
+function parseWith(c: Cursor): With | undefined {
   if (!c.accept("WITH")) return undefined;
   const recursive = c.atName(1) && c.peek().key !== "AS" && c.accept("RECURSIVE");
   const items = [parseWithItem(c)];
@@ -179,7 +179,7 @@ function oneRow(span: Span): FromItem {
   return { kind: "table", table: { kind: "tableName", database, name, span }, span };
 }
 
-export function parseSelect(c: Cursor): Select {
+function parseSelect(c: Cursor): Select {
   const { start, end } = c.token;
   const select: Draft<Select> = { kind: "select", columns: [], span: { start, end } };
   if (c.accept("FROM")) select.from = parseFrom(c);

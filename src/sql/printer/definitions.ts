@@ -48,11 +48,11 @@ const valueAfter = (keyword: string, value: Expression | undefined, o: PrintOpti
   value && `${keyword} ${printValue(value, o)}`;
 
 /** A call that needs no parentheses if it has no arguments. */
-export const printPlainCall = (call: Call, o: PrintOptions): string =>
+const printPlainCall = (call: Call, o: PrintOptions): string =>
   call.args.length > 0 ? printExpression(call, o) : call.name;
 
 /** The elements of a named tuple get a line each. */
-export function printDeclaredType(type: TypeName, o: PrintOptions): string {
+function printDeclaredType(type: TypeName, o: PrintOptions): string {
   const { name, args } = type;
   if (!o.multiline || args.length === 0 || name.includes(" ")) return printExpression(type, o);
   const texts = args.map((arg) => {

@@ -7,7 +7,7 @@ import { escapedCharacter } from "../../../types/escapes.js";
 import { BACKSLASH, QUOTE } from "./separators.js";
 
 /** The first of `bytes` from `from` on, or an address at or past `end`. */
-export function findByte(from: I32, end: I32, bytes: readonly number[]): I32 {
+function findByte(from: I32, end: I32, bytes: readonly number[]): I32 {
   const { fn } = from;
   const at = fn.variable(from);
   fn.loop((exit) => {

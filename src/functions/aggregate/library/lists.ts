@@ -25,7 +25,7 @@ import { type AggregateBinding, type AggregateFunction, aggregate, type BindSite
 const LONGEST_ARRAY = 2 ** 24;
 
 /** Up to `most` rows from one end of each run. */
-export function ends(groups: Divided, most: number, end: "first" | "last", region: Region): Divided {
+function ends(groups: Divided, most: number, end: "first" | "last", region: Region): Divided {
   if (most === Infinity) return groups;
   return pickRows(groups, groups.records.rows, region, (first, length, take) => {
     const count = Math.min(length, most);

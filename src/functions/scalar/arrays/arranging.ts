@@ -9,7 +9,7 @@ import { isInteger, wrongArgument } from "../arguments.js";
 import { emitOrder } from "../comparison.js";
 import { randomBits } from "../context.js";
 import { nullAlongWith, OWN_NULLS, type Parameter, type Sample, scalar } from "../define.js";
-import { asCount } from "../numeric.js";
+import { asCount } from "../numbers/numeric.js";
 import { kept } from "./higher-order.js";
 import { besidesLambda, higherOrder, lambdaResults, mapped, parameterTypes } from "./lambdas.js";
 import { defaultElement, repeated } from "./making.js";

@@ -16,7 +16,7 @@ import { bare, type DataType, sameType, type TupleType, typeName, types } from "
 import type { Argument, CallSite, EmitScope, LambdaRunner, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { elementOf, isStandard, truthType } from "../arguments.js";
 import { nullAlongWith, OWN_NULLS, type Sample, sameAs, scalar } from "../define.js";
-import { asLength } from "../text.js";
+import { asLength } from "../strings/text.js";
 import {
   besidesLambda,
   checkArrays,

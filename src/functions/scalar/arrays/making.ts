@@ -17,7 +17,7 @@ import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } fro
 import { elementOf, isStandard } from "../arguments.js";
 import { unifiedType } from "../constants.js";
 import { asStoredNumbers, nullAlongWith, OWN_NULLS, reading, scalar } from "../define.js";
-import { asLength } from "../text.js";
+import { asLength } from "../strings/text.js";
 import { spread } from "./spread.js";
 
 function interleave(type: DataType, items: readonly Vector[], rows: number, region: Region): Vector {

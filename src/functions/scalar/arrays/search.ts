@@ -12,8 +12,8 @@ import { elementOf, expectAt, isStandard, truthType, wrongArgument } from "../ar
 import { areComparable, emitSame } from "../comparison.js";
 import { unifiedType } from "../constants.js";
 import { OWN_NULLS, sameAs, scalar } from "../define.js";
-import { asCount } from "../numeric.js";
-import { asLength } from "../text.js";
+import { asCount } from "../numbers/numeric.js";
+import { asLength } from "../strings/text.js";
 
 /** Counted from 0, and at least the length if there is no such element. */
 function indexAt({ text }: SqlValue, position: SqlValue): I32 {

@@ -9,7 +9,7 @@ import { elementOf } from "../arguments.js";
 import { emitOrder } from "../comparison.js";
 import { unifiedType } from "../constants.js";
 import { over, type Sample, scalar } from "../define.js";
-import { asLength } from "../text.js";
+import { asLength } from "../strings/text.js";
 import { sortedIndexes } from "./arranging.js";
 
 /** Up to this many elements, comparing each with those before it beats sorting them. */

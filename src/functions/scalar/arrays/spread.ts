@@ -8,7 +8,7 @@ import { Text } from "../../../kernels/text.js";
 import type { VectorReader } from "../../../kernels/vector-reader.js";
 import { storedOf } from "../../../kernels/vectors.js";
 
-export const MOST_BLOCK_ELEMENTS = 500_000_000;
+const MOST_BLOCK_ELEMENTS = 500_000_000;
 
 export type Spread = Readonly<{
   /** Each row's list, as consecutive rows of `elements`. It is empty where any of the given lists is NULL. */

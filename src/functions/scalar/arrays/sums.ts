@@ -11,8 +11,8 @@ import { bare, type DataType, type IntegerBits, intType, scaleOf, typeName, type
 import type { Argument, CallSite, EmitScope, ScalarFunction } from "../../definition.js";
 import { elementOf, isStandard } from "../arguments.js";
 import { emitOrder } from "../comparison.js";
-import { asFloat, bitsOf, fit, isSigned, widened } from "../numeric.js";
-import { asLength } from "../text.js";
+import { asFloat, bitsOf, fit, isSigned, widened } from "../numbers/numeric.js";
+import { asLength } from "../strings/text.js";
 import { higherOrder, mapped } from "./lambdas.js";
 
 /** No list has more elements than the arena has bytes. */

@@ -4,7 +4,7 @@ import { bare, fixedBytesOf, types } from "../../../types/data-type.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { expect, isText } from "../arguments.js";
 import { OWN_NULLS, sameAs, scalar } from "../define.js";
-import { MOST_STRING_BYTES } from "../text.js";
+import { MOST_STRING_BYTES } from "../strings/text.js";
 import { reinterpreted } from "./raw.js";
 
 /** `size` bytes from a bit on, which counts from 0 and may lie outside. */

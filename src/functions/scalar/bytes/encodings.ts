@@ -10,8 +10,8 @@ import { isNested, scaleOf, types } from "../../../types/data-type.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { constantText, isText, wrongArgument } from "../arguments.js";
 import { type Sample, scalar } from "../define.js";
-import type { Checked } from "../numeric.js";
-import { asLength, checkedSize, firstBytes, spanning } from "../text.js";
+import type { Checked } from "../numbers/numeric.js";
+import { asLength, checkedSize, firstBytes, spanning } from "../strings/text.js";
 import { rawBytes, rawWidth, textOfWords } from "./raw.js";
 
 const INVALID = 0xff;

@@ -21,7 +21,7 @@ import { layoutOf, rangeOfBits } from "../../../types/layout.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { isInteger, isText, wrongArgument } from "../arguments.js";
 import { over, scalar } from "../define.js";
-import { between, wrapInto } from "../numeric.js";
+import { between, wrapInto } from "../numbers/numeric.js";
 import { keptCopy, rawBytes, rawWidth, textOfWords } from "./raw.js";
 
 type Algorithm = Readonly<{

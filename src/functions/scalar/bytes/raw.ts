@@ -13,8 +13,8 @@ import { layoutOf, rangeOfBits } from "../../../types/layout.js";
 import type { Argument, CallSite, EmitScope, ScalarFunction } from "../../definition.js";
 import { constantText, isText, wrongArgument } from "../arguments.js";
 import { OWN_NULLS, scalar } from "../define.js";
-import { checkRange, isSigned, wrapInto } from "../numeric.js";
-import { firstBytes } from "../text.js";
+import { checkRange, isSigned, wrapInto } from "../numbers/numeric.js";
+import { firstBytes } from "../strings/text.js";
 
 const space = lookupTable(() => new Uint8Array(64));
 

@@ -7,8 +7,8 @@ import type { Argument, CallSite, ScalarFunction } from "../../definition.js";
 import { constantText, truthType } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { type Sample, scalar } from "../define.js";
-import { searcher } from "../string-search.js";
-import { afterBytes } from "../text.js";
+import { searcher } from "../strings/matching.js";
+import { afterBytes } from "../strings/text.js";
 import { JsonNodes } from "./nodes.js";
 
 type Take = (json: JsonNodes, node: Argument, site: CallSite) => Argument;

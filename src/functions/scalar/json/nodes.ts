@@ -25,9 +25,9 @@ import type { Argument, CallSite, EmitScope, ScalarBinding } from "../../definit
 import { isInteger, isText, wrongArgument } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { nullAlongWith } from "../define.js";
-import { asCount } from "../numeric.js";
+import { asCount } from "../numbers/numeric.js";
 import { listOfTexts } from "../strings/splitting.js";
-import { asLength, firstBytes } from "../text.js";
+import { asLength, firstBytes } from "../strings/text.js";
 
 const NOT_JSON = "This is not JSON: '{}'";
 const BACKSLASH = 0x5c;

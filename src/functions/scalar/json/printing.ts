@@ -7,7 +7,7 @@ import type { Argument, CallSite, ScalarFunction } from "../../definition.js";
 import { isStandard } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { nullAlongWith, OWN_NULLS, scalar } from "../define.js";
-import { spanning } from "../text.js";
+import { spanning } from "../strings/text.js";
 
 /** The value's text, in quotes. */
 function stringOf(site: CallSite, value: Argument): Argument {

@@ -8,7 +8,7 @@ import type { EmitScope, ScalarFunction } from "../../definition.js";
 import { type Sample, scalar } from "../define.js";
 import { rewriting } from "../strings/editing.js";
 import { byteClass } from "../strings/splitting.js";
-import { asLength, checkedSize, writtenText } from "../text.js";
+import { asLength, checkedSize, writtenText } from "../strings/text.js";
 
 const isUnreserved = byteClass(/[\w.~-]/);
 const isHexDigit = byteClass(/[\da-f]/i);

@@ -7,10 +7,10 @@ import { bare, type DataType, types } from "../../../types/data-type.js";
 import { rangeOfBits } from "../../../types/layout.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { constantInteger, isInteger, truthType, wrongArgument, wrongArguments } from "../arguments.js";
-import { widestType } from "../bits.js";
 import { bitSlice } from "../bytes/bit-strings.js";
 import { type Sample, scalar } from "../define.js";
-import { between, bitsOf, wrapInto } from "../numeric.js";
+import { widestType } from "./bits.js";
+import { between, bitsOf, wrapInto } from "./numeric.js";
 
 const WORD = rangeOfBits(64, false);
 const unsignedBits = ({ type, integer }: SqlValue): I64[] =>

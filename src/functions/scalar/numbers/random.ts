@@ -9,7 +9,7 @@ import type { EmitScope, ScalarFunction } from "../../definition.js";
 import { constantInteger } from "../arguments.js";
 import { randomBits } from "../context.js";
 import { type Parameter, scalar } from "../define.js";
-import { checkedSize } from "../text.js";
+import { checkedSize } from "../strings/text.js";
 
 const uniform = (): number => 1 - Math.random();
 const normal = (): number => Math.sqrt(-2 * Math.log(uniform())) * Math.cos(2 * Math.PI * Math.random());

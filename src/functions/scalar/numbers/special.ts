@@ -4,7 +4,7 @@ import { byHost } from "../../../kernels/elementary.js";
 import { types } from "../../../types/data-type.js";
 import type { ScalarFunction } from "../../definition.js";
 import { type Parameter, scalar } from "../define.js";
-import { formula } from "../math.js";
+import { formula } from "./math.js";
 
 const ROOT_PI = Math.sqrt(Math.PI);
 /** Below this the series converges quickly, and above it the continued fraction. */

@@ -12,7 +12,7 @@ import { constantInteger, elementOf, truthType, wrongArgument } from "../argumen
 import { mapped } from "../arrays/lambdas.js";
 import { unifiedType } from "../constants.js";
 import { type Sample, scalar } from "../define.js";
-import { asCount, bitsOf, fit } from "../numeric.js";
+import { asCount, bitsOf, fit } from "./numeric.js";
 
 function roundedDown(site: CallSite, value: Argument, steps: Argument): Argument {
   const { compose } = site;

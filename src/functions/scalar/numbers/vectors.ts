@@ -10,8 +10,8 @@ import type { Argument, CallSite, EmitScope, ScalarFunction } from "../../defini
 import { elementOf, expectAt, isInteger, isStandard } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { type Parameter, scalar } from "../define.js";
-import { asFloat } from "../numeric.js";
 import { alignedFields } from "../tuples.js";
+import { asFloat } from "./numeric.js";
 
 /** Running totals over the elements at each position. `p` is the power of the Lp forms. */
 type Measure = Readonly<{

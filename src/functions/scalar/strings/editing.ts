@@ -9,9 +9,9 @@ import { types } from "../../../types/data-type.js";
 import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { constantText, isStandard, truthType } from "../arguments.js";
 import { type Sample, scalar } from "../define.js";
-import { withUtf8Twin } from "../strings.js";
-import { CHARACTERS, measureOf, spanning } from "../text.js";
+import { withUtf8Twin } from "./basics.js";
 import { bindCollationKey } from "./collation.js";
+import { CHARACTERS, measureOf, spanning } from "./text.js";
 
 /** A function from one string to another, in plain TypeScript. */
 export const rewriting = (names: string, summary: string, sample: Sample, evaluate: (text: string) => string) =>

@@ -16,8 +16,8 @@ import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../de
 import { constantText, isInteger } from "../arguments.js";
 import { textStyle } from "../conversion.js";
 import { nullAlongWith, scalar } from "../define.js";
-import { asFloat } from "../numeric.js";
-import { spanning, writtenText } from "../text.js";
+import { asFloat } from "../numbers/numeric.js";
+import { spanning, writtenText } from "./text.js";
 
 function formatted(site: CallSite, _: Argument, ...values: Argument[]): Argument {
   const pattern = constantText(site, 0) ?? "";

@@ -7,9 +7,9 @@ import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } fro
 import { constantText, elementOf, truthType } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { type Parameter, type Sample, sameAs, scalar, withArguments } from "../define.js";
-import { countOccurrences, searcher } from "../string-search.js";
-import { asLength, spanning } from "../text.js";
+import { countOccurrences, searcher } from "./matching.js";
 import { isTokenByte, quoteRegexp } from "./splitting.js";
+import { asLength, spanning } from "./text.js";
 
 /** How a search reads its strings. `suffix` is what the names of its functions end in. */
 type Variant = Readonly<{ suffix: string; fold(site: CallSite, text: Argument): Argument }>;

@@ -10,9 +10,9 @@ import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../d
 import { keyOf } from "../arrays/sets.js";
 import { unifiedType } from "../constants.js";
 import { type Parameter, type Sample, scalar } from "../define.js";
-import { withUtf8Twin } from "../strings.js";
-import { asLength, CHARACTERS, firstBytes, measureOf } from "../text.js";
+import { withUtf8Twin } from "./basics.js";
 import { inVariants } from "./searching.js";
+import { asLength, CHARACTERS, firstBytes, measureOf } from "./text.js";
 
 type Units = ArrayLike<unknown>;
 

@@ -12,10 +12,10 @@ import type { Argument, CallSite, EmitScope, ScalarBinding, ScalarFunction } fro
 import { constantInteger, constantText, elementOf, expectAt, isText } from "../arguments.js";
 import { mapped } from "../arrays/lambdas.js";
 import { over, type Sample, sameAs, scalar, withArguments } from "../define.js";
-import { asCount } from "../numeric.js";
-import { forEachMatch, PatternArgument } from "../regexps.js";
-import { countOccurrences, forEachOccurrence, searcher } from "../string-search.js";
-import { CHARACTERS, firstBytes, measureOf, spanning, TextBuffer } from "../text.js";
+import { asCount } from "../numbers/numeric.js";
+import { countOccurrences, forEachOccurrence, searcher } from "./matching.js";
+import { forEachMatch, PatternArgument } from "./regexps.js";
+import { CHARACTERS, firstBytes, measureOf, spanning, TextBuffer } from "./text.js";
 
 const STRINGS = types.Array(types.String);
 

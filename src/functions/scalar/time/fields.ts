@@ -3,8 +3,8 @@ import { emitCivilFromDays, emitWeekday } from "../../../kernels/calendar.js";
 import { Integer } from "../../../kernels/integer.js";
 import type { I32 } from "../../../kernels/numbers.js";
 import { powerOfTen } from "../../../types/layout.js";
-import { daysOf, type Moment } from "../moment.js";
-import { between } from "../numeric.js";
+import { between } from "../numbers/numeric.js";
+import { daysOf, type Moment } from "./moment.js";
 
 export type Field = (moment: Moment) => Integer;
 

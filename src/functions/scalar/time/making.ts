@@ -19,12 +19,12 @@ import {
   wrongArguments,
 } from "../arguments.js";
 import { progression } from "../arrays/making.js";
-import { unitNamed } from "../date-arithmetic.js";
-import { DAYS_BEFORE_1970 } from "../date-parts.js";
 import { type Parameter, type Sample, scalar, withArguments } from "../define.js";
-import { daysOf, Moment, momentArgument, ownZone } from "../moment.js";
-import { atScale, fit } from "../numeric.js";
+import { atScale, fit } from "../numbers/numeric.js";
+import { unitNamed } from "./arithmetic.js";
 import * as fields from "./fields.js";
+import { daysOf, Moment, momentArgument, ownZone } from "./moment.js";
+import { DAYS_BEFORE_1970 } from "./parts.js";
 
 const clamped = (value: Integer, type: DataType): Integer => value.max(rangeOf(type).min).min(rangeOf(type).max);
 const castTo = ({ compose }: CallSite, value: Argument, type: DataType): Argument =>

@@ -16,8 +16,8 @@ import { powerOfTen } from "../../../types/layout.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { argumentsFrom, constantText, isText } from "../arguments.js";
 import { type Parameter, type Sample, sameAs, scalar, withArguments } from "../define.js";
-import { daysOf } from "../moment.js";
-import { between, type Checked, checkRange } from "../numeric.js";
+import { between, type Checked, checkRange } from "../numbers/numeric.js";
+import { daysOf } from "./moment.js";
 import {
   type Dialect,
   jodaPattern,

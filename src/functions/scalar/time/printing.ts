@@ -10,9 +10,9 @@ import { isDate, types } from "../../../types/data-type.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { argumentsFrom, constantText, isStandard, isText, wrongArgument } from "../arguments.js";
 import { type Sample, sameAs, scalar, withArguments } from "../define.js";
-import { type Moment, momentArgument } from "../moment.js";
-import { writtenText } from "../text.js";
+import { writtenText } from "../strings/text.js";
 import * as fields from "./fields.js";
+import { type Moment, momentArgument } from "./moment.js";
 import {
   type Dialect,
   jodaPattern,
@@ -58,7 +58,7 @@ const FIELDS: Readonly<Record<NumberField | "half", fields.Field>> = {
 };
 
 /** Bytes as the little-endian words that hold them. */
-export function wordsOf(bytes: Uint8Array): bigint[] {
+function wordsOf(bytes: Uint8Array): bigint[] {
   const padded = Buffer.concat([bytes], Math.ceil(bytes.length / 8) * 8);
   return Array.from({ length: padded.length / 8 }, (_, i) => padded.readBigUInt64LE(8 * i));
 }

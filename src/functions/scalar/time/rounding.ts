@@ -1,12 +1,12 @@
 /** The start of the unit of time that a date or timestamp lies in. */
-import { SECONDS_PER_DAY } from "../../common/calendar.js";
-import { fail } from "../../common/errors.js";
-import { emitDaysInMonth, emitToInstant } from "../../kernels/calendar.js";
-import type { Integer } from "../../kernels/integer.js";
-import { isTemporal } from "../../types/common-type.js";
-import { type DataType, type IntervalUnit, isDate, scaleOf, types } from "../../types/data-type.js";
-import { powerOfTen } from "../../types/layout.js";
-import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
+import { SECONDS_PER_DAY } from "../../../common/calendar.js";
+import { fail } from "../../../common/errors.js";
+import { emitDaysInMonth, emitToInstant } from "../../../kernels/calendar.js";
+import type { Integer } from "../../../kernels/integer.js";
+import { isTemporal } from "../../../types/common-type.js";
+import { type DataType, type IntervalUnit, isDate, scaleOf, types } from "../../../types/data-type.js";
+import { powerOfTen } from "../../../types/layout.js";
+import type { Argument, CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import {
   argumentsFrom,
   constantInteger,
@@ -15,12 +15,12 @@ import {
   isStandard,
   named,
   wrongArgument,
-} from "./arguments.js";
-import { DAYS_AFTER_MONDAY, unitNamed } from "./date-arithmetic.js";
-import { sameAs } from "./define.js";
+} from "../arguments.js";
+import { sameAs } from "../define.js";
+import { fit, wraps } from "../numbers/numeric.js";
+import { DAYS_AFTER_MONDAY, unitNamed } from "./arithmetic.js";
+import { isoYear } from "./fields.js";
 import { daysOf, type Moment, type MomentArgument, momentArgument, UNIT_SIZES } from "./moment.js";
-import { fit, wraps } from "./numeric.js";
-import { isoYear } from "./time/fields.js";
 
 /** A day, or an instant in ticks of some scale. */
 type Rounded = Readonly<{ days: Integer } | { ticks: Integer; scale: number }>;

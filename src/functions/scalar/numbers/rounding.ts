@@ -1,12 +1,12 @@
-import { Integer } from "../../kernels/integer.js";
-import { lookupTable } from "../../kernels/lookup-table.js";
-import type { F64, I32 } from "../../kernels/numbers.js";
-import type { SqlValue } from "../../kernels/sql-value.js";
-import { wholeDigits } from "../../types/common-type.js";
-import { bare, type DataType, MAX_DECIMAL_PRECISION, scaleOf, types } from "../../types/data-type.js";
-import { powerOfTen } from "../../types/layout.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { constantInteger, example, expect, isStandard, named } from "./arguments.js";
+import { Integer } from "../../../kernels/integer.js";
+import { lookupTable } from "../../../kernels/lookup-table.js";
+import type { F64, I32 } from "../../../kernels/numbers.js";
+import type { SqlValue } from "../../../kernels/sql-value.js";
+import { wholeDigits } from "../../../types/common-type.js";
+import { bare, type DataType, MAX_DECIMAL_PRECISION, scaleOf, types } from "../../../types/data-type.js";
+import { powerOfTen } from "../../../types/layout.js";
+import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { constantInteger, example, expect, isStandard, named } from "../arguments.js";
 import { asCount, fit, roundHalfAway } from "./numeric.js";
 
 type Mode = Readonly<{

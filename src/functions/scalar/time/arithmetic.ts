@@ -1,10 +1,10 @@
 /** Intervals, moving dates and timestamps by them, and the distance between two. */
-import { SECONDS_PER_DAY } from "../../common/calendar.js";
-import { fail } from "../../common/errors.js";
-import { didYouMean } from "../../common/suggest.js";
-import { emitDaysInMonth, emitToInstant } from "../../kernels/calendar.js";
-import { Integer } from "../../kernels/integer.js";
-import { isNumeric, isTemporal } from "../../types/common-type.js";
+import { SECONDS_PER_DAY } from "../../../common/calendar.js";
+import { fail } from "../../../common/errors.js";
+import { didYouMean } from "../../../common/suggest.js";
+import { emitDaysInMonth, emitToInstant } from "../../../kernels/calendar.js";
+import { Integer } from "../../../kernels/integer.js";
+import { isNumeric, isTemporal } from "../../../types/common-type.js";
 import {
   bare,
   type DataType,
@@ -15,10 +15,10 @@ import {
   sameBareType,
   scaleOf,
   types,
-} from "../../types/data-type.js";
-import { powerOfTen } from "../../types/layout.js";
-import type { Value } from "../../types/value.js";
-import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
+} from "../../../types/data-type.js";
+import { powerOfTen } from "../../../types/layout.js";
+import type { Value } from "../../../types/value.js";
+import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
 import {
   argumentsFrom,
   constantText,
@@ -28,8 +28,9 @@ import {
   isStandard,
   named,
   wrongArguments,
-} from "./arguments.js";
-import { sameAs } from "./define.js";
+} from "../arguments.js";
+import { sameAs } from "../define.js";
+import { fit, wraps } from "../numbers/numeric.js";
 import {
   daysOf,
   isCalendarUnit,
@@ -39,7 +40,6 @@ import {
   UNIT_SIZES,
   type UnitSize,
 } from "./moment.js";
-import { fit, wraps } from "./numeric.js";
 
 const ABBREVIATIONS: Readonly<Record<string, IntervalUnit>> = {
   ...{ ns: "Nanosecond", us: "Microsecond", u: "Microsecond", ms: "Millisecond", ss: "Second", s: "Second" },

@@ -1,15 +1,15 @@
 /** Functions of regular expressions, in RE2's syntax. */
-import { fail } from "../../common/errors.js";
-import { nextCharacter } from "../../kernels/characters.js";
-import { Integer } from "../../kernels/integer.js";
-import type { I32 } from "../../kernels/numbers.js";
-import { MOST_GROUPS, matchedText, Regex, type Search, searchByRow } from "../../kernels/regex/regex.js";
-import { type SqlValue, selectScalar } from "../../kernels/sql-value.js";
-import { Text } from "../../kernels/text.js";
-import { findNeedle } from "../../kernels/text-search.js";
-import { types } from "../../types/data-type.js";
-import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
-import { constantInteger, constantText, example, expect, isStandard, named, truthType } from "./arguments.js";
+import { fail } from "../../../common/errors.js";
+import { nextCharacter } from "../../../kernels/characters.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { I32 } from "../../../kernels/numbers.js";
+import { MOST_GROUPS, matchedText, Regex, type Search, searchByRow } from "../../../kernels/regex/regex.js";
+import { type SqlValue, selectScalar } from "../../../kernels/sql-value.js";
+import { Text } from "../../../kernels/text.js";
+import { findNeedle } from "../../../kernels/text-search.js";
+import { types } from "../../../types/data-type.js";
+import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { constantInteger, constantText, example, expect, isStandard, named, truthType } from "../arguments.js";
 import { asLength, firstBytes, spanning, TextBuffer } from "./text.js";
 
 const BACKSLASH = 0x5c;

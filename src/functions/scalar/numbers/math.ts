@@ -1,10 +1,10 @@
 /** Functions of floats. They follow IEEE 754: outside its domain a function gives NaN or an infinity, not an error. */
-import { byHost, elementary, type Formula } from "../../kernels/elementary.js";
-import { Integer } from "../../kernels/integer.js";
-import type { F64, I32 } from "../../kernels/numbers.js";
-import { types } from "../../types/data-type.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, named, truthType } from "./arguments.js";
+import { byHost, elementary, type Formula } from "../../../kernels/elementary.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { F64, I32 } from "../../../kernels/numbers.js";
+import { types } from "../../../types/data-type.js";
+import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { example, expect, named, truthType } from "../arguments.js";
 import { asFloat } from "./numeric.js";
 
 function bindFormula(site: CallSite, formula: Formula): ScalarBinding {

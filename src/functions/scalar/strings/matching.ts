@@ -1,18 +1,18 @@
 /** Looking for text in text. */
-import { encodeText } from "../../common/utf8.js";
-import { changeCase, changeCharacterCase } from "../../kernels/characters.js";
-import { Integer } from "../../kernels/integer.js";
-import { matchesConstant, matchesPattern, matchesPieces } from "../../kernels/like.js";
-import type { I32 } from "../../kernels/numbers.js";
-import { type SqlValue, selectScalar } from "../../kernels/sql-value.js";
-import type { Text } from "../../kernels/text.js";
-import { findNeedle, findText } from "../../kernels/text-search.js";
-import { isNested, types } from "../../types/data-type.js";
-import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, named, truthType } from "./arguments.js";
-import { sameAs } from "./define.js";
-import { asCount } from "./numeric.js";
-import { withUtf8Twin } from "./strings.js";
+import { encodeText } from "../../../common/utf8.js";
+import { changeCase, changeCharacterCase } from "../../../kernels/characters.js";
+import { Integer } from "../../../kernels/integer.js";
+import { matchesConstant, matchesPattern, matchesPieces } from "../../../kernels/like.js";
+import type { I32 } from "../../../kernels/numbers.js";
+import { type SqlValue, selectScalar } from "../../../kernels/sql-value.js";
+import type { Text } from "../../../kernels/text.js";
+import { findNeedle, findText } from "../../../kernels/text-search.js";
+import { isNested, types } from "../../../types/data-type.js";
+import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { example, expect, named, truthType } from "../arguments.js";
+import { sameAs } from "../define.js";
+import { asCount } from "../numbers/numeric.js";
+import { withUtf8Twin } from "./basics.js";
 import { afterBytes, asLength, BYTES, firstBytes, measureOf, spanning, TextBuffer } from "./text.js";
 
 /** A longer constant stays data, to keep the code small. */

@@ -5,19 +5,19 @@ import {
   type LetterCase,
   nextCharacter,
   previousCharacter,
-} from "../../kernels/characters.js";
-import { Integer } from "../../kernels/integer.js";
-import type { I32 } from "../../kernels/numbers.js";
-import { SqlValue } from "../../kernels/sql-value.js";
-import { Text } from "../../kernels/text.js";
-import { findText } from "../../kernels/text-search.js";
-import { fixedBytesOf, isAddress, isNested, type TupleType, types } from "../../types/data-type.js";
-import { layoutOf } from "../../types/layout.js";
-import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, expectAt, isStandard, named, truthType } from "./arguments.js";
-import { reversed } from "./arrays/arranging.js";
-import { sameAs } from "./define.js";
-import { asCount, between } from "./numeric.js";
+} from "../../../kernels/characters.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { I32 } from "../../../kernels/numbers.js";
+import { SqlValue } from "../../../kernels/sql-value.js";
+import { Text } from "../../../kernels/text.js";
+import { findText } from "../../../kernels/text-search.js";
+import { fixedBytesOf, isAddress, isNested, type TupleType, types } from "../../../types/data-type.js";
+import { layoutOf } from "../../../types/layout.js";
+import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { example, expect, expectAt, isStandard, named, truthType } from "../arguments.js";
+import { reversed } from "../arrays/arranging.js";
+import { sameAs } from "../define.js";
+import { asCount, between } from "../numbers/numeric.js";
 import {
   afterBytes,
   asLength,

@@ -1,10 +1,10 @@
 /** The fields of dates and timestamps, and dates made from fields. */
-import { fail } from "../../common/errors.js";
-import { didYouMean } from "../../common/suggest.js";
-import { emitDaysInMonth } from "../../kernels/calendar.js";
-import { Integer } from "../../kernels/integer.js";
-import { type DataType, scaleOf, types } from "../../types/data-type.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
+import { fail } from "../../../common/errors.js";
+import { didYouMean } from "../../../common/suggest.js";
+import { emitDaysInMonth } from "../../../kernels/calendar.js";
+import { Integer } from "../../../kernels/integer.js";
+import { type DataType, scaleOf, types } from "../../../types/data-type.js";
+import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import {
   argumentsFrom,
   constantInteger,
@@ -14,9 +14,8 @@ import {
   expectAt,
   isStandard,
   named,
-} from "./arguments.js";
-import { daysOf, momentArgument } from "./moment.js";
-import { checkRange, fit, wrapInto } from "./numeric.js";
+} from "../arguments.js";
+import { checkRange, fit, wrapInto } from "../numbers/numeric.js";
 import {
   day,
   dayOfYear,
@@ -35,7 +34,8 @@ import {
   wholePart,
   within,
   year,
-} from "./time/fields.js";
+} from "./fields.js";
+import { daysOf, momentArgument } from "./moment.js";
 
 /** Fields written one after another, each after the first in two digits. */
 const digitsOf =
@@ -43,13 +43,7 @@ const digitsOf =
   (moment) =>
     fields.map((field) => field(moment)).reduce((whole, part) => whole.mul(100).add(part));
 
-export function bindField(
-  site: CallSite,
-  type: DataType,
-  field: Field,
-  index = 0,
-  zoneIndex = index + 1,
-): ScalarBinding {
+function bindField(site: CallSite, type: DataType, field: Field, index = 0, zoneIndex = index + 1): ScalarBinding {
   const argument = momentArgument(site, index, zoneIndex);
   return {
     type,

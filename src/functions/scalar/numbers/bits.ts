@@ -1,13 +1,13 @@
 /** Integers as strings of bits, in two's complement. */
-import { Integer } from "../../kernels/integer.js";
-import type { I64 } from "../../kernels/numbers.js";
-import { rangeOf } from "../../types/common-type.js";
-import { type DataType, type IntegerBits, intType, types } from "../../types/data-type.js";
-import { type Range, rangeOfBits } from "../../types/layout.js";
-import type { CallSite, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, isStandard, named } from "./arguments.js";
-import { alsoOnBytes } from "./bytes/bit-strings.js";
-import { asStoredNumbers, reading } from "./define.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { I64 } from "../../../kernels/numbers.js";
+import { rangeOf } from "../../../types/common-type.js";
+import { type DataType, type IntegerBits, intType, types } from "../../../types/data-type.js";
+import { type Range, rangeOfBits } from "../../../types/layout.js";
+import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { example, expect, isStandard, named } from "../arguments.js";
+import { alsoOnBytes } from "../bytes/bit-strings.js";
+import { asStoredNumbers, reading } from "../define.js";
 import { between, bitsOf, fit, isSigned, wrapInto } from "./numeric.js";
 
 export function widestType(site: CallSite): DataType {

@@ -1,19 +1,19 @@
 /** Dates and timestamps inside a kernel, as the clocks of their zone show them. */
-import { type CivilDate, civilFromDays, SECONDS_PER_DAY } from "../../common/calendar.js";
-import type { Conventions } from "../../common/settings.js";
-import { type TimeZone, timeZoneNamed } from "../../common/time-zone.js";
-import { emitCivilFromDays, emitDaysFromCivil, emitToInstant, emitToLocal } from "../../kernels/calendar.js";
-import { Integer } from "../../kernels/integer.js";
-import type { I32 } from "../../kernels/numbers.js";
-import type { SqlValue } from "../../kernels/sql-value.js";
-import { type DataType, type IntervalUnit, isDate, isTimestamp, scaleOf, types } from "../../types/data-type.js";
-import { powerOfTen } from "../../types/layout.js";
-import type { CallSite } from "../definition.js";
-import { constantText, expectAt } from "./arguments.js";
-import { between } from "./numeric.js";
+import { type CivilDate, civilFromDays, SECONDS_PER_DAY } from "../../../common/calendar.js";
+import type { Conventions } from "../../../common/settings.js";
+import { type TimeZone, timeZoneNamed } from "../../../common/time-zone.js";
+import { emitCivilFromDays, emitDaysFromCivil, emitToInstant, emitToLocal } from "../../../kernels/calendar.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { I32 } from "../../../kernels/numbers.js";
+import type { SqlValue } from "../../../kernels/sql-value.js";
+import { type DataType, type IntervalUnit, isDate, isTimestamp, scaleOf, types } from "../../../types/data-type.js";
+import { powerOfTen } from "../../../types/layout.js";
+import type { CallSite } from "../../definition.js";
+import { constantText, expectAt } from "../arguments.js";
+import { between } from "../numbers/numeric.js";
 
 /** Wider than any date, and within what the calendar's kernels get right. */
-export const ANY_DAY = between(-10_000_000, 10_000_000);
+const ANY_DAY = between(-10_000_000, 10_000_000);
 
 export const ownZone = (type: DataType): string | undefined => (isTimestamp(type) ? type.timeZone : undefined);
 

@@ -1,8 +1,8 @@
-import { fail } from "../../common/errors.js";
-import { Integer } from "../../kernels/integer.js";
-import type { F64, I32 } from "../../kernels/numbers.js";
-import { SqlValue } from "../../kernels/sql-value.js";
-import { decimalTypeFor, isNumeric, rangeOf, wholeDigits } from "../../types/common-type.js";
+import { fail } from "../../../common/errors.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { F64, I32 } from "../../../kernels/numbers.js";
+import { SqlValue } from "../../../kernels/sql-value.js";
+import { decimalTypeFor, isNumeric, rangeOf, wholeDigits } from "../../../types/common-type.js";
 import {
   bare,
   type DataType,
@@ -12,14 +12,14 @@ import {
   nullable,
   scaleOf,
   types,
-} from "../../types/data-type.js";
-import { powerOfTen, type Range, rangeContains, rangeOfBits } from "../../types/layout.js";
-import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../definition.js";
-import { example, expect, isStandard, named, wrongArguments } from "./arguments.js";
-import { bindTimeArithmetic } from "./date-arithmetic.js";
-import { asStoredNumbers, reading, scalar } from "./define.js";
+} from "../../../types/data-type.js";
+import { powerOfTen, type Range, rangeContains, rangeOfBits } from "../../../types/layout.js";
+import type { CallSite, EmitScope, ScalarBinding, ScalarFunction } from "../../definition.js";
+import { example, expect, isStandard, named, wrongArguments } from "../arguments.js";
+import { asStoredNumbers, reading, scalar } from "../define.js";
+import { bindTimeArithmetic } from "../time/arithmetic.js";
+import { bindElementwise } from "../tuples.js";
 import { asFloat, atScale, bitsOf, fit, isSigned, widened, wraps } from "./numeric.js";
-import { bindElementwise } from "./tuples.js";
 
 const hasKind = ({ args }: CallSite, kind: DataType["kind"]): boolean => args.some(({ type }) => type.kind === kind);
 const commonScale = ({ args }: CallSite): number => Math.max(...args.map(({ type }) => scaleOf(type)));

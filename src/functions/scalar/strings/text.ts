@@ -1,14 +1,14 @@
 /** Kernel steps that the string functions share. */
 
-import { REGION_CURSOR } from "../../columns/region.js";
-import type { Variable } from "../../kernels/builder.js";
-import { bytesOfCharacters, countCharacters } from "../../kernels/characters.js";
-import { Integer } from "../../kernels/integer.js";
-import type { I32 } from "../../kernels/numbers.js";
-import { Text } from "../../kernels/text.js";
-import type { CallSite, EmitScope } from "../definition.js";
-import { isStandard } from "./arguments.js";
-import { between } from "./numeric.js";
+import { REGION_CURSOR } from "../../../columns/region.js";
+import type { Variable } from "../../../kernels/builder.js";
+import { bytesOfCharacters, countCharacters } from "../../../kernels/characters.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { I32 } from "../../../kernels/numbers.js";
+import { Text } from "../../../kernels/text.js";
+import type { CallSite, EmitScope } from "../../definition.js";
+import { isStandard } from "../arguments.js";
+import { between } from "../numbers/numeric.js";
 
 export const MOST_STRING_BYTES = 2 ** 30;
 const LENGTHS = between(0, 2 ** 31 - 1);

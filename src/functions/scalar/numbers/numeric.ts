@@ -1,12 +1,12 @@
 /** Kernel steps that arithmetic, casts and rounding share. */
-import type { Conventions } from "../../common/settings.js";
-import { Integer } from "../../kernels/integer.js";
-import type { F64, I32 } from "../../kernels/numbers.js";
-import type { SqlValue } from "../../kernels/sql-value.js";
-import { rangeOf } from "../../types/common-type.js";
-import { bare, type DataType, type IntegerBits, intType, scaleOf, typeName } from "../../types/data-type.js";
-import { type IntegerLayout, layoutOf, powerOfTen, type Range } from "../../types/layout.js";
-import type { EmitScope } from "../definition.js";
+import type { Conventions } from "../../../common/settings.js";
+import { Integer } from "../../../kernels/integer.js";
+import type { F64, I32 } from "../../../kernels/numbers.js";
+import type { SqlValue } from "../../../kernels/sql-value.js";
+import { rangeOf } from "../../../types/common-type.js";
+import { bare, type DataType, type IntegerBits, intType, scaleOf, typeName } from "../../../types/data-type.js";
+import { type IntegerLayout, layoutOf, powerOfTen, type Range } from "../../../types/layout.js";
+import type { EmitScope } from "../../definition.js";
 
 export const bitsOf = (type: DataType): IntegerBits => (8 * layoutOf(type).width) as IntegerBits;
 export const isSigned = (type: DataType): boolean => type.kind === "Float" || rangeOf(type).min < 0n;
