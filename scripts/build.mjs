@@ -100,7 +100,7 @@ await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: ["src/cli/program.ts"],
+    entryPoints: ["src/program.ts"],
     outfile: "dist/glasshouse.cjs",
     format: "cjs",
     minifyWhitespace: true,

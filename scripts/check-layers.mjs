@@ -3,7 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 
 const layers = [
-  ["index.ts", "index.js", "testing.ts", "cli", "client", "server", "workbench"],
+  ["index.ts", "testing.ts", "program.ts"],
+  ["library.ts", "library.js", "internals.ts", "internals.js", "cli", "client", "server", "workbench"],
   ["engine"],
   ["explain"],
   ["pipeline"],

@@ -5,11 +5,12 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { GlasshouseError, open } from "../dist/index.js";
-import { emptyCache, totalBytesHeld } from "../dist/testing.js";
+import internals from "../dist/testing.js";
 import { modes } from "../test/support/modes.js";
 import { QueryWriter } from "../test/support/random-select.js";
 import { Random, randomTables } from "../test/support/random-sql.js";
 
+const { emptyCache, totalBytesHeld } = internals;
 const [minutes = 30, seed = 1] = process.argv.slice(2).map(Number);
 const ROUNDS = 30;
 const CLIENTS = 4;

@@ -1,8 +1,6 @@
-/** Internals that tests need in order to set up a fault or to watch for a leak. The package does not export them. */
-export { allocate, budgetBytes, closeOwner, free, openOwner, setBudget, totalBytesHeld } from "./columns/allocator.js";
-export { arena, roots } from "./columns/arena.js";
-export { touchedBytes } from "./columns/heap.js";
-export { statementKinds } from "./engine/access/requirements.js";
-export { parseStatement } from "./sql/parser.js";
-export { emptyCache } from "./storage/column-cache.js";
-export { mountedDisks } from "./storage/file-system.js";
+/** The internals of the same copy of the engine that `index.ts` runs. The package does not export them. */
+import { programForLibrary } from "./common/program.js";
+
+type Internals = typeof import("./internals.js");
+
+export default (programForLibrary(import.meta.url)?.internals() ?? (await import("./internals.js"))) as Internals;

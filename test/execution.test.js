@@ -4,8 +4,9 @@ import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { open } from "../dist/index.js";
-import { allocate, arena, closeOwner, free, openOwner, totalBytesHeld, touchedBytes } from "../dist/testing.js";
+import internals from "../dist/testing.js";
 
+const { allocate, arena, closeOwner, free, openOwner, totalBytesHeld, touchedBytes } = internals;
 const settings = { max_threads: 2 };
 
 async function withDatabase(body) {

@@ -2,8 +2,9 @@
 // and between guard bytes.
 import "./support/guarded.js";
 import { test } from "node:test";
-import { allocate, budgetBytes, openOwner } from "../dist/testing.js";
+import internals from "../dist/testing.js";
 
+const { allocate, budgetBytes, openOwner } = internals;
 const LOWER_HALF = 2 ** 31;
 
 if (budgetBytes() > 1.25 * LOWER_HALF) {

@@ -3,10 +3,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { open } from "../dist/index.js";
-import { parseStatement, statementKinds } from "../dist/testing.js";
+import internals from "../dist/testing.js";
 import { temporaryFolder } from "./support/folders.js";
 import { startServer } from "./support/server.js";
 
+const { parseStatement, statementKinds } = internals;
 const filesPath = temporaryFolder({ after });
 writeFileSync(join(filesPath, "in.csv"), "7,x\n");
 const server = await startServer({ filesPath, pgPort: false });

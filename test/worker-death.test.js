@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { open } from "../dist/index.js";
-import { allocate, arena, closeOwner, emptyCache, openOwner, roots, totalBytesHeld } from "../dist/testing.js";
+import internals from "../dist/testing.js";
 import { Random } from "./support/random-sql.js";
 
+const { allocate, arena, closeOwner, emptyCache, openOwner, roots, totalBytesHeld } = internals;
 const DEATHS = Number(process.env.DEATHS ?? 6);
 const ROWS = 300_000;
 const ENDLESS = "SELECT sum(sipHash64(number)) FROM numbers(1e15)";

@@ -1,14 +1,19 @@
 /**
- * The **program** is the command and the worker in one script beside the library. The build runs it once and keeps V8's
+ * The **program** is the library, the command and the worker in one script. The build runs it once and keeps V8's
  * bytecode, from which a thread starts in a fraction of the time that parsing would take.
  */
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Script } from "node:vm";
+import { runInThisContext, Script } from "node:vm";
 
-export type Program = Readonly<{ runCommand(argv: readonly string[]): Promise<void>; runWorker(): void }>;
+export type Program = Readonly<{
+  runCommand(argv: readonly string[]): Promise<void>;
+  runWorker(): void;
+  library(): unknown;
+  internals(): unknown;
+}>;
 
 /** `location` is the URL of any file in the package's `dist`. */
 const programFile = (location: string): string => join(dirname(fileURLToPath(location)), "glasshouse.cjs");
@@ -31,6 +36,14 @@ export function compileProgram(location: string, cachedData?: Buffer): { script:
   const module = { exports: {} as Program };
   script.runInThisContext()(module, createRequire(filename), filename);
   return { script, program: module.exports };
+}
+
+let shared: Program | undefined;
+
+/** Undefined where the library must run as ES modules. In a test runner's sandbox the program would have foreign arrays. */
+export function programForLibrary(location: string): Program | undefined {
+  if (!shared && hasBytecode(location) && runInThisContext("Object") === Object) shared = loadProgram(location);
+  return shared;
 }
 
 export function loadProgram(location: string): Program {

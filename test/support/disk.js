@@ -1,5 +1,7 @@
 import { GlasshouseError, open } from "../../dist/index.js";
-import { mountedDisks } from "../../dist/testing.js";
+import internals from "../../dist/testing.js";
+
+const { mountedDisks } = internals;
 
 export const CHANGES = new Set(["create", "write", "truncate", "sync", "syncNames", "rename", "remove"]);
 

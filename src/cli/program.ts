@@ -1,6 +1,0 @@
-/** The entry point of the program; see `common/program.ts`. Each half is initialized only when it is run. */
-import type { Program } from "../common/program.js";
-
-export const runCommand: Program["runCommand"] = async (argv) => (await import("./main.js")).main(argv);
-
-export const runWorker: Program["runWorker"] = () => void require("../pipeline/runtime/worker.js");
