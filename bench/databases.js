@@ -18,13 +18,14 @@ export async function prepare(name, generator, options) {
     .update(import.meta.dirname)
     .digest("hex")
     .slice(0, 8);
-  const folder = join(options.cache, "databases", checkout, `${name}-${generator}-${options.scale}`);
+  const form = options.inPlace ? "-views" : "";
+  const folder = join(options.cache, "databases", checkout, `${name}-${generator}-${options.scale}${form}`);
   const complete = `${folder}.loaded`;
   const engine = new Engine({ name, folder, threads: options.threads, settings: options.set });
   if (loadedNow.has(folder) || (options.reuse && existsSync(complete))) return { engine, diskBytes: bytesIn(folder) };
   for (const path of [complete, folder]) rmSync(path, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-  const loadMs = await engine.ask("load", tables);
+  const loadMs = await engine.ask("load", { tables, inPlace: options.inPlace });
   const loadPeakBytes = await engine.close();
   writeFileSync(complete, "");
   loadedNow.add(folder);

@@ -1,6 +1,7 @@
 // One engine in a process of its own, so that its peak memory is its own. It answers one request at a time.
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout } from "node:timers/promises";
+import { quote } from "./sql-text.js";
 
 let engine;
 
@@ -16,9 +17,13 @@ const requests = {
     engine = await connect(folder, threads, settings);
   },
 
-  async load(tables) {
+  async load({ tables, inPlace }) {
     const start = performance.now();
-    for (const table of tables) await engine.load(table);
+    for (const table of tables) {
+      await (inPlace
+        ? engine.query(`CREATE VIEW ${table.name} AS SELECT * FROM ${quote(table.file)}`)
+        : engine.load(table));
+    }
     await engine.close();
     engine = undefined;
     return performance.now() - start;

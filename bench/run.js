@@ -23,6 +23,7 @@ const options = program
   .option("--scale <number>", "1 is ten million hits, and six million line items", Number, 1)
   .option("--threads <count>", "for each engine", Number, availableParallelism())
   .option("--runs <count>", "the best of these counts", Number, 3)
+  .option("--in-place", "query the Parquet files through views, and load nothing")
   .option("--reuse", "keep the databases that an earlier run loaded")
   .addOption(new Option("--engine <name>", "run one engine alone").choices(ENGINES))
   .option("--set <name=value>", "a setting for Glasshouse", addSetting, {})

@@ -1,3 +1,4 @@
+import { lendCallerThread } from "../pipeline/runtime/pool.js";
 import { describeError } from "./errors.js";
 import { readCommandLine } from "./options.js";
 import { runQueries } from "./queries.js";
@@ -18,6 +19,7 @@ export async function main(argv: readonly string[]): Promise<void> {
   process.stdout.on("error", exitOnOutputError);
   try {
     const subcommand = subcommands.get(argv[2]);
+    if (!subcommand) lendCallerThread();
     const hasSucceeded = subcommand
       ? await (await subcommand()).run(argv.slice(3))
       : await runQueries(readCommandLine(argv));

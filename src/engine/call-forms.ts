@@ -1,4 +1,5 @@
 /** The forms of call that a connection builds on its others, whether its database is here or on a server. */
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { fail } from "../common/errors.js";
 import { parseTableName } from "../sql/parser.js";
 import { printTableName } from "../sql/printer.js";
@@ -21,13 +22,16 @@ export function arrowInsert(table: string, bytes: Uint8Array): { sql: string; in
   };
 }
 
+const FEW_CHUNKS = 8;
+
 /** Readers of Arrow view the bytes in place, so they need a buffer that is aligned, which Node's pooled ones may not be. */
-export function ownBytes(chunks: readonly Uint8Array[]): Uint8Array {
+export async function ownBytes(chunks: readonly Uint8Array[]): Promise<Uint8Array> {
   const bytes = new Uint8Array(chunks.reduce((sum, { length }) => sum + length, 0));
   let at = 0;
   for (const chunk of chunks) {
     bytes.set(chunk, at);
     at += chunk.length;
+    if (chunks.length > FEW_CHUNKS) await nextTurn();
   }
   return bytes;
 }

@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import { Catalog } from "../catalog/catalog.js";
 import type { StoredTable } from "../catalog/stored-table.js";
 import { liveRows } from "../catalog/table-part.js";
@@ -109,11 +110,14 @@ export class LocalConnection implements Connection {
   }
 
   async text(sql: string, params?: Params, options?: TextOptions): Promise<string> {
-    const chunks: Uint8Array[] = [];
+    const decoder = new StringDecoder();
+    let text = "";
     for await (const started of this.#session.run(this.#request(sql, params, options))) {
-      await formatResult(started, options?.format ?? "TSV", (chunk) => void chunks.push(chunk));
+      await formatResult(started, options?.format ?? "TSV", (chunk) => {
+        text += decoder.write(chunk);
+      });
     }
-    return Buffer.concat(chunks).toString();
+    return text + decoder.end();
   }
 
   async arrow(sql: string, params?: Params, options?: CallOptions): Promise<Uint8Array> {

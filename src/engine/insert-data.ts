@@ -9,8 +9,13 @@ import { insertableColumns } from "./insert-columns.js";
 import { Insertion } from "./insertion.js";
 import { findInsertTarget } from "./names.js";
 
-/** Rows are written out as parts once they take this much, so that a source of any length needs bounded memory. */
-const BATCH_BYTES = 64 * 2 ** 20;
+/**
+ * Rows are written out in batches, each by a worker while the next is converted. The first are small, so that little is
+ * left to write at the end; later ones grow, so that a long source makes few parts and still needs bounded memory.
+ */
+const FIRST_BATCH_BYTES = 12 * 2 ** 20;
+const MOST_BATCH_BYTES = 64 * 2 ** 20;
+const SHARE_OF_WRITTEN = 1 / 4;
 const SHARE_OF_MEMORY = 1 / 8;
 
 /** `db.insert`: JavaScript rows or columns, into one table, all or nothing. */
@@ -31,20 +36,31 @@ async function insertOnce(tableName: string, data: InsertData, context: Statemen
   const table = findInsertTarget(parseTableName(tableName), context);
   const columns = insertableColumns(table.definition);
   const markMissing = columns.filter((column) => column.default).map(({ name }) => name);
-  const batchBytes = Math.min(BATCH_BYTES, settings.max_memory_usage * SHARE_OF_MEMORY || BATCH_BYTES);
+  const mostBytes = Math.min(MOST_BATCH_BYTES, settings.max_memory_usage * SHARE_OF_MEMORY || Infinity);
 
   await Insertion.atomically(table, context, {}, async (insertion) => {
-    const [scratch, kept] = [context.openRegion(), context.openRegion()];
+    const scratch = context.openRegion();
+    let [kept, spare] = [context.openRegion(), context.openRegion()];
     const batch: Block[] = [];
-    let fullAt = batchBytes;
-    for await (const block of blocksFromJavaScript(data, { columns, markMissing, settings, scratch })) {
-      batch.push(copyBlock(block, kept));
-      await breathe();
-      context.throwIfCancelled();
-      if (kept.bytesHeld < fullAt) continue;
-      await insertion.writeBlocks(batch.splice(0));
-      kept.reset();
-      fullAt = kept.bytesHeld + batchBytes;
+    let writtenBytes = 0;
+    let writing: Promise<void> | undefined;
+    try {
+      for await (const block of blocksFromJavaScript(data, { columns, markMissing, settings, scratch })) {
+        batch.push(copyBlock(block, kept));
+        await breathe();
+        context.throwIfCancelled();
+        const fullAt = Math.min(mostBytes, Math.max(FIRST_BATCH_BYTES, writtenBytes * SHARE_OF_WRITTEN));
+        if (kept.bytesHeld < fullAt) continue;
+        await writing;
+        writtenBytes += kept.bytesHeld;
+        writing = insertion.writeBlocks(batch.splice(0));
+        // Its failure is thrown where it is awaited.
+        writing.catch(() => undefined);
+        [kept, spare] = [spare, kept];
+        kept.clear();
+      }
+    } finally {
+      await writing;
     }
     await insertion.writeBlocks(batch);
   });

@@ -48,9 +48,16 @@ function checksOf({ definition }: StoredTable, context: StatementContext): Check
 /** A lane holds a part, and a file's pages and an encoder's buffers, which cannot be made smaller. */
 const LIMIT_BYTES_TO_A_LANE = 128 * 2 ** 20;
 
-function withLanesThatFit(settings: Settings): Settings {
+/** Sorting and encoding a row holds a thread this many times as long as reading it does. */
+const COST_OF_WRITING = 8;
+
+function forWriting(settings: Settings): Settings {
   const lanes = Math.max(1, Math.floor((settings.max_memory_usage || Infinity) / LIMIT_BYTES_TO_A_LANE));
-  return lanes < threadLimit(settings) ? { ...settings, max_threads: lanes } : settings;
+  return {
+    ...settings,
+    max_threads: lanes < threadLimit(settings) ? lanes : settings.max_threads,
+    max_rows_on_caller_thread: Math.ceil(settings.max_rows_on_caller_thread / COST_OF_WRITING),
+  };
 }
 
 /** Runs a plan into parts, which the statement stages. Nothing is in a table until they are committed. */
@@ -63,7 +70,7 @@ export async function runWrite(
   const { staging } = context.writes;
   const settings: Settings = isRewrite
     ? { ...context.settings, ...WHOLE_SCANS, max_threads: 1 }
-    : withLanesThatFit(context.settings);
+    : forWriting(context.settings);
   const builder = openPipeline(settings);
   const pipe = builder.build(optimize(plan, { ids, settings }).plan);
   const target: WriteTarget | undefined = into && {

@@ -5,7 +5,7 @@ import { errorFromRecord, fail, invariant } from "../../common/errors.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
 import type { Deferred, Pipeline, Setup, Stage } from "../graph.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
-import { areWorkersCold, runLaneOnWorker } from "./pool.js";
+import { runLaneOnWorker, standsInForWorkers } from "./pool.js";
 import { isStopped, type QueryState } from "./query-state.js";
 import { runLaneHere } from "./scheduler.js";
 
@@ -43,7 +43,7 @@ const COLD_START_FACTOR = 100;
 
 function isQuickerHere(rows: number, settings: Settings): boolean {
   const most = settings.max_rows_on_caller_thread;
-  return rows <= most || (rows <= COLD_START_FACTOR * most && areWorkersCold(threadLimit(settings)));
+  return rows <= most || (rows <= COLD_START_FACTOR * most && standsInForWorkers(threadLimit(settings)));
 }
 
 function keep(slot: Slot, value: unknown): void {

@@ -24,6 +24,7 @@ const workers: PoolWorker[] = [];
 let lanesInFlight = 0;
 let nextId = 0;
 let hasComeOnline = false;
+let isCallerLent = false;
 let isStartDue = false;
 let source: string | undefined;
 
@@ -104,9 +105,14 @@ export async function startWorkers(count: number): Promise<void> {
   }
 }
 
-/** Whether a lane would have to wait for the process's first worker to start. If so, it has them start soon. */
-export function areWorkersCold(threads: number): boolean {
-  if (hasComeOnline) return false;
+/** For a process whose event loop has nothing else to do: it would sooner compute than wait for its first worker. */
+export function lendCallerThread(): void {
+  isCallerLent = true;
+}
+
+/** Whether the caller's thread stands in for workers that have yet to start. If so, it has them start soon. */
+export function standsInForWorkers(threads: number): boolean {
+  if (hasComeOnline || !isCallerLent) return false;
   // Should that fail, it fails again for the first lane that needs one.
   if (!isStartDue) setTimeout(() => startWorkers(threads).catch(() => undefined), LATE_START_MS).unref();
   isStartDue = true;

@@ -25,7 +25,7 @@ export type SpellingRules = Readonly<{
   hasSemicolons: boolean;
 }>;
 
-const VALUES_PER_TURN = 3000;
+const VALUES_PER_TURN = 500;
 const CLICKHOUSE_TIME_TYPES = [types.Date, types.DateTime(), types.DateTime64(9)];
 /** Any century will do to see whether text is dates at all. */
 const SOME_FIRST_YEAR = 1950;
