@@ -4,12 +4,15 @@ import { present } from "../common/errors.js";
 import { Evaluator } from "../expressions/evaluator.js";
 import type { Column, Expression } from "../expressions/expression.js";
 import { openDecoder } from "../formats/input/decoders.js";
-import type { FileDecoder, FilePlan } from "../formats/input/format.js";
+import type { FilePlan } from "../formats/input/format.js";
 import { haveArrived } from "../formats/input/ranges.js";
-import type { ReaderContext, TableReader } from "./reader.js";
+import { CachedPieces, type CachePlan } from "./cached-file.js";
+import type { LazyBlock, ReaderContext, TableReader } from "./reader.js";
 
 export type FileToRead = Readonly<{
+  /** With `cached`, it has no columns. */
   plan: FilePlan;
+  cached?: CachePlan;
   /** The pieces to read, if not all. */
   selected?: readonly number[];
   /** What its decoder gives. */
@@ -18,42 +21,67 @@ export type FileToRead = Readonly<{
   computed?: readonly Expression[];
 }>;
 
-/** Pieces are numbered through the files, one file after another. */
-export type FileScan = Readonly<{ kind: "file"; files: readonly FileToRead[] }>;
+/** Pieces are numbered through the files, one file after another. Those in the cache come in blocks of `cachedRows`. */
+export type FileScan = Readonly<{ kind: "file"; files: readonly FileToRead[]; cachedRows: number }>;
 
-type OpenFile = Readonly<{ file: FileToRead; decoder: FileDecoder; evaluator: Evaluator | undefined }>;
+type Pieces = Readonly<{
+  hasArrived(piece: number): boolean;
+  blocks(piece: number): Iterable<Block | LazyBlock>;
+  close(): void;
+}>;
+
+type OpenFile = Readonly<{ file: FileToRead; pieces: Pieces; evaluator: Evaluator | undefined }>;
 
 export const pieceCount = ({ plan, selected }: FileToRead): number => selected?.length ?? plan.pieces;
 
 const NO_ROWS: Block = { rows: 0, columns: [] };
 
+/** Lets one user after another have the same regions. Each call empties them, and gives the way to take them. */
+function regionPool(context: ReaderContext): () => () => Region {
+  const regions: Region[] = [];
+  return () => {
+    for (const region of regions) region.reset();
+    let taken = 0;
+    return () => {
+      regions[taken] ??= context.openRegion();
+      return regions[taken++];
+    };
+  };
+}
+
 export class FileReader implements TableReader {
   private current: OpenFile | undefined;
-  private blocks: Iterator<Block> | undefined;
+  private blocks: Iterator<Block | LazyBlock> | undefined;
   /** A piece of the current file whose bytes have been asked for. */
   private awaited: number | undefined;
-  /** Each file uses the regions of the one before it. */
-  private readonly regions: Region[] = [];
+  private readonly regionsForFile: () => () => Region;
+  private readonly regionsForColumn: () => () => Region;
 
   constructor(
     private readonly scan: FileScan,
     private readonly context: ReaderContext,
-  ) {}
+  ) {
+    this.regionsForFile = regionPool(context);
+    this.regionsForColumn = regionPool(context);
+  }
 
-  read(): Block | undefined {
+  read(): Block | LazyBlock | undefined {
     let next = this.blocks?.next();
     if (!next || next.done) {
       const piece = this.awaited ?? this.takePiece();
       if (piece === undefined) return undefined;
-      const { file, decoder } = present(this.current, "open file");
-      this.awaited = haveArrived(file.plan.source, decoder.extents?.(piece) ?? []) ? undefined : piece;
+      const { pieces } = present(this.current, "open file");
+      this.awaited = pieces.hasArrived(piece) ? undefined : piece;
       if (this.awaited !== undefined) return NO_ROWS;
-      this.blocks = decoder.decode(piece)[Symbol.iterator]();
+      this.blocks = pieces.blocks(piece)[Symbol.iterator]();
       next = this.blocks.next();
     }
     if (next.done || next.value.rows === 0) return NO_ROWS;
-    const evaluator = this.current?.evaluator;
-    return evaluator ? { rows: next.value.rows, columns: evaluator.evaluate(next.value) } : next.value;
+    const [block, { file, evaluator }] = [next.value, present(this.current, "open file")];
+    if (!evaluator) return block;
+    const { rows } = block;
+    const columns = "load" in block ? file.decoded.map((_, i) => block.load(i)) : block.columns;
+    return { rows, columns: evaluator.evaluate({ rows, columns }) };
   }
 
   /** Opens the file that the next piece is in, and gives the piece's number there. */
@@ -70,20 +98,32 @@ export class FileReader implements TableReader {
   }
 
   private open(file: FileToRead): OpenFile {
-    const { regions, context } = this;
-    let taken = 0;
-    const openRegion = (): Region => {
-      regions[taken] ??= context.openRegion();
-      return regions[taken++];
-    };
-    const decoder = openDecoder(file.plan, { columns: file.decoded, settings: context.settings, openRegion });
+    const openRegion = this.regionsForFile();
+    const pieces = file.cached ? this.fromCache(file.cached) : this.fromFile(file, openRegion);
     const inputs = file.decoded.map(({ id }) => id);
-    return { file, decoder, evaluator: file.computed && new Evaluator(file.computed, inputs, { openRegion }) };
+    return { file, pieces, evaluator: file.computed && new Evaluator(file.computed, inputs, { openRegion }) };
+  }
+
+  private fromFile({ plan, decoded }: FileToRead, openRegion: () => Region): Pieces {
+    const decoder = openDecoder(plan, { columns: decoded, settings: this.context.settings, openRegion });
+    return {
+      hasArrived: (piece) => haveArrived(plan.source, decoder.extents?.(piece) ?? []),
+      blocks: (piece) => decoder.decode(piece),
+      close: () => decoder.close(),
+    };
+  }
+
+  private fromCache(plan: CachePlan): Pieces {
+    const cached = new CachedPieces(plan, this.context, this.regionsForColumn);
+    return {
+      hasArrived: () => true,
+      blocks: (piece) => cached.blocks(piece, this.scan.cachedRows),
+      close: () => cached.release(),
+    };
   }
 
   close(): void {
-    this.current?.decoder.close();
+    this.current?.pieces.close();
     this.current = undefined;
-    for (const region of this.regions) region.reset();
   }
 }

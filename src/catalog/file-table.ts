@@ -1,5 +1,5 @@
 import { fail } from "../common/errors.js";
-import { conventionsOf, type Settings } from "../common/settings.js";
+import { blockRowsThatFit, conventionsOf, type Settings } from "../common/settings.js";
 import { cast, constant, reference } from "../expressions/build.js";
 import { type Column, type Constant, columnsOf, type Expression } from "../expressions/expression.js";
 import { absenceOf, type Bounds, type InputFile, isAbsence, withoutAbsence } from "../formats/input/format.js";
@@ -8,6 +8,7 @@ import { type Condition, conditionOf } from "../storage/indexes/condition.js";
 import { closed, intersectionOf, setOf } from "../storage/indexes/value-set.js";
 import { isNested, type NamedType, sameBareType, typeName } from "../types/data-type.js";
 import { compareValues, defaultValue, integerValue, type Value } from "../types/value.js";
+import { planCaching } from "./cached-file.js";
 import { type FileScan, type FileToRead, pieceCount } from "./file-reader.js";
 import type { ColumnStatistics, IndexReport, ScanPlan, ScanRequest, Table, TableStatistics } from "./table.js";
 
@@ -18,6 +19,12 @@ type BoundsOf = (column: NamedType) => Bounds | undefined;
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((a, b) => a + b, 0);
 const groupCount = (files: readonly TableFile[]): number => sum(files.map(({ file }) => file.pieces?.length ?? 1));
+
+/** The usual blocks to one, where nothing is likely to stop the scan. */
+const LONG_BLOCKS = 4;
+
+const bytesOf = ({ pieces }: InputFile, selected: readonly number[], columns: readonly Column[]): number =>
+  sum(selected.flatMap((piece) => columns.map(({ name }) => pieces?.[piece].bytes(name) ?? 0)));
 
 function mayPass(condition: Condition, boundsOf: BoundsOf): boolean {
   if ("operands" in condition)
@@ -82,7 +89,7 @@ export class FileTable implements Table {
     return { min, max, exact: false };
   }
 
-  scan({ columns, filters, settings }: ScanRequest): ScanPlan<FileScan> {
+  scan({ columns, filters, readsAll, settings }: ScanRequest): ScanPlan<FileScan> {
     const condition: Condition = { kind: "and", operands: filters.map((filter) => conditionOf(filter)) };
     const byPath = this.files.filter((file) => mayPass(condition, pathBounds(file)));
     const selections = byPath.map(({ file }) => {
@@ -92,9 +99,13 @@ export class FileTable implements Table {
     const rowCounts = byPath.map(({ file }, i) =>
       file.pieces ? sum((selections[i] ?? []).map((piece) => file.pieces?.[piece].rows ?? 0)) : file.rows,
     );
+    const decodedBytes = sum(byPath.map(({ file }, i) => bytesOf(file, selections[i] ?? [], columns)));
+    const mostCached = Math.min(settings.max_cached_file_bytes, settings.max_memory_usage / 4 || Infinity);
+    const caches = decodedBytes > 0 && decodedBytes <= mostCached && (readsAll || filters.length > 0);
     const files = byPath.flatMap((file, i) =>
-      selections[i]?.length === 0 ? [] : { ...this.planFile(file, columns, settings), selected: selections[i] },
+      selections[i]?.length === 0 ? [] : { ...this.planFile(file, columns, caches, settings), selected: selections[i] },
     );
+    const cachedRows = Math.min(settings.max_block_size * (readsAll ? LONG_BLOCKS : 1), blockRowsThatFit(settings));
     const parts = { selected: files.length, total: this.files.length };
     const granules = {
       selected: sum(selections.map((selected) => selected?.length ?? 1)),
@@ -135,11 +146,16 @@ export class FileTable implements Table {
       bytes: sum(byPath.map(({ file }, i) => Math.ceil((file.bytes * rowCounts[i]) / Math.max(file.rows, 1)))),
       ...(filters.length > 0 && indexes.length > 0 && { parts, granules, indexes }),
       runs: [sum(files.map(pieceCount))],
-      descriptor: { kind: "file", files },
+      descriptor: { kind: "file", files, cachedRows },
     };
   }
 
-  private planFile({ file, constants }: TableFile, wanted: readonly Column[], settings: Settings): FileToRead {
+  private planFile(
+    { file, constants }: TableFile,
+    wanted: readonly Column[],
+    caches: boolean,
+    settings: Settings,
+  ): FileToRead {
     const own = new Map(file.columns.map(({ name, type }) => [name, type]));
     const decoded: Column[] = [];
     const computed = wanted.map((column): Expression => {
@@ -152,7 +168,9 @@ export class FileTable implements Table {
       return cast(reference(source), column.type, conventionsOf(settings));
     });
     const isDirect = computed.every(({ kind }) => kind === "column");
-    return { plan: file.plan(decoded.map(({ name }) => name)), decoded, computed: isDirect ? undefined : computed };
+    const cached = caches && !decoded.some(({ name }) => isAbsence(name)) ? planCaching(file, decoded) : undefined;
+    const plan = file.plan(cached ? [] : decoded.map(({ name }) => name));
+    return { plan, cached, decoded, computed: isDirect ? undefined : computed };
   }
 
   private filler({ name, type }: Column, file: InputFile, settings: Settings): Expression {

@@ -215,6 +215,10 @@ export const settingDefinitions = {
     2 ** 38,
     "The most bytes that a statement's streams and compressed files may unpack to.",
   ),
+  max_cached_file_bytes: count(
+    2 ** 29,
+    "A scan of Parquet files that were read before keeps its columns in the cache, if they take no more than this.",
+  ),
   input_format_skip_unknown_fields: flag(undefined, "A named field that the table has no column for is dropped."),
   input_format_null_as_default: flag(undefined, "NULL read into a column that has none becomes the default value."),
   min_chunk_bytes_for_parallel_parsing: count(2_097_152, "The bytes of a text file that a lane takes at a time."),

@@ -32,11 +32,13 @@ export type PartLocation = Readonly<
 /** Plain data from which any thread opens a part. `id` is its key in the column cache, unique in the process. */
 export type PartHandle = Readonly<{ id: number; location: PartLocation; rows: number }>;
 
-let lastPartId = 0;
+let lastCacheId = 0;
 
 /** Only for the caller's thread, which gives out all ids. */
+export const newCacheId = (): number => ++lastCacheId;
+
 export function newPartHandle({ location, rows }: Omit<PartHandle, "id">): PartHandle {
-  return { id: ++lastPartId, location, rows };
+  return { id: newCacheId(), location, rows };
 }
 
 /** `slot` is the first of a column's keys in the cache. */

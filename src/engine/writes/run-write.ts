@@ -57,6 +57,7 @@ function forWriting(settings: Settings): Settings {
     ...settings,
     max_threads: lanes < threadLimit(settings) ? lanes : settings.max_threads,
     max_rows_on_caller_thread: Math.ceil(settings.max_rows_on_caller_thread / COST_OF_WRITING),
+    max_cached_file_bytes: 0,
   };
 }
 

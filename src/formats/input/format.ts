@@ -39,12 +39,19 @@ export interface InputFile {
   plan(columns: readonly string[]): FilePlan;
   /** For a format whose pieces say what they hold. */
   readonly pieces?: readonly PieceFacts[];
+  /** Set if an earlier statement has read the file: an object that is the same for as long as the content is. */
+  readonly identity?: object;
 }
 
 /** No value is outside `min` and `max`, though they need not occur. A missing bound is unknown. */
 export type Bounds = Readonly<{ min?: Value; max?: Value; mayHoldNull: boolean; mayHoldValue: boolean }>;
 
-export type PieceFacts = Readonly<{ rows: number; bounds(column: string): Bounds | undefined }>;
+export type PieceFacts = Readonly<{
+  rows: number;
+  bounds(column: string): Bounds | undefined;
+  /** About what the column takes once it is decoded. */
+  bytes(column: string): number;
+}>;
 
 /** Files that are read as one table. */
 export type InputSet = Readonly<{
