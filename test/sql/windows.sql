@@ -26,6 +26,15 @@ SELECT day, last_value(amount IGNORE NULLS) OVER (ORDER BY day, amount NULLS FIR
 2 | 4
 7 | 2.25
 
+-- IGNORE NULLS belongs to the window function, also where its argument ends in a call.
+SELECT day, last_value(1 + nullif(day, 2) IGNORE NULLS) OVER w, first_value(nullif(sum(day), 1) IGNORE NULLS) OVER w,
+  last_value(max(nullif(day, 2)) IGNORE NULLS) OVER w
+FROM sales WHERE shop = 'a' GROUP BY day WINDOW w AS (ORDER BY day);
+---- unordered
+1 | 2 | NULL | 1
+2 | 2 | 4 | 1
+7 | 8 | 4 | 7
+
 SELECT shop, amount FROM sales QUALIFY row_number() OVER (PARTITION BY shop ORDER BY amount DESC NULLS LAST) = 1;
 ---- unordered
 a | 4

@@ -9,6 +9,7 @@ import { parseSettings } from "./settings.js";
 
 const FRAME_UNITS = { ROWS: "rows", RANGE: "range", GROUPS: "groups" } as const;
 const TAKES_LAMBDAS = /^(array(?!_length|_agg|Join)|map.|list_|filter|transform|apply|reduce)/i;
+const PICKS_A_VALUE = /^((first|last|nth|any)(_?value)?|anyLast|array_agg|(lag|lead)(InFrame)?)$/i;
 const WINDOW_CLAUSES = words("PARTITION ORDER ROWS RANGE GROUPS");
 
 export function parseCall(c: Cursor): Call {
@@ -46,12 +47,15 @@ function parseArguments(c: Cursor, node: Draft<Call>): void {
     args.push({ kind: "lambda", parameters, body: parseExpression(c), span: c.spanFrom(start) });
     c.accept(",");
   }
+  const wasInPickingCall = c.isInPickingCall;
+  c.isInPickingCall = PICKS_A_VALUE.test(node.name);
   while (!c.at(")")) {
     if (TAKES_LAMBDAS.test(node.name)) c.lambdaStart = c.token.start;
     if (c.at("SETTINGS") && c.peek(2).key === "=") node.settings = parseSettings(c);
     else args.push(parseArgument(c));
     if (!c.accept(",")) break;
   }
+  c.isInPickingCall = wasInPickingCall;
   node.args = args;
   parseNullTreatment(c, node);
   if (c.accept("ORDER", "BY")) node.orderBy = c.list(parseOrderItem);
@@ -85,19 +89,24 @@ function parseNullTreatment(c: Cursor, node: Draft<Call>): void {
   else if (c.accept("IGNORE", "NULLS")) node.nulls = "ignore";
 }
 
+function parseTrailingNullTreatment(c: Cursor, node: Draft<Call>): void {
+  const endsArguments = c.isInPickingCall && [")", "ORDER"].includes(c.peek(2).key);
+  if (!endsArguments) parseNullTreatment(c, node);
+}
+
 function parseCallSuffixes(c: Cursor, node: Draft<Call>): void {
   if (c.accept("WITHIN", "GROUP")) {
     c.expect("(", "ORDER", "BY");
     node.withinGroup = c.list(parseOrderItem);
     c.expect(")");
   }
-  parseNullTreatment(c, node);
+  parseTrailingNullTreatment(c, node);
   if (c.accept("FILTER", "(")) {
     c.accept("WHERE");
     node.filter = parseExpression(c);
     c.expect(")");
   }
-  parseNullTreatment(c, node);
+  parseTrailingNullTreatment(c, node);
   if (!c.accept("OVER")) return;
   if (c.at("(")) {
     node.over = parseWindowSpec(c);

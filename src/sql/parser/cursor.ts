@@ -28,6 +28,8 @@ export class Cursor {
   readonly deadEnds = new Set<number>();
   /** Where an expression starts that may be a lambda, so that `x -> 'a'` there is not JSON's arrow. */
   lambdaStart = -1;
+  /** Whether the call around this place claims a closing `IGNORE NULLS`, as in `lag(abs(x) IGNORE NULLS)`. */
+  isInPickingCall = false;
   private depth = 0;
   private deepest = 0;
   private index = 0;
