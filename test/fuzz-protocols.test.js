@@ -207,3 +207,14 @@ for (const [name, build] of Object.entries({
 })) {
   test(`HTTP: ${name}`, () => fuzz(httpPort(), build, /^HTTP\/1.1 200/));
 }
+
+test("HTTP: a call whose values lack their parts is an error in the data", async () => {
+  for (const build of [
+    call({ method: "insert", sql: "t" }, [["object", ["a"]]]),
+    call({ method: "insert", sql: "t" }, 5),
+    call({ method: "query", sql: "SELECT ?", params: ["array", [["map", [1]]]] }),
+  ]) {
+    const request = build((piece) => piece);
+    assert.match(await converse(httpPort(), request, true), /INCORRECT_DATA/);
+  }
+});

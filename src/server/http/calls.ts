@@ -13,11 +13,12 @@ import type { Exchange } from "./exchange.js";
 
 const WIDEST_TERMINAL = 2000;
 
-function parsed<T>(body: Buffer): T {
+/** The shape of a frame is the client's claim, so whatever goes wrong in decoding it is an error in the data. */
+function parsed<T>(body: Buffer, decode: (json: T) => T): T {
   try {
-    return JSON.parse(body.toString());
+    return decode(JSON.parse(body.toString()));
   } catch (cause) {
-    return fail("INCORRECT_DATA", "A frame of the call is not JSON", { cause });
+    return fail("INCORRECT_DATA", "A frame of the call is malformed", { cause });
   }
 }
 
@@ -28,7 +29,9 @@ async function* dataFrames(frames: FrameReader): AsyncGenerator<Buffer, void> {
 }
 
 async function* insertedRows(frames: FrameReader): AsyncGenerator<InsertRow, void> {
-  for await (const body of dataFrames(frames)) yield* parsed<unknown[]>(body).map(decodeValue) as InsertRow[];
+  for await (const body of dataFrames(frames)) {
+    yield* parsed<unknown[]>(body, (rows) => rows.map(decodeValue)) as InsertRow[];
+  }
 }
 
 function openSession({ hub, client, sessions }: Exchange, { opening, forkOf }: Call): Session {
@@ -54,7 +57,7 @@ async function perform(call: Call, session: Session, frames: FrameReader, { repl
   };
   const request: Request = {
     sql,
-    params: decodeValue(call.params) as Params | undefined,
+    params: call.params as Params | undefined,
     signal,
     settings: options.settings,
     queryId: options.queryId,
@@ -96,7 +99,8 @@ export async function answerCall(exchange: Exchange): Promise<void> {
   const { hub, sessions, client, request, reply, signal } = exchange;
   const frames = new FrameReader(new Body(request).rest());
   const first = await frames.frame(() => LONGEST_FRAME);
-  const call = parsed<Call>(first?.body ?? fail("INCORRECT_DATA", "The request holds no call"));
+  const body = first?.body ?? fail("INCORRECT_DATA", "The request holds no call");
+  const call = parsed<Call>(body, (sent) => ({ ...sent, params: decodeValue(sent.params) }));
   reply.headers["Content-Type"] = "application/octet-stream";
   let hasState = call.hasState;
   try {
