@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { isDeepStrictEqual } from "node:util";
 import { open } from "../dist/index.js";
 import { openDuckDB } from "./support/duckdb.js";
 import { modes } from "./support/modes.js";
@@ -76,7 +77,12 @@ test("random queries give DuckDB's answers", () =>
       const expected = await oracle.query(query.sql).catch((error) => {
         throw new Error(`DuckDB refuses it: ${error.message}`);
       });
-      assert.deepEqual(spellRows(await rowsOf(db, query.sql), query), spellRows(expected.rows, query));
+      const ours = spellRows(await rowsOf(db, query.sql), query);
+      if (isDeepStrictEqual(ours, spellRows(expected.rows, query))) return;
+      // DuckDB's optimizer loses rows in rare cases, so its plain plan has the last word.
+      await oracle.query("PRAGMA disable_optimizer");
+      const plain = await oracle.query(query.sql).finally(() => oracle.query("PRAGMA enable_optimizer"));
+      assert.deepEqual(ours, spellRows(plain.rows, query));
     },
   ));
 

@@ -21,8 +21,12 @@ const ORDERS = new Map([
 export const isWritten = (syntax: ast.Expression, name: string): syntax is ast.Call =>
   syntax.kind === "call" && syntax.name === name && !syntax.alias;
 
+/** An interval of several units is a tuple too, but it is one value. */
 const isRow = (syntax: ast.Expression): syntax is ast.Call =>
-  syntax.kind === "call" && !syntax.alias && (syntax.name === "tuple" || syntax.name.toLowerCase() === "row");
+  syntax.kind === "call" &&
+  !syntax.alias &&
+  (syntax.name === "tuple" || syntax.name.toLowerCase() === "row") &&
+  !(syntax.args.length > 0 && syntax.args.every((arg) => arg.kind === "call" && arg.name.startsWith("toInterval")));
 
 /** The values of a row such as `(a, b)`, or the one value of anything else. */
 export function resolveRow(syntax: ast.Expression, place: Place): Expression[] {

@@ -314,3 +314,17 @@ INSERT INTO words (word) VALUES ('ż');
 SELECT sizes.size, words.size, length(word) FROM sizes, words;
 ----
 2 | 2 | 1
+
+SET semantics = 'standard';
+
+-- A difference of dates counts days, so it must not pass for seconds.
+SELECT DATE '2024-03-01' - DATE '2024-02-01' > INTERVAL 3 DAY;
+---- error ILLEGAL_TYPE_OF_ARGUMENT
+
+SELECT TIMESTAMP '2024-03-01' - TIMESTAMP '2024-02-01' > INTERVAL 1 MONTH;
+---- error ILLEGAL_TYPE_OF_ARGUMENT no fixed number of seconds
+
+-- Berlin's clocks went forward at two that night.
+SELECT toUnixTimestamp(DATE '2024-03-31' + TIME '12:00:00') SETTINGS session_timezone = 'Europe/Berlin';
+----
+1711879200

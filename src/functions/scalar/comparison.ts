@@ -23,6 +23,7 @@ import { example, isStandard, isText, truthType } from "./arguments.js";
 import { exactValue, isConstantText, typeForTexts, unifiedType } from "./constants.js";
 import { sameAs } from "./define.js";
 import { asFloat, atScale } from "./numbers/numeric.js";
+import { areUnlikeDurations, secondsIn } from "./time/durations.js";
 import { Moment, zoneOf } from "./time/moment.js";
 
 export const areSameFamily = (a: DataType, b: DataType): boolean =>
@@ -177,6 +178,9 @@ function comparison(name: string, symbol: string, holds: (order: number) => bool
     examples: example(`-1 ${symbol} 255, 'b' ${symbol} 'b'`, `${holds(-1)}\t${holds(0)}`),
     arity: 2,
     bind: (site) => {
+      if (areUnlikeDurations(site.args)) {
+        return sameAs(site.compose.call(name, ...site.args.map((arg) => secondsIn(site, arg))));
+      }
       if (site.args.every(({ type }) => type.kind === "Tuple" && type.elements.length > 0)) {
         return sameAs(compareTuples(site));
       }

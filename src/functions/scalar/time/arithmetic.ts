@@ -12,6 +12,7 @@ import {
   type IntervalUnit,
   intervalUnits,
   isDate,
+  isTime,
   sameBareType,
   scaleOf,
   types,
@@ -29,7 +30,7 @@ import {
   named,
   wrongArguments,
 } from "../arguments.js";
-import { sameAs } from "../define.js";
+import { over, sameAs } from "../define.js";
 import { fit, wraps } from "../numbers/numeric.js";
 import {
   daysOf,
@@ -39,6 +40,7 @@ import {
   momentArgument,
   UNIT_SIZES,
   type UnitSize,
+  zoneOf,
 } from "./moment.js";
 
 const ABBREVIATIONS: Readonly<Record<string, IntervalUnit>> = {
@@ -173,10 +175,31 @@ function bindIntervalSum(site: CallSite, sign: 1 | -1): ScalarBinding | undefine
   };
 }
 
+/** The moment at which the clocks show that time on that date. */
+function bindDateAtTime(site: CallSite): ScalarBinding | undefined {
+  const [date, time] = [isDate, isTime].map((is) => site.args.find(({ type }) => is(type)));
+  if (!date || !time) return undefined;
+  const zone = zoneOf(date.type, site.conventions);
+  const scale = scaleOf(time.type);
+  const type = types.DateTime64(Math.max(scale, 6));
+  return over(site, [date, time], {
+    type,
+    canFail: true,
+    emit: (scope, [day, ticks]) => {
+      const { quotient, remainder } = ticks.integer.floorDivide(10 ** scale);
+      const instant = emitToInstant(zone, day.integer.mul(SECONDS_PER_DAY).add(quotient));
+      const sum = instant.mul(powerOfTen(scale)).add(remainder);
+      return fit(scope, site, sum.mul(powerOfTen(type.scale - scale)), type);
+    },
+  });
+}
+
 /** The operators on dates, timestamps and intervals. Gives undefined for operands that have none. */
 export function bindTimeArithmetic(name: "plus" | "minus" | "multiply", site: CallSite): ScalarBinding | undefined {
   const [a, b] = site.args.map(({ type }) => type);
-  if (name === "plus") return bindShift(site, 0, 1) ?? bindShift(site, 1, 1) ?? bindIntervalSum(site, 1);
+  if (name === "plus") {
+    return bindDateAtTime(site) ?? bindShift(site, 0, 1) ?? bindShift(site, 1, 1) ?? bindIntervalSum(site, 1);
+  }
   if (name === "minus") {
     return isTemporal(a) && isTemporal(b)
       ? bindDifference(site)

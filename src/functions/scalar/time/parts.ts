@@ -15,7 +15,9 @@ import {
   isStandard,
   named,
 } from "../arguments.js";
+import { sameAs } from "../define.js";
 import { checkRange, fit, wrapInto } from "../numbers/numeric.js";
+import { isDuration, secondsIn } from "./durations.js";
 import {
   day,
   dayOfYear,
@@ -84,6 +86,8 @@ const STANDARD_FIELDS: Readonly<Record<string, Field>> = {
 };
 
 function bindEpoch(site: CallSite, index: number): ScalarBinding {
+  const given = site.args[index];
+  if (isDuration(given)) return sameAs(site.compose.call("toFloat64", secondsIn(site, given)));
   const argument = momentArgument(site, index);
   const scale = scaleOf(argument.type);
   return {
@@ -260,7 +264,7 @@ export const datePartFunctions = (): ScalarFunction[] => [
   },
   {
     name: "epoch",
-    summary: "The seconds since 1970 in UTC, with their fraction.",
+    summary: "The seconds since 1970 in UTC, with their fraction, or those in an interval or a difference of timestamps.",
     examples: example("epoch(TIMESTAMP '1970-01-01 00:01:00.5')", "60.5"),
     arity: 1,
     bind: (site) => bindEpoch(site, 0),

@@ -1,0 +1,23 @@
+-- also: duckdb
+CREATE TABLE calls (id INTEGER, began TIMESTAMP, ended TIMESTAMP);
+INSERT INTO calls VALUES (1, '2024-01-01 10:00:00', '2024-01-01 10:30:00'), (2, '2024-01-01 10:00:00', '2024-01-01 10:30:00.25'),
+  (3, '2024-01-01 10:00:00', '2024-01-02 12:00:00'), (4, '2024-01-01 10:00:00', NULL);
+
+SELECT id, ended - began > INTERVAL 30 MINUTE, INTERVAL '1 day 2 hours' = ended - began, EXTRACT(epoch FROM ended - began) FROM calls;
+---- unordered
+1 | false | false | 1800
+2 | true | false | 1800.25
+3 | true | true | 93600
+4 | NULL | NULL | NULL
+
+SELECT id FROM (SELECT id, ended - began AS took FROM calls) WHERE took BETWEEN INTERVAL 1800250 MILLISECOND AND INTERVAL 1 DAY;
+----
+2
+
+SELECT EXTRACT(epoch FROM INTERVAL 2 WEEK), DATE '2024-02-29' + TIME '10:15:00.5' = TIMESTAMP '2024-02-29 10:15:00.5';
+----
+1209600 | true
+
+SELECT INTERVAL '1 day 20 hours' > INTERVAL '30 hours 1 minute', INTERVAL '1 hour 30 minutes' = INTERVAL 90 MINUTE;
+----
+true | true
