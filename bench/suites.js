@@ -9,6 +9,11 @@ export const sortKeys = {
   rides: "ride_id",
   tickets: "ticket",
   readings: "serial",
+  titles: "title_id",
+  people: "person_id",
+  credits: "credit_id",
+  viewers: "serial",
+  plays: "serial",
   ...Object.fromEntries(["x_group", "x", "small", "medium", "big"].map((table) => [table, "tuple()"])),
   accounts: "serial",
   trades: "serial",
@@ -60,6 +65,7 @@ export const suites = {
   grouping: { generator: "events", queries: () => ownQueries("grouping.sql") },
   rides: { generator: "rides", queries: () => ownQueries("rides.sql") },
   tickets: { generator: "tickets", queries: () => ownQueries("tickets.sql") },
+  streaming: { generator: "streaming", queries: () => ownQueries("streaming.sql") },
   // These take so little time that one run cannot be timed: each counts as the mean of many.
   small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
   clickbench: {

@@ -264,7 +264,8 @@ export const datePartFunctions = (): ScalarFunction[] => [
   },
   {
     name: "epoch",
-    summary: "The seconds since 1970 in UTC, with their fraction, or those in an interval or a difference of timestamps.",
+    summary:
+      "The seconds since 1970 in UTC, with their fraction, or those in an interval or a difference of timestamps.",
     examples: example("epoch(TIMESTAMP '1970-01-01 00:01:00.5')", "60.5"),
     arity: 1,
     bind: (site) => bindEpoch(site, 0),
