@@ -37,6 +37,20 @@ const [DATA_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2] = [0, 2, 3];
 const RUN_LENGTH = 3;
 const LONGEST_HEADER = 2 ** 24;
 
+/** Whether a structure, if it is there, starts with that many counts or codes. A damaged one can hold any type. */
+const startsWithNumbers = (fields: object | undefined, count: number): boolean =>
+  fields === undefined ||
+  Array.from({ length: count }, (_, i) => (fields as Numbers)[`field_${i + 1}`]).every(
+    (value) => Number.isInteger(value) && value >= 0,
+  );
+
+const isWellFormed = (header: Header): boolean =>
+  startsWithNumbers(header, 3) &&
+  Number.isInteger(header.field_4 ?? 0) &&
+  startsWithNumbers(header.field_5, 4) &&
+  startsWithNumbers(header.field_7, 2) &&
+  startsWithNumbers(header.field_8, 6);
+
 const lengthOf = ({ start, end }: Extent): number => end - start;
 const viewOf = (extent: Extent): Buffer => bytesAt(extent.start, lengthOf(extent));
 
@@ -121,7 +135,7 @@ export class PageReader {
       try {
         const header = deserializeTCompactProtocol(cursor) as Header;
         if (cursor.offset === length) continue;
-        if (!(header.field_2 >= 0 && header.field_3 >= 0)) break;
+        if (!isWellFormed(header)) break;
         this.offset += cursor.offset;
         return header;
       } catch {
@@ -195,7 +209,6 @@ export class PageReader {
       field_6: repetitionBytes,
       field_7: isCompressed = true,
     } = header;
-    expect(definitionBytes >= 0 && repetitionBytes >= 0, "a page's levels have no length");
     const { start, end } = this.readBody(
       outer,
       region,
