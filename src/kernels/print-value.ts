@@ -17,10 +17,11 @@ import { defineRoutine, type Routine } from "./builder.js";
 import { emitCivilFromDays, emitToLocal } from "./calendar.js";
 import { printUuid } from "./identifiers.js";
 import type { Integer } from "./integer.js";
-import { hostValue } from "./lookup-table.js";
+import { hostValue, powersOfTen } from "./lookup-table.js";
 import type { F64, I32, I64 } from "./numbers.js";
 import { ascii, inEachByte, WORD_DIGITS } from "./parse-number.js";
 import { wordOf } from "./parse-time.js";
+import { shortestDecimal } from "./shortest-decimal.js";
 import { type Scalar, storeScalar } from "./sql-value.js";
 
 /** The room that `emitPrint` needs for any value. */
@@ -66,11 +67,11 @@ function printSign(isNegative: I32, to: I32): I32 {
   return to.add(isNegative);
 }
 
-function printFraction(value: I64, digits: number, keepZeros: boolean, to: I32): I32 {
+function printFraction(value: I64, digits: number | I32, keepZeros: boolean, to: I32): I32 {
   const { fn } = to;
   if (digits === 0) return to;
   to.store("u8", ascii("."));
-  const end = fn.variable(fn.call(printDigits, value, fn.i32(digits), to.add(1))[0]);
+  const end = fn.variable(fn.call(printDigits, value, fn.i32(0).add(digits), to.add(1))[0]);
   if (keepZeros) return end.get();
   fn.while(
     () => end.get().sub(1).load("u8").eq(ascii("0")),
@@ -85,11 +86,29 @@ function printScaled(magnitude: I64, isNegative: I32, scale: number, keepZeros: 
   return printFraction(magnitude.sub(whole.mul(powerOfTen(scale))), scale, keepZeros, end);
 }
 
-/** Most floats in tables are short decimals, and no two decimals of 15 digits are the same float. */
-function printFloat(value: F64, to: I32, inFull: () => I32): I32 {
-  const scaled = value.abs().mul(1e6).nearest();
-  const isShort = scaled.lt(1e15).and(scaled.div(1e6).eq(value.abs()));
-  return to.fn.choose(isShort, () => printScaled(scaled.toI64(), value.bits().lt(0), 6, false, to), inFull);
+/** Smaller floats are written with an exponent. */
+const SMALLEST_PLAIN_FLOAT = 1e-6;
+
+function printShortest(value: F64, bits: 32 | 64, to: I32, inFull: () => I32): I32 {
+  const { digits, scale, ok } = shortestDecimal(value, bits);
+  const plainly = (): I32 => {
+    const power = scale.min(WORD_DIGITS).shl(3).add(powersOfTen()).load("i64");
+    const whole = digits.divU(power);
+    const [end] = to.fn.call(printDigits, whole, to.fn.i32(1), printSign(value.lt(0), to));
+    return printFraction(digits.sub(whole.mul(power)), scale, false, end);
+  };
+  return to.fn.choose(ok.and(value.abs().ge(SMALLEST_PLAIN_FLOAT)), plainly, inFull);
+}
+
+/** Most floats in tables are short decimals, and no two decimals of 15 digits, or of 6 in 32 bits, are one float. */
+function printFloat(value: F64, bits: 32 | 64, to: I32, inFull: () => I32): I32 {
+  const [scale, limit] = bits === 64 ? [6, 1e15] : [2, 1e6];
+  const scaled = value.abs().mul(10 ** scale).nearest();
+  return to.fn.choose(
+    scaled.lt(limit).and(scaled.div(10 ** scale).eq(value.abs())),
+    () => printScaled(scaled.toI64(), value.bits().lt(0), scale, false, to),
+    () => printShortest(value, bits, to, inFull),
+  );
 }
 
 function printIPv4(value: I32, to: I32): I32 {
@@ -157,7 +176,7 @@ export function emitPrint(value: Scalar, type: DataType, style: TextStyle, to: I
     return fn.callHost(write, to);
   };
   const integer = value as Integer;
-  if (type.kind === "Float") return type.bits === 64 ? printFloat(value as F64, to, inFull) : inFull();
+  if (type.kind === "Float") return printFloat(value as F64, type.bits, to, inFull);
   if (isDate(type)) return printDate(integer.toI32(), to);
   if (isTimestamp(type)) return printTimestamp(integer, type, style, to);
   if (type.kind === "UUID") return printUuid(integer, to);
