@@ -84,3 +84,13 @@ FROM numbers(5, 3) WINDOW w AS (ORDER BY number);
 5 | 0 | 0 | 6
 6 | 5 | 0 | 7
 7 | 6 | 0 | 0
+
+SELECT n, mode(v) OVER (ORDER BY n ROWS 2 PRECEDING) FROM (VALUES (1, NULL), (2, 'b'), (3, 'b'), (4, 'a'), (5, 'b'), (6, 'a'), (7, 'a')) t(n, v);
+---- unordered
+1 | NULL
+2 | b
+3 | b
+4 | b
+5 | b
+6 | a
+7 | a

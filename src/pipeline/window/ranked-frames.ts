@@ -1,10 +1,10 @@
 /**
- * Quantiles and counts of distinct values over frames that move. The values are sorted once; then each row is counted
+ * Quantiles, modes and counts of distinct values over frames that move. The values are sorted once; then each row is counted
  * in when the frame reaches it and out when the frame leaves it.
  */
 import { type Address, arena } from "../../columns/arena.js";
 import { Region } from "../../columns/region.js";
-import { vectorOf } from "../../columns/values.js";
+import { valueReader, vectorOf } from "../../columns/values.js";
 import { makeVector, type Vector } from "../../columns/vector.js";
 import { present } from "../../common/errors.js";
 import { asFloats } from "../../functions/aggregate/collecting.js";
@@ -31,12 +31,39 @@ type Sorted = Readonly<{ rows: number; order: Uint32Array; ties: Uint8Array }>;
 const wordsAt = (address: Address, count: number): Uint32Array => new Uint32Array(arena.u32.buffer, address, count);
 const zeros = (count: number, region: Region): Uint32Array => wordsAt(allocateZeroed(region, 4 * count), count);
 
-function distinctTally({ rows, order, ties }: Sorted, region: Region): Tally {
-  const [numbers, counts] = [zeros(rows, region), zeros(rows, region)];
+/** For each row, the first place in the order that has its value. */
+function valueNumbers({ rows, order, ties }: Sorted, region: Region): Uint32Array {
+  const numbers = zeros(rows, region);
   for (let i = 0, first = 0; i < rows; i++) {
     if (!ties[i]) first = i;
     numbers[order[i]] = first;
   }
+  return numbers;
+}
+
+/** A tree holds the highest count under each node. The leftmost leaf that has it is the smallest of the modes. */
+function modeTally(sorted: Sorted, values: Vector, region: Region): Tally {
+  const leaves = 2 ** Math.ceil(Math.log2(Math.max(sorted.rows, 1)));
+  const [numbers, tree, read] = [valueNumbers(sorted, region), zeros(2 * leaves, region), valueReader(values)];
+  return {
+    change(row, by) {
+      let node = leaves + numbers[row];
+      for (tree[node] += by; node > 1; node >>= 1) {
+        const highest = Math.max(tree[node], tree[node ^ 1]);
+        if (tree[node >> 1] === highest) return;
+        tree[node >> 1] = highest;
+      }
+    },
+    result() {
+      let node = 1;
+      while (node < leaves) node = 2 * node + Number(tree[2 * node] !== tree[1]);
+      return read(sorted.order[node - leaves]);
+    },
+  };
+}
+
+function distinctTally(sorted: Sorted, region: Region): Tally {
+  const [numbers, counts] = [valueNumbers(sorted, region), zeros(sorted.rows, region)];
   let distinct = 0;
   return {
     change(row, by) {
@@ -84,9 +111,11 @@ function rankTally({ rows, order }: Sorted, floats: Address, binding: AggregateB
 const countsDistinct = ({ site, args }: CallShape): boolean =>
   args.length === 1 && (site.name === "uniqExact" || (site.name === "count" && Boolean(site.distinct)));
 
+const findsMode = ({ site, type }: CallShape): boolean => site.name === "mode" && !site.distinct && type.nullable;
+
 export function canTally(call: CallShape, binding: AggregateBinding): boolean {
   const isWhole = call.start.by === "partition" && call.end.by === "partition";
-  return !isWhole && !call.exclude && (Boolean(binding.ranking) || countsDistinct(call));
+  return !isWhole && !call.exclude && (Boolean(binding.ranking) || countsDistinct(call) || findsMode(call));
 }
 
 /** `stretches` has the first row and the length of each row's frame. */
@@ -110,7 +139,11 @@ export function* byTally(
   const keys = [partitions, values].map((vector) => ({ ...ASCENDING, vector }));
   const order = wordsAt(yield* sortInSteps(keys, rows, work, { ties }), rows);
   const sorted = { rows, order, ties: arena.u8.subarray(ties, ties + rows) };
-  const tally = binding.ranking ? rankTally(sorted, values.data, binding, work) : distinctTally(sorted, work);
+  const tally = binding.ranking
+    ? rankTally(sorted, values.data, binding, work)
+    : findsMode(call)
+      ? modeTally(sorted, given, work)
+      : distinctTally(sorted, work);
   const [counts, frames] = [arena.u8.subarray(counted, counted + rows), wordsAt(stretches, 2 * rows)];
   let [start, end, inFrame] = [0, 0, 0];
   const change = (first: number, last: number, by: number): void => {
