@@ -134,3 +134,18 @@ test("advise ranks changes for the logged workload, with those who would lose", 
   assert.match(best.gains.join(), /5×: SELECT .* WHERE shop = \?/);
   assert.match(best.losses.join(), /1×: SELECT .* WHERE ts </);
 });
+
+test("a join on a window of time searches it, with or without a key, and is not blamed for trying every pair", async () => {
+  await db.exec(`CREATE TABLE beats ORDER BY n AS
+    SELECT number AS n, number % 3 AS source, TIMESTAMP '2025-01-01' + INTERVAL (number) SECOND AS at FROM numbers(30000)`);
+  // Each beat meets itself and those of the next five seconds, of which one more is from its source.
+  for (const [key, pairs] of [
+    ["true", 6 * 30_000 - 15],
+    ["a.source = b.source", 2 * 30_000 - 3],
+  ]) {
+    const sql = `SELECT count() FROM beats a JOIN beats b ON ${key} AND b.at >= a.at AND b.at < a.at + INTERVAL 6 SECOND`;
+    assert.deepEqual(await rowsOf(sql), [[pairs]]);
+    assert.match(await db.text(`EXPLAIN (ANALYZE) ${sql}`), /Searched Range: .* AND /);
+    assert.doesNotMatch(await db.text(`EXPLAIN DIAGNOSE ${sql}`), /pairs/);
+  }
+});

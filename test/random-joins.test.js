@@ -20,6 +20,8 @@ const WAYS = [
   { disabled_rules: "all", max_block_size: 4 },
   { join_algorithm: "merge", max_block_size: 3 },
   { join_algorithm: "lookup" },
+  { join_algorithm: "range", max_block_size: 7 },
+  { join_algorithm: "range", ...SPILL, ...LANES },
   { join_algorithm: "nested_loop", max_block_size: 50 },
   { ...SPILL, max_block_size: 5 },
   { ...SPILL, ...LANES },
@@ -73,6 +75,9 @@ const OTHERS = [
   "b.v > a.k AND b.v <= a.t",
   "a.s >= b.s",
   "a.f > b.f",
+  "a.v >= b.f AND a.v < b.f + 9",
+  "a.v * 0.5 > b.k AND a.v * 0.25 <= b.t",
+  "DATE '2024-01-01' + a.k <= TIMESTAMP '2024-01-01' + INTERVAL (8 * b.v) HOUR AND a.k + 2 > b.v",
   "a.v + b.v = 20",
 ];
 

@@ -74,7 +74,7 @@ SELECT * FROM (SELECT date_trunc('week', started_at) AS week, title_id, count(*)
 QUALIFY row_number() OVER (PARTITION BY week ORDER BY n DESC, title_id) <= 3;
 
 -- better_than_year
-SELECT count(*) FROM titles t WHERE score > (SELECT avg(score) + 1 FROM titles u WHERE u.released = t.released AND u.kind = t.kind);
+SELECT count(*) FROM titles t WHERE score > (SELECT avg(score) + 1.0123 FROM titles u WHERE u.released = t.released AND u.kind = t.kind);
 
 -- later_play_exists
 SELECT count(*) FROM plays a WHERE stars = 1 AND EXISTS (

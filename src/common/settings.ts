@@ -55,8 +55,8 @@ const CLICKHOUSE_JOIN_ALGORITHMS = new Map(
 );
 
 /** It takes ClickHouse's names too, and its lists, which leave the choice to the planner. */
-function joinAlgorithm(summary: string): Setting<"auto" | "hash" | "merge" | "nested_loop" | "lookup"> {
-  const own = choice(["auto", "hash", "merge", "nested_loop", "lookup"], summary);
+function joinAlgorithm(summary: string): Setting<"auto" | "hash" | "range" | "merge" | "nested_loop" | "lookup"> {
+  const own = choice(["auto", "hash", "range", "merge", "nested_loop", "lookup"], summary);
   const parse: typeof own.parse = (list) => {
     const names = list.split(",").map((name) => name.trim());
     const chosen = new Set(names.map((name) => own.parse(CLICKHOUSE_JOIN_ALGORITHMS.get(name) ?? name)));

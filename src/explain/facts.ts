@@ -1,7 +1,17 @@
 import type { Column, ColumnId } from "../expressions/expression.js";
 import { describePath } from "../planner/access-paths.js";
-import { isPassThrough } from "../planner/columns.js";
-import type { Computed, DependentJoinStep, JoinKey, JoinStep, Plan, ScanStep, SortKey } from "../planner/plan.js";
+import { isPassThrough, outputIds } from "../planner/columns.js";
+import { searchedBounds } from "../planner/join-bounds.js";
+import type {
+  AsofCondition,
+  Computed,
+  DependentJoinStep,
+  JoinKey,
+  JoinStep,
+  Plan,
+  ScanStep,
+  SortKey,
+} from "../planner/plan.js";
 import type { ExpressionWriter } from "./expression-text.js";
 
 /** Everything that is said of a step, as text. A style spells out the name of a fact that it has no label for. */
@@ -22,6 +32,8 @@ export type Facts = Readonly<{
   joinType?: string;
   algorithm?: string;
   joinKeys?: string;
+  /** The inequalities by which a join searches its sorted second input. */
+  searchedRange?: string;
   mark?: string;
   /** Those that a join builds, or that a scan applies. */
   runtimeFilters?: readonly string[];
@@ -162,11 +174,16 @@ export class FactFinder {
     const isHashed = keys.length > 0 || mark?.testKeys !== undefined;
     const isCross = step.type === "inner" && !isHashed && !condition && !asof;
     const type = isCross ? "CROSS" : step.type.replace(/[A-Z]/, " $&").toUpperCase();
-    const closest = asof ? [write.comparison(asof.left, asof.operator, asof.right)] : [];
+    const inequality = ({ left, operator, right }: AsofCondition): string => write.comparison(left, operator, right);
+    const build = step.inputs[1];
+    const closest = asof ? [inequality(asof)] : [];
+    const bounds =
+      step.kind === "join" && !mark?.testKeys ? searchedBounds(step, outputIds(build), build.estimate?.rows ?? 0) : [];
     return {
       joinType: `${any ? "ANY " : ""}${asof ? "ASOF " : ""}${type}`,
       algorithm: joinAlgorithmName(step, isHashed),
       joinKeys: [...equalities(keys), ...closest].join(" AND ") || undefined,
+      searchedRange: bounds.map(inequality).join(" AND ") || undefined,
       filter: condition && write.text(condition),
       mark: mark?.test ? write.text(mark.test) : mark?.testKeys && equalities(mark.testKeys).join(" AND "),
       runtimeFilters: runtimeFilters?.map(

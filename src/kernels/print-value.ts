@@ -103,7 +103,10 @@ function printShortest(value: F64, bits: 32 | 64, to: I32, inFull: () => I32): I
 /** Most floats in tables are short decimals, and no two decimals of 15 digits, or of 6 in 32 bits, are one float. */
 function printFloat(value: F64, bits: 32 | 64, to: I32, inFull: () => I32): I32 {
   const [scale, limit] = bits === 64 ? [6, 1e15] : [2, 1e6];
-  const scaled = value.abs().mul(10 ** scale).nearest();
+  const scaled = value
+    .abs()
+    .mul(10 ** scale)
+    .nearest();
   return to.fn.choose(
     scaled.lt(limit).and(scaled.div(10 ** scale).eq(value.abs())),
     () => printScaled(scaled.toI64(), value.bits().lt(0), scale, false, to),

@@ -176,6 +176,8 @@ export type JoinStep = Step<
      * - `lookup`: the right input is a scan whose index is searched for the left values of `keys[0]`.
      */
     algorithm?: "merge" | "lookup";
+    /** A hash join sorts the build rows of each key, and searches them by the inequalities of its condition. */
+    searchesRange?: boolean;
     /** Once built, it publishes the right values of `keys[key]` as `id`, for scans under its left input. */
     runtimeFilters?: readonly OfferedFilter[];
   }

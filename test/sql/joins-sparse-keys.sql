@@ -10,3 +10,10 @@ FROM digits a, digits b, digits c, digits e, digits f;
 SELECT count(*), sum(a.i) FROM n a LEFT JOIN (SELECT (i % 50000) * 40 AS k FROM n) b ON a.i * 20 = b.k;
 ----
 150000 | 7499900000
+
+-- A date is the start of its day, also the first and last that there are.
+CREATE TABLE spans AS SELECT DATE '2024-01-01' + CAST(i AS INTEGER) AS first_day, DATE '2024-01-02' + CAST(i AS INTEGER) AS next_day FROM range(20) t(i)
+UNION ALL SELECT DATE '0001-01-01', DATE '9999-12-31';
+SELECT count(*) FROM (SELECT TIMESTAMP '2023-12-31' + INTERVAL (6 * i) HOUR AS seen FROM range(100) t(i)) JOIN spans ON seen >= first_day AND seen < next_day;
+----
+180

@@ -36,6 +36,7 @@ const LABELS: Partial<Record<keyof Facts, string>> = {
   joinType: "Type",
   algorithm: "Algorithm",
   joinKeys: "Join conditions",
+  searchedRange: "Searched range",
   mark: "Mark",
   filter: "Filter",
   expressions: "Actions",

@@ -95,14 +95,16 @@ function wasteOf(join: StepDescription): string | undefined {
   const { facts, inputs } = join;
   const [left, right] = inputs.map(rowsOf);
   const sides = `${counted(left, "row")} of ${tablesUnder(inputs[0])} and ${formatCount(right)} of ${tablesUnder(inputs[1])}`;
-  if (!facts.joinKeys && !facts.mark && left * right >= LEAST_PAIRS && Math.min(left, right) >= LEAST_GROWTH) {
+  const triesAllPairs = !facts.joinKeys && !facts.searchedRange && !facts.mark;
+  if (triesAllPairs && left * right >= LEAST_PAIRS && Math.min(left, right) >= LEAST_GROWTH) {
     const cause = facts.filter
       ? "Its condition has no equality that holds for every match, so nothing can be hashed"
       : "It has no condition";
     return `The join goes through all ${formatCount(left * right)} pairs of ${sides}. ${cause}.`;
   }
   if (rowsOf(join) < Math.max(LEAST_PAIRS, LEAST_GROWTH * (left + right))) return undefined;
-  const advice = "Its keys repeat on both sides: see whether a key is missing, or aggregate one side first.";
+  const cause = facts.searchedRange ? "Its ranges are wide" : "Its keys repeat on both sides";
+  const advice = `${cause}: see whether a key is missing, or aggregate one side first.`;
   return `The join makes ${counted(rowsOf(join), "row")} from ${sides}. ${advice}`;
 }
 

@@ -1,10 +1,12 @@
+import { fail } from "../../common/errors.js";
 import { isBlocking } from "../../expressions/binding.js";
 import { reference } from "../../expressions/build.js";
 import { type Column, columnsOf, type Expression } from "../../expressions/expression.js";
 import { favoursSmall } from "../../kernels/join/bands.js";
 import { fillsRight } from "../../planner/columns.js";
+import { searchedBounds } from "../../planner/join-bounds.js";
 import type { AsofCondition, JoinStep } from "../../planner/plan.js";
-import { isNested, nullable, types } from "../../types/data-type.js";
+import { isNested, nullable, typeName, types } from "../../types/data-type.js";
 import { lanesFor, typesOf, withKeys } from "../collect.js";
 import { defer } from "../graph.js";
 import type { Pipe, PipelineBuilder } from "../pipe.js";
@@ -13,14 +15,13 @@ import { project } from "../steps/expression.js";
 import type { BuildShape } from "./build.js";
 import { buildRowsSource } from "./build-rows.js";
 import { addBuildStages } from "./build-stages.js";
-import { boundsOf } from "./inequalities.js";
 import { givesBuildRows, givesOnlyBuildRows, type JoinShape } from "./joiner.js";
 import { joiningTransform, type ProbeConfig } from "./probe.js";
 
 /** A join apart from its inputs. */
 export type JoinSpec = Pick<
   JoinStep,
-  "type" | "keys" | "condition" | "any" | "asof" | "fillsDefaults" | "runtimeFilters" | "span"
+  "type" | "keys" | "condition" | "any" | "asof" | "searchesRange" | "fillsDefaults" | "runtimeFilters" | "span"
 > &
   Readonly<{
     columns: readonly Column[];
@@ -87,7 +88,12 @@ function prepareBuild(spec: JoinSpec, input: Pipe, bounds: readonly AsofConditio
 /** `probe` is called once the run-time filters are published. */
 export function hashJoin(spec: JoinSpec, buildInput: Pipe, probe: () => Pipe, builder: PipelineBuilder): Pipe {
   const { type, keys, condition, any, asof, columns, expected, runtimeFilters = [], isThreeValued = false } = spec;
-  const bounds = boundsOf(spec, new Set(buildInput.ids));
+  if (asof && isNested(asof.right.type)) {
+    fail("ILLEGAL_TYPE_OF_ARGUMENT", `ASOF JOIN cannot look for the closest ${typeName(asof.right.type)}`, {
+      span: spec.span,
+    });
+  }
+  const bounds = asof ? [asof] : searchedBounds(spec, new Set(buildInput.ids), expected.buildRows);
   const { pipe, positions, payload } = prepareBuild(spec, buildInput, bounds, builder);
   const lanes = lanesFor(expected.buildRows, pipe, builder);
   const splits = !any && !asof && (type === "inner" || type === "right" || givesOnlyBuildRows(type));

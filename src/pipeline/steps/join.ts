@@ -14,7 +14,7 @@ const isThinnedScan = (input: Plan): boolean =>
   input.kind === "scan" && Boolean(input.runtimeFilters?.length) && Number.isFinite(input.table.statistics().rows);
 
 function specOf(step: JoinStep, { settings }: PipelineBuilder): JoinSpec {
-  const { type, keys, condition, any, asof, fillsDefaults, runtimeFilters, span, inputs } = step;
+  const { type, keys, condition, any, asof, searchesRange, fillsDefaults, runtimeFilters, span, inputs } = step;
   const [rows, probeRows, buildRows] = [step, ...inputs].map(({ estimate }) => estimate?.rows ?? 0);
   return {
     type,
@@ -22,6 +22,7 @@ function specOf(step: JoinStep, { settings }: PipelineBuilder): JoinSpec {
     condition,
     any,
     asof,
+    searchesRange,
     fillsDefaults,
     runtimeFilters,
     span,

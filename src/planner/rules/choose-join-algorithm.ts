@@ -1,10 +1,12 @@
 import { sameExpression } from "../../expressions/expression.js";
 import { isNested } from "../../types/data-type.js";
 import { searchingScan } from "../access-paths.js";
-import { fillsLeft } from "../columns.js";
+import { fillsLeft, outputIds } from "../columns.js";
 import { isColumn } from "../conditions.js";
-import { OUTPUT_ROW } from "../estimates/costs.js";
+import { OUTPUT_ROW, sortCost } from "../estimates/costs.js";
+import { matchedRows } from "../estimates/join-rows.js";
 import { costsOf } from "../estimates/step-costs.js";
+import { searchedBounds } from "../join-bounds.js";
 import { unwidened } from "../lineage.js";
 import { mirrored } from "../mirror.js";
 import { ascending, costOnOneLane, groupingOrder, inOrder, sorted } from "../ordering.js";
@@ -67,6 +69,29 @@ function lookupJoin(join: JoinStep, context: RuleContext): Alternative<Plan> {
   return { name, key: "lookup", plan, cost: costOf(plan) };
 }
 
+/** Making a pair of rows and testing it. */
+const TRIED_PAIR = 5;
+const SEARCH_STEP = 4;
+
+/**
+ * The other ways try every pair with equal keys, which is ruinous for a window of time within each of few keys. Where a
+ * search could spare them that, their costs count those pairs.
+ */
+function withRangeJoin(others: Alternative<Plan>[], join: JoinStep, { estimator }: RuleContext): Alternative<Plan>[] {
+  const plan: Plan = { ...join, searchesRange: true };
+  const bounds = searchedBounds(plan, outputIds(join.inputs[1]), estimator.rows(join.inputs[1]));
+  if (bounds.length === 0) return others;
+  const [probe, build] = join.inputs.map((input) => estimator.profile(input));
+  const { pairs, left } = matchedRows({ ...join, condition: undefined }, probe, build);
+  const searching = left * SEARCH_STEP * bounds.length * Math.log2(1 + pairs / Math.max(left, 1));
+  const cost = costsOf(join, estimator).totalCost + sortCost(build.rows, estimator.width(join.inputs[1])) + searching;
+  const spared = pairs * TRIED_PAIR * (1 - 0.5 ** bounds.length);
+  return [
+    ...others.map((other) => ("cost" in other ? { ...other, cost: other.cost + spared } : other)),
+    { name: "hash join that searches a range", key: "range", plan, cost },
+  ];
+}
+
 export const chooseJoinAlgorithm = defineStepRule({
   name: "choose_join_algorithm",
   summary: "A join uses a hash table, merges inputs that are in order, or looks each key up in an index.",
@@ -79,6 +104,6 @@ export const chooseJoinAlgorithm = defineStepRule({
     }
     const hash = { name: "hash join", key: "hash", plan: join, cost: costsOf(join, context.estimator).totalCost };
     const alternatives = [hash, mergeJoin(join, context), nestedLoop(join, context), lookupJoin(join, context)];
-    return context.choose("how to join", join.span, alternatives, "join_algorithm");
+    return context.choose("how to join", join.span, withRangeJoin(alternatives, join, context), "join_algorithm");
   },
 });

@@ -58,7 +58,7 @@ export const findJoinKeys = defineStepRule({
     });
     const mark = join.mark && withTestKeys(join.mark, join);
     if (keys.length === 0 && rest.length > 0 && !mark?.testKeys) {
-      decline("no equality has one operand from each side, so every pair of rows is tried", join.condition);
+      decline("no equality has one operand from each side, so nothing can be hashed", join.condition);
     }
     if (keys.length === join.keys.length && mark === join.mark) return join;
     return { ...join, keys, mark, condition: conjoin(rest, conventions) };
