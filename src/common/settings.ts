@@ -20,6 +20,18 @@ function count(initial: number, summary: string): Setting<number> {
   return { initial, summary, expects: "a whole number, such as 1000 or '256MiB'", parse };
 }
 
+/** The rows of a block or a granule are numbered in 32 bits, and are all in memory at once. */
+const MOST_ROWS_AT_ONCE = 2 ** 24;
+
+function rowCount(initial: number, summary: string): Setting<number> {
+  const own = count(initial, summary);
+  const parse = (text: string): number | undefined => {
+    const rows = own.parse(text) ?? 0;
+    return rows >= 1 && rows <= MOST_ROWS_AT_ONCE ? rows : undefined;
+  };
+  return { ...own, expects: `a whole number from 1 to ${MOST_ROWS_AT_ONCE}`, parse };
+}
+
 function countOrAuto(summary: string): Setting<number> {
   const own = count(0, summary);
   return { ...own, parse: (text) => (text === "auto" ? 0 : own.parse(text)) };
@@ -134,7 +146,7 @@ export const settingDefinitions = {
 
   // Execution
   max_threads: countOrAuto("The most lanes that a query runs at once. 0 or 'auto' means one for each core."),
-  max_block_size: count(
+  max_block_size: rowCount(
     65_536,
     "The most rows in a block. A small max_memory_usage lowers it. Unless it is lowered, a long scan of narrow columns works on four blocks at once.",
   ),
@@ -177,7 +189,7 @@ export const settingDefinitions = {
 
   // Storage
   max_server_memory_usage: count(0, "The most bytes for all queries and the cache of the process. Set on opening."),
-  index_granularity: count(8192, "The rows to a granule in a new table: the least that an index can skip."),
+  index_granularity: rowCount(8192, "The rows to a granule in a new table: the least that an index can skip."),
   use_indexes: flag(true, "Scans skip the parts and granules that an index rules out."),
   use_skip_indexes: flag(true, "Scans use skip indexes."),
   force_primary_key: flag(false, "A scan with no condition on its table's sort key is an error."),

@@ -34,7 +34,6 @@ export function withTableSettings(
   const own = clause.filter(isOwn);
   const { index_granularity: given = table.granularity } = settingChanges(own, context);
   const granularity = withSettings(context.settings, { index_granularity: given }).index_granularity;
-  if (granularity === 0) fail("BAD_ARGUMENTS", "index_granularity must be at least 1");
   const spelled = own.flatMap(({ name, value }) => (value ? [[name, printExpression(value)]] : []));
   return { ...table, granularity, settings: { ...table.settings, ...Object.fromEntries(spelled) } };
 }
