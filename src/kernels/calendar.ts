@@ -1,9 +1,10 @@
 import { allocate, PROCESS } from "../columns/allocator.js";
 import { type Address, arena } from "../columns/arena.js";
-import { type CivilDate, CYCLE_DAYS, CYCLE_YEARS, SECONDS_PER_DAY } from "../common/calendar.js";
+import { type CivilDate, CYCLE_DAYS, CYCLE_YEARS, daysInMonth, SECONDS_PER_DAY } from "../common/calendar.js";
 import { PERIOD_BITS, type TimeZone } from "../common/time-zone.js";
 import { defineRoutine, type Routine } from "./builder.js";
 import { Integer } from "./integer.js";
+import { lookupTable } from "./lookup-table.js";
 import type { I32 } from "./numbers.js";
 
 /**
@@ -26,7 +27,7 @@ export function emitDaysFromCivil(year: I32, month: I32, day: I32): I32 {
   return beforeYear.add(months.mul(FIVE_MONTHS_DAYS).add(2).divU(5)).add(day.sub(1 + BIAS_DAYS));
 }
 
-export function emitCivilFromDays(days: I32): CivilDate<I32> {
+function computeCivil(days: I32): CivilDate<I32> {
   const quarterDays = days.add(BIAS_DAYS).shl(2).or(3);
   const centuries = quarterDays.divU(CYCLE_DAYS);
   const inCentury = quarterDays.sub(centuries.mul(CYCLE_DAYS)).or(3);
@@ -40,6 +41,33 @@ export function emitCivilFromDays(days: I32): CivilDate<I32> {
     month: months.add(3).sub(isEarly.mul(12)),
     day: fifths.sub(months.mul(FIVE_MONTHS_DAYS)).divU(5).add(1),
   };
+}
+
+/** The days from 1970 to 2059. */
+const LISTED_DAYS = 32_768;
+const [YEAR_SHIFT, MONTH_SHIFT] = [9, 5];
+
+const listedDates = lookupTable(() => {
+  const dates = new Int32Array(LISTED_DAYS + 31);
+  for (let [months, days] = [12 * 1970, 0]; days < LISTED_DAYS; months++) {
+    const [year, month] = [Math.floor(months / 12), (months % 12) + 1];
+    const length = daysInMonth(year, month);
+    for (let day = 1; day <= length; day++) dates[days++] = (year << YEAR_SHIFT) | (month << MONTH_SHIFT) | day;
+  }
+  return dates;
+});
+
+/** One load takes a fifth of the time of the divisions, and the days in use stay in the cache. */
+export function emitCivilFromDays(days: I32): CivilDate<I32> {
+  const packed = days.fn.choose(
+    days.ltU(LISTED_DAYS),
+    () => days.shl(2).add(listedDates()).load("i32"),
+    () => {
+      const { year, month, day } = computeCivil(days);
+      return year.shl(YEAR_SHIFT).or(month.shl(MONTH_SHIFT)).or(day);
+    },
+  );
+  return { year: packed.shr(YEAR_SHIFT), month: packed.shrU(MONTH_SHIFT).and(15), day: packed.and(31) };
 }
 
 export function emitDaysInMonth(year: I32, month: I32): I32 {

@@ -64,6 +64,8 @@ export type Pick = Common &
     prefersLater(earlier: readonly Scalar[], later: readonly Scalar[]): I32;
     /** It has one argument, and needs each of its values only once, in any order. */
     ignoresRepeats?: boolean;
+    /** It keeps the least or the greatest of something. */
+    isExtreme?: boolean;
   }>;
 
 /** Its one field is a string that it owns and changes in place, in memory from the Region at `heap`. */

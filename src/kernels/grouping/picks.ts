@@ -28,6 +28,7 @@ export function extreme(which: "min" | "max", type: DataType, nan: "wins" | "los
     lift: ([value]) => [value],
     prefersLater: ([earlier], [later]) => isBetter(which, later, earlier, nan),
     ignoresRepeats: true,
+    isExtreme: true,
     reduce: ([input], rows) =>
       layoutOf(type).kind === "integer" && input.width < 16 ? [emitExtreme(which, input, rows)] : undefined,
   };
@@ -40,6 +41,7 @@ export function extremeBy(which: "min" | "max", types: readonly DataType[], nan:
     fields: types.map((type, index) => fieldFor(type, index)),
     lift: (args) => args,
     prefersLater: (earlier, later) => isBetter(which, later[1], earlier[1], nan),
+    isExtreme: true,
   };
 }
 

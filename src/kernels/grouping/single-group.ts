@@ -16,7 +16,7 @@ import type { Fold, Pick } from "./accumulator.js";
 import type { IndexedTable } from "./indexed-table.js";
 import { isContiguous } from "./measure.js";
 import { hasGrowing, type Slot, type StateSpec, slotRange } from "./state-layout.js";
-import { combineFields, countOf, liftIf, passes, StoredStates, zeroField } from "./states.js";
+import { combineFields, countOf, liftIf, passes, StoredStates, takesLater, zeroField } from "./states.js";
 import type { InputBlock } from "./transfer.js";
 
 const BLOCK_ROWS = rangeOfBits(32, false);
@@ -74,8 +74,14 @@ function accumulate(job: Job, gate: number, indexes: readonly number[], fields: 
       const { accumulator, inputs } = spec.accumulators[index];
       const lifted = liftIf(open, accumulator, () => inputs.map((at) => input(at).scalar));
       const earlier = { count, fields: kept[i].map((field) => field.get()) };
-      const combined = combineFields(accumulator as Fold | Pick, earlier, { count: countOf(open), fields: lifted });
-      for (const [at, field] of kept[i].entries()) field.set(combined[at]);
+      const later = { count: countOf(open), fields: lifted };
+      const keep = (values: readonly Scalar[]): void => {
+        for (const [at, field] of kept[i].entries()) field.set(values[at]);
+      };
+      // A new extreme is rare, so a branch is foreseen, while a select makes each row wait for the one before.
+      if ("prefersLater" in accumulator && accumulator.isExtreme) {
+        fn.when(takesLater(accumulator, earlier, later), () => keep(lifted));
+      } else keep(combineFields(accumulator as Fold | Pick, earlier, later));
     });
     passed.set(count.toI64().add(open.toU64()));
   });

@@ -75,7 +75,7 @@ export function stateOfRow(
   return { rows: Integer.constant(fn, 1), counts, fields };
 }
 
-function takesLater(pick: Pick, earlier: Summary, later: Summary): I32 {
+export function takesLater(pick: Pick, earlier: Summary, later: Summary): I32 {
   const isBetter = earlier.count.eq(0).or(pick.prefersLater(earlier.fields, later.fields));
   const isEmpty = later.count.eq(0);
   return isEmpty.constant === 0 ? isBetter : isBetter.and(isEmpty.not());

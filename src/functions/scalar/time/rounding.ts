@@ -2,7 +2,7 @@
 import { SECONDS_PER_DAY } from "../../../common/calendar.js";
 import { fail } from "../../../common/errors.js";
 import { emitDaysInMonth, emitToInstant } from "../../../kernels/calendar.js";
-import type { Integer } from "../../../kernels/integer.js";
+import { Integer } from "../../../kernels/integer.js";
 import { isTemporal } from "../../../types/common-type.js";
 import { type DataType, type IntervalUnit, isDate, scaleOf, types } from "../../../types/data-type.js";
 import { powerOfTen } from "../../../types/layout.js";
@@ -17,7 +17,7 @@ import {
   wrongArgument,
 } from "../arguments.js";
 import { sameAs } from "../define.js";
-import { fit, wraps } from "../numbers/numeric.js";
+import { between, fit, wraps } from "../numbers/numeric.js";
 import { DAYS_AFTER_MONDAY, unitNamed } from "./arithmetic.js";
 import { isoYear } from "./fields.js";
 import { daysOf, type Moment, type MomentArgument, momentArgument, UNIT_SIZES } from "./moment.js";
@@ -31,6 +31,7 @@ const downTo = (value: Integer, step: number | bigint, ahead = 0): Integer =>
 
 function startOfMonths(moment: Moment, months: number): Integer {
   const { civil } = moment;
+  if (months === 1) return moment.days.sub(Integer.of(civil.day.sub(1), between(0, 30)));
   if (months === 12) return daysOf(civil.year, 1, 1);
   if (12 % months === 0) return daysOf(civil.year, civil.month.sub(civil.month.sub(1).remU(months)), 1);
   // Several years count from the year 0, and other runs of months from 1900.
