@@ -4,7 +4,7 @@ import type { Vector } from "../columns/vector.js";
 import { invariant } from "../common/errors.js";
 import { chargeTime } from "../common/meter.js";
 import { defineRoutine, type HostHandler, type KernelBuilder, ModuleParts } from "./builder.js";
-import { Code, encodeModule, HOST_FUNCTION, HOST_SIGNATURE } from "./emitter.js";
+import { callingHost, encodeModule } from "./emitter.js";
 import type { I32, I64 } from "./numbers.js";
 import { describeVectors, openReaders, VECTOR_WORDS, type VectorReader, withDescendants } from "./vector-reader.js";
 
@@ -41,21 +41,20 @@ let older = new Map<string, Kernel>();
 const verifying = process.env.GLASSHOUSE_VERIFY_KERNELS === "1";
 
 let activeHandlers: readonly HostHandler[] = [];
-let imports: WebAssembly.Imports | undefined;
+let bridge: Kernel["run"] | undefined;
 
-function instantiate(bytes: Uint8Array<ArrayBuffer>, given: WebAssembly.Imports): Kernel["run"] {
-  return new WebAssembly.Instance(new WebAssembly.Module(bytes), given).exports.run as Kernel["run"];
+function instantiate(bytes: Uint8Array<ArrayBuffer>, host: WebAssembly.ImportValue | undefined): Kernel["run"] {
+  const env: WebAssembly.ModuleImports = host ? { memory, host } : { memory };
+  return new WebAssembly.Instance(new WebAssembly.Module(bytes), { env }).exports.run as Kernel["run"];
 }
 
-/** V8 compiles a costly wrapper for each module that imports JavaScript, so kernels share one module that does. */
-function bridgeToHost(): WebAssembly.Imports {
-  const body = new Code();
-  for (const local of HOST_SIGNATURE.parameters.keys()) body.instruction("local.get").unsigned(local);
-  body.instruction("control.call").unsigned(HOST_FUNCTION);
-  const host = (handler: number, a: number, b: number, c: number): number | undefined =>
-    activeHandlers[handler](a >>> 0, b >>> 0, c >>> 0);
-  const bridge = encodeModule("host", [{ ...HOST_SIGNATURE, locals: [], body }]);
-  return { env: { memory, host: instantiate(bridge, { env: { memory, host } }) } };
+const callHandler = (handler: number, a: number, b: number, c: number): number | undefined =>
+  activeHandlers[handler](a >>> 0, b >>> 0, c >>> 0);
+
+/** A table keeps alive every module that imports it, so each kernel has its own. It can hold only WebAssembly. */
+function tableWithHost(): WebAssembly.Table {
+  bridge ??= instantiate(encodeModule("host", [callingHost("function")], "function"), callHandler);
+  return new WebAssembly.Table({ element: "anyfunc", initial: 1 }, bridge);
 }
 
 /** One buffer serves every call on this thread, since a kernel loads all of it before it does anything else. */
@@ -120,13 +119,14 @@ function emitModule<Args extends KernelArguments, Notes>({ key, args, vectors = 
   });
   module.indexOf(entry);
   const label = `kernel:${/^[\w.-]*/.exec(key)?.[0]}`;
-  return { bytes: encodeModule(label, module.functions), handlers: module.handlers, notes };
+  const { functions, handlers } = module;
+  return { bytes: encodeModule(label, functions, handlers.length > 0 ? "table" : "none"), handlers, notes };
 }
 
 function compile<Args extends KernelArguments, Notes>(call: KernelCall<Args, Notes>): Kernel {
   const { bytes, handlers, notes } = emitModule(call);
-  imports ??= bridgeToHost();
-  return { run: instantiate(bytes, imports), handlers, notes, bytes: verifying ? bytes : undefined };
+  const run = instantiate(bytes, handlers.length > 0 ? tableWithHost() : undefined);
+  return { run, handlers, notes, bytes: verifying ? bytes : undefined };
 }
 
 function findKernel<Args extends KernelArguments, Notes>(call: KernelCall<Args, Notes>): Kernel {
