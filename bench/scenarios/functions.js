@@ -25,7 +25,11 @@ function readCases() {
   });
 }
 
-async function timeCase({ result, ours, theirs }, engines, { runs, timeout }) {
+/** A call takes a few milliseconds. With fewer runs, the time would be that of V8 optimizing the engine around it. */
+const FEWEST_RUNS = 10;
+
+async function timeCase({ result, ours, theirs }, engines, { runs: wanted, timeout }) {
+  const runs = Math.max(wanted, FEWEST_RUNS);
   const name = ours.slice(0, 21);
   const time = (engine, value) =>
     engine.ask("query", { sql: `SELECT ${SUMMARIES[result](value)} FROM samples`, runs }, timeout);
