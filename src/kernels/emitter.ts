@@ -81,7 +81,11 @@ function encodeBody({ locals, body }: FunctionCode): Code {
 }
 
 /** A module that imports the arena, and exports its first function as `run`. */
-export function encodeModule(label: string, functions: readonly FunctionCode[], link: HostLink): Uint8Array<ArrayBuffer> {
+export function encodeModule(
+  label: string,
+  functions: readonly FunctionCode[],
+  link: HostLink,
+): Uint8Array<ArrayBuffer> {
   const defined = link === "function" ? functions : [callingHost(link), ...functions];
   const firstDefined = Number(link === "function");
   const module = new Code().raw(MAGIC_AND_VERSION);

@@ -18,7 +18,11 @@ const WIDENING = "widen_low_s widen_high_s widen_low_u widen_high_u shl shr_s sh
 const WIDENING_MULTIPLY = "widen_mul_low_s widen_mul_high_s widen_mul_low_u widen_mul_high_u";
 
 export const opcodes: ReadonlyMap<string, number> = new Map([
-  ...run(0x00, "control", "unreachable nop block loop if else - - - - - end br br_if br_table return call call_indirect"),
+  ...run(
+    0x00,
+    "control",
+    "unreachable nop block loop if else - - - - - end br br_if br_table return call call_indirect",
+  ),
   ...run(0x1b, "control", "select"),
   ...run(0x20, "local", "get set"),
   ...run(0x28, "load", "i32 i64 f32 f64 i8 u8 i16 u16"),

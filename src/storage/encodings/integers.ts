@@ -7,6 +7,7 @@ import type { Region } from "../../columns/region.js";
 import { fail } from "../../common/errors.js";
 import { runKernel } from "../../kernels/kernel.js";
 import type { I32 } from "../../kernels/numbers.js";
+import { INTEGER_SHAPES } from "../../kernels/simd.js";
 import type { ByteReader, ByteWriter } from "./bytes.js";
 import { formOf, storeWord, unpackWords, type WordTarget } from "./unpack.js";
 
@@ -199,19 +200,33 @@ function readPacked(input: ByteReader, count: number, target: WordTarget): void 
   unpackWords({ from, bits, base, step }, count, target);
 }
 
-function readRuns(input: ByteReader, target: WordTarget, scratch: Region): void {
+/** A run is written in steps of this many bytes, so that the lengths of short ones cause no branch. */
+const RUN_STEP_BYTES = 32;
+
+function readRuns(input: ByteReader, count: number, target: WordTarget, scratch: Region): void {
   const runs = input.u32();
   const values = readWords(input, runs, scratch);
   const lengths = readWords(input, runs, scratch);
+  const { width, stride } = target;
   runKernel({
     key: `expand-runs ${formOf(target)}`,
-    args: { runs, values, lengths, base: target.base, to: target.address },
+    args: { runs, count, values, lengths, base: target.base, to: target.address },
     emit(fn, args) {
       const next = fn.variable(fn.i32(0));
       fn.forEachRow(args.runs, (run) => {
         const word = args.values.pointer("i64").get(run).sub(args.base);
         const end = next.get().add(args.lengths.pointer("i64").get(run).toI32());
-        fn.forRange(next.get(), end, (i) => storeWord(target, args.to, i, word));
+        const oneByOne = (): void => fn.forRange(next.get(), end, (i) => storeWord(target, args.to, i, word));
+        const inSteps = (): void => {
+          const lanes = fn.splat(INTEGER_SHAPES[width], width === 8 ? word : word.toI32());
+          const write = (i: I32): void => {
+            for (const offset of [0, 16]) args.to.add(i.mul(width)).storeSimd(lanes, offset);
+          };
+          fn.forRange(next.get(), end, write, RUN_STEP_BYTES / width);
+        };
+        // What a step writes past its run, the next runs overwrite.
+        if (width === stride) fn.when(end.add(RUN_STEP_BYTES / width).leU(args.count), inSteps, oneByOne);
+        else oneByOne();
         next.set(end);
       });
     },
@@ -237,7 +252,7 @@ export function decodeWords(input: ByteReader, count: number, target: WordTarget
   if (count === 0) return;
   const encoding = input.u8();
   if (encoding === PACKED) readPacked(input, count, target);
-  else if (encoding === RUNS) readRuns(input, target, scratch);
+  else if (encoding === RUNS) readRuns(input, count, target, scratch);
   else if (encoding === DELTAS) readDeltas(input, count, target, scratch);
   else fail("UNKNOWN_FORMAT_VERSION", `Unknown encoding ${encoding} of integers`, { hint: "upgrade Glasshouse" });
 }

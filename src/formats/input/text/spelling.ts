@@ -129,11 +129,12 @@ export async function readingsOf(columns: readonly SampledColumn[], rules: Spell
   const all: Choices[] = [];
   let work = 0;
   for (const column of columns) {
-    all.push(choicesFor(column, rules.settings));
     work += column.values.length;
-    if (work < VALUES_PER_TURN) continue;
-    work = 0;
-    await nextTurn();
+    if (work >= VALUES_PER_TURN) {
+      work = 0;
+      await nextTurn();
+    }
+    all.push(choicesFor(column, rules.settings));
   }
   const settled = all.filter(
     ({ readings, example }) => readings.length === 1 && !readings[0].doubt && /[.,/-]/.test(example),
