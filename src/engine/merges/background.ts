@@ -4,6 +4,7 @@ import type { StoredTable } from "../../catalog/stored-table.js";
 import { byPartition, isRecent, liveRows, type TablePart } from "../../catalog/table-part.js";
 import { budgetBytes, processBytesFor } from "../../columns/allocator.js";
 import { asGlasshouseError, GlasshouseError } from "../../common/errors.js";
+import { workersRestedMs } from "../../pipeline/runtime/pool.js";
 import { type Candidate, chooseMerge, type MergeLimits } from "../../storage/merge-policy.js";
 import type { StatementContext } from "../context.js";
 import type { Instance } from "../instance.js";
@@ -13,6 +14,8 @@ import { mergeParts } from "./merge.js";
 
 /** A table that no commit has changed for this long is idle. */
 const IDLE_MS = 1000;
+/** Its merges can wait, so they let queries go first: until the workers have rested this long, or at most that long. */
+const [REST_MS, LONGEST_WAIT_MS] = [400, 30_000];
 const MS_BETWEEN_TTL_CHECKS = 60_000;
 const MS_AFTER_A_FAILURE = 10_000;
 /** A small merge may run beside a large one, so that small parts do not pile up behind it. */
@@ -166,7 +169,7 @@ export class Merges {
       }
       const hasLarge = [...this.running].some(({ rows }) => rows > SMALL_MERGE_ROWS);
       if (this.running.size > Number(hasLarge) || catalog.locks.isLocked(id) || now < state.pausedUntil) continue;
-      const isIdle = asIfIdle || now > state.changedAt + IDLE_MS;
+      const isIdle = asIfIdle || now > state.changedAt + (workersRestedMs() > REST_MS ? IDLE_MS : LONGEST_WAIT_MS);
       // Beside a large merge, only what cannot wait.
       const job = this.chooseJob(table, isIdle && !hasLarge, hasLarge ? SMALL_MERGE_ROWS : Infinity);
       if (job) this.start(job);

@@ -1,4 +1,5 @@
 import launcher from "glasshouse:worker-launcher";
+import { performance } from "node:perf_hooks";
 import { Worker } from "node:worker_threads";
 import { memory } from "../../columns/arena.js";
 import { hasDied, onLongWait, vacate } from "../../columns/threads.js";
@@ -22,6 +23,7 @@ const LATE_START_MS = 100;
 /** The process's worker threads. They start when first needed, and keep the process alive only while they have work. */
 const workers: PoolWorker[] = [];
 let lanesInFlight = 0;
+let lastLaneEndedAt = -Infinity;
 let nextId = 0;
 let hasComeOnline = false;
 let isCallerLent = false;
@@ -92,6 +94,7 @@ class PoolWorker {
     if (!pending) return undefined;
     this.pending.delete(id);
     if (this.pending.size === 0) this.thread.unref();
+    lastLaneEndedAt = performance.now();
     if (--lanesInFlight === 0) setHasPeers(false);
     return pending;
   }
@@ -104,6 +107,9 @@ export async function startWorkers(count: number): Promise<void> {
     if (!workers.some((worker) => worker.seat === seat)) workers.push(new PoolWorker(source, seat));
   }
 }
+
+/** How long no worker has had anything to do. */
+export const workersRestedMs = (): number => (lanesInFlight > 0 ? 0 : performance.now() - lastLaneEndedAt);
 
 /** For a process whose event loop has nothing else to do: it would sooner compute than wait for its first worker. */
 export function lendCallerThread(): void {
