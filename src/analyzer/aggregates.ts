@@ -2,7 +2,7 @@
 
 import { asGlasshouseError, fail } from "../common/errors.js";
 import { argumentOf } from "../expressions/binding.js";
-import { coerce, reference } from "../expressions/build.js";
+import { coerce, constant, reference } from "../expressions/build.js";
 import { type Expression, expressionKey } from "../expressions/expression.js";
 import { evaluateConstant } from "../expressions/fold.js";
 import { resolveAggregate } from "../functions/aggregate/index.js";
@@ -13,11 +13,14 @@ import { columnName } from "../sql/column-name.js";
 import { type DataType, isNested, types } from "../types/data-type.js";
 import { type Value, valueKey } from "../types/value.js";
 import { syntaxChildren } from "./aliases.js";
+import { applyFunction } from "./calls.js";
 import { resolveCondition, resolveConstant, resolveList, withKnownValues } from "./expressions.js";
 import { findField } from "./identifiers.js";
 import { checkReadsNoElement } from "./lambdas.js";
+import { findTables } from "./namespace.js";
 import { orderingKey, resolveOrderings } from "./ordering.js";
 import type { CallFields } from "./query-tree.js";
+import { combine } from "./rows.js";
 import { type Place, placeIn, placeWithin, type Scope } from "./scope.js";
 
 export type ResolvedCall = Readonly<{ fields: Omit<CallFields, "column">; type: DataType; key: string }>;
@@ -27,6 +30,19 @@ function writtenArguments({ name, args, distinct }: ast.Call): readonly ast.Expr
   const [first] = args;
   const isBareAsterisk = first?.kind === "asterisk" && first.transformers.length === 0;
   return isBareAsterisk && !distinct && /^count(?!distinct)/i.test(name) ? args.slice(1) : args;
+}
+
+/** `count(t.*)` leaves out the rows that an outer join filled with NULLs for `t`. This is its argument, if it needs one. */
+function presenceOfTable(syntax: ast.Call, place: Place): Expression[] | undefined {
+  const { name, args, distinct, span } = syntax;
+  const [first] = args;
+  const { scope } = place;
+  if (first?.kind !== "asterisk" || first.qualifier.length === 0 || !scope.isStandard) return undefined;
+  if (distinct || args.length > 1 || name.toLowerCase() !== "count") return undefined;
+  const columns = resolveList(args, place);
+  if (!findTables(scope.namespace, first.qualifier)[0]?.mayBeAbsent) return [];
+  const tests = columns.map((column) => applyFunction("isNotNull", [column], scope, span));
+  return [applyFunction("nullIf", [combine("or", tests, scope, span), constant(types.Bool, 0)], scope, span)];
 }
 
 const ORDERED_SET_FUNCTIONS: Readonly<Record<string, string>> = {
@@ -74,7 +90,7 @@ export function resolveCallFields(
   const { conventions } = scope;
   const parameters = (syntax.parameters ?? []).map((parameter) => parameterValue(parameter, inside));
   // An argument that reads no column may be one that the function needs to know in advance.
-  const given = resolveList(writtenArguments(syntax), inside).map((arg) =>
+  const given = (presenceOfTable(syntax, inside) ?? resolveList(writtenArguments(syntax), inside)).map((arg) =>
     arg.kind === "parameter" ? withKnownValues(arg, scope) : arg,
   );
   let signature: AggregateSignature;

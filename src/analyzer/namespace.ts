@@ -63,7 +63,14 @@ export interface Fields {
   withPrefix(prefix: string): readonly Field[];
 }
 
-export type NamedTable = Readonly<{ alias?: string; name?: string; database?: string; fields: Fields }>;
+export type NamedTable = Readonly<{
+  alias?: string;
+  name?: string;
+  database?: string;
+  fields: Fields;
+  /** An outer join gives NULLs in place of its row where there is none. */
+  mayBeAbsent?: boolean;
+}>;
 
 export type Namespace = Readonly<{ fields: Fields; tables: readonly NamedTable[] }>;
 
@@ -101,10 +108,12 @@ export function mapNamespace({ fields, tables }: Namespace, change: (field: Fiel
 }
 
 /** The side of an outer join that may be filled with NULLs. */
-export const nullableNamespace = (namespace: Namespace): Namespace =>
-  mapNamespace(namespace, (field) =>
+export function nullableNamespace(namespace: Namespace): Namespace {
+  const { fields, tables } = mapNamespace(namespace, (field) =>
     field.column.type.nullable ? field : { ...field, column: { ...field.column, type: nullable(field.column.type) } },
   );
+  return { fields, tables: tables.map((table) => ({ ...table, mayBeAbsent: true })) };
+}
 
 /** Two sides of a join. Each of the `merged` columns of USING hides the `replaced` ones, but for qualified names. */
 export function joinedNamespace(

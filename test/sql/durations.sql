@@ -21,3 +21,18 @@ SELECT EXTRACT(epoch FROM INTERVAL 2 WEEK), DATE '2024-02-29' + TIME '10:15:00.5
 SELECT INTERVAL '1 day 20 hours' > INTERVAL '30 hours 1 minute', INTERVAL '1 hour 30 minutes' = INTERVAL 90 MINUTE;
 ----
 true | true
+
+SELECT id, began + (ended - began) = ended, ended - (ended - began) = began FROM calls;
+---- unordered
+1 | true | true
+2 | true | true
+3 | true | true
+4 | NULL | NULL
+
+SELECT EXTRACT(epoch FROM avg(ended - began)) FROM calls WHERE id < 3;
+----
+1800.125
+
+SELECT count(*) FROM calls WHERE ended > began + '30 minutes'::INTERVAL AND ended < began + CAST('1 day 3 hours' AS INTERVAL);
+----
+2

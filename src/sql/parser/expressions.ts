@@ -6,6 +6,7 @@ import { BINARY_OPERATORS, type BinaryOperator, COMPARISONS, Precedence } from "
 import type { Cursor } from "./cursor.js";
 import { parseNumber, parseOperand } from "./operands.js";
 import { atQueryInParentheses } from "./queries.js";
+import { castToInterval } from "./special-forms.js";
 import { parseTypeName } from "./types.js";
 
 /** Reads the rest of an expression that began at `start` with `left`. The operator's keys have been taken. */
@@ -281,13 +282,17 @@ defineInfix("<@", Precedence.bitwise, (c, left, start) =>
 );
 defineInfix("[", Precedence.postfix, parseSubscript);
 defineInfix(".", Precedence.postfix, parseMember);
-defineInfix("::", Precedence.postfix, (c, left, start) => ({
-  kind: "call",
-  name: "CAST",
-  args: [left, parseTypeName(c)],
-  syntax: "castOperator",
-  span: c.spanFrom(start),
-}));
+defineInfix("::", Precedence.postfix, (c, left, start) => {
+  const interval = castToInterval(c, left);
+  if (interval) return interval;
+  return {
+    kind: "call",
+    name: "CAST",
+    args: [left, parseTypeName(c)],
+    syntax: "castOperator",
+    span: c.spanFrom(start),
+  };
+});
 defineInfix("AT TIME ZONE", Precedence.unary, (c, left, start) =>
   call("toTimeZone", [left, parseAbove(c, Precedence.unary)], c.spanFrom(start)),
 );

@@ -100,7 +100,8 @@ function cast(name: string): Form {
     }
     if (c.accept(",")) return [name, operand, parseAliased(c)];
     c.expect("AS");
-    return [name, operand, parseTypeName(c)];
+    const interval = castToInterval(c, operand);
+    return interval ? [interval.name, ...interval.args] : [name, operand, parseTypeName(c)];
   });
 }
 
@@ -198,6 +199,13 @@ function parseIntervalFields(c: Cursor, start: number): Call {
     c.reject(c.spanFrom(start), "expected a whole number for each field, as in '1-6' YEAR TO MONTH");
   }
   return intervalOfText(c, fields.map((field, i) => `${sign}${amounts[i]} ${field}`).join(" "), start);
+}
+
+/** After the `::` or the `AS` of a cast: `'3 days'::INTERVAL` is a literal, since its units decide its type. */
+export function castToInterval(c: Cursor, operand: Expression): Call | undefined {
+  if (!c.accept("INTERVAL")) return undefined;
+  if (operand.kind === "string") return intervalOfText(c, operand.value, operand.span.start);
+  return c.reject(operand.span, "only a string literal can be cast to INTERVAL; write INTERVAL (n) DAY or the like");
 }
 
 /** `'3 days'`, or `'1 day 02:30:00'`, which makes a tuple of intervals. */

@@ -124,6 +124,15 @@ function intervalsIn(type: DataType): readonly IntervalType[] | undefined {
     : undefined;
 }
 
+/** Seconds with a fraction, such as a difference of timestamps. */
+function bindFractionalShift(site: CallSite, start: MomentArgument, momentIndex: number, sign: 1 | -1): ScalarBinding {
+  if (isDate(start.type)) wrongArguments(site, "a date moves by whole days");
+  const size = scaleOf(start.type) > 6 ? UNIT_SIZES.Nanosecond : UNIT_SIZES.Microsecond;
+  const binding = bindSteps(site, start, momentIndex, [{ size, count: (count) => (sign < 0 ? count.neg() : count) }]);
+  const seconds = types.Decimal(12 + size.scale, size.scale);
+  return { ...binding, argumentTypes: momentIndex === 0 ? [undefined, seconds] : [seconds] };
+}
+
 function bindShift(site: CallSite, momentIndex: number, sign: 1 | -1): ScalarBinding | undefined {
   const { type: by, constant } = site.args[1 - momentIndex];
   const intervals = intervalsIn(by);
@@ -140,6 +149,7 @@ function bindShift(site: CallSite, momentIndex: number, sign: 1 | -1): ScalarBin
     }));
     return { ...bindSteps(site, start, momentIndex, steps), bakedArguments: [1 - momentIndex] };
   }
+  if (!intervals && !isInteger(by) && isStandard(site)) return bindFractionalShift(site, start, momentIndex, sign);
   const size = UNIT_SIZES[intervals?.[0].unit ?? (isDate(given) ? "Day" : "Second")];
   const binding = bindSteps(site, start, momentIndex, [{ size, count: (count) => (sign < 0 ? count.neg() : count) }]);
   if (intervals || isInteger(by)) return binding;

@@ -87,7 +87,9 @@ const STANDARD_FIELDS: Readonly<Record<string, Field>> = {
 
 function bindEpoch(site: CallSite, index: number): ScalarBinding {
   const given = site.args[index];
-  if (isDuration(given)) return sameAs(site.compose.call("toFloat64", secondsIn(site, given)));
+  // The average of some differences is a float.
+  if (isDuration(given) || given.type.kind === "Float")
+    return sameAs(site.compose.call("toFloat64", secondsIn(site, given)));
   const argument = momentArgument(site, index);
   const scale = scaleOf(argument.type);
   return {
