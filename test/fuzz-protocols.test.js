@@ -213,6 +213,7 @@ test("HTTP: a call whose values lack their parts is an error in the data", async
     call({ method: "insert", sql: "t" }, [["object", ["a"]]]),
     call({ method: "insert", sql: "t" }, 5),
     call({ method: "query", sql: "SELECT ?", params: ["array", [["map", [1]]]] }),
+    call({ method: "text", sql: "SELECT 1", format: 5 }),
   ]) {
     const request = build((piece) => piece);
     assert.match(await converse(httpPort(), request, true), /INCORRECT_DATA/);

@@ -34,6 +34,15 @@ async function* insertedRows(frames: FrameReader): AsyncGenerator<InsertRow, voi
   }
 }
 
+function checkCall({ sql, session, forkOf, format, options, opening }: Call): void {
+  if (typeof sql !== "string") fail("BAD_ARGUMENTS", "The SQL must be a string");
+  const optionalTexts = [forkOf, format, options?.queryId, opening?.database];
+  const isWhole = options && opening && typeof session === "string";
+  if (!isWhole || optionalTexts.some((text) => text !== undefined && typeof text !== "string")) {
+    fail("INCORRECT_DATA", "A field of the call is missing, or has the wrong type");
+  }
+}
+
 function openSession({ hub, client, sessions }: Exchange, { opening, forkOf }: Call): Session {
   const session = new Session(hub.instance, client);
   const model = forkOf === undefined ? undefined : sessions.find(client.userId, forkOf);
@@ -102,10 +111,9 @@ export async function answerCall(exchange: Exchange): Promise<void> {
   const body = first?.body ?? fail("INCORRECT_DATA", "The request holds no call");
   const call = parsed<Call>(body, (sent) => ({ ...sent, params: decodeValue(sent.params) }));
   reply.headers["Content-Type"] = "application/octet-stream";
-  let hasState = call.hasState;
+  let hasState = Boolean(call.hasState);
   try {
-    if (typeof call.sql !== "string" || !call.options || !call.opening)
-      fail("BAD_ARGUMENTS", "The SQL must be a string");
+    checkCall(call);
     hub.checkQuerySize(Buffer.byteLength(call.sql));
     const { session: id, method, opening } = call;
     const secondsToKeep = (session: Session): number => (method !== "close" && session.hasState ? SESSION_SECONDS : 0);
