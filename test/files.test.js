@@ -156,3 +156,11 @@ test("a file that cannot be read says why", async (t) => {
   await failsWith(read(write("a.parquet", "id\n1\n")), "INCORRECT_DATA", "a.parquet", "PAR1");
   await failsWith(read(`${write("a.csv", "1")}, 'CVS'`), "UNKNOWN_FORMAT", "CSV");
 });
+
+test("two fields never fill one column", async (t) => {
+  const { db, write } = await openWithFolder(t);
+  const binary = write("twice.bin", "\x02\x01b\x01b\x04Int8\x06String\x07\x01x");
+  const read = (source) => db.exec(`SELECT * FROM file(${source})`);
+  await failsWith(read(`${binary}, 'RowBinaryWithNamesAndTypes', 'b String'`), "INCORRECT_DATA", "b_1");
+  await failsWith(read(`${write("cases.csv", "Ab,aB\n1,2\n")}, 'CSVWithNames', 'ab Int8'`), "INCORRECT_DATA", "aB");
+});

@@ -5,6 +5,7 @@ import { conventionsOf } from "../../common/settings.js";
 import { didYouMean } from "../../common/suggest.js";
 import { findCommonType } from "../../types/common-type.js";
 import { type DataType, type NamedType, nullable, typeName } from "../../types/data-type.js";
+import { distinctNames } from "../javascript/rows.js";
 import type { InputFile, InputFormat, InputOptions } from "./format.js";
 import type { Source } from "./source.js";
 
@@ -23,14 +24,18 @@ export const unknownFieldHint = (name: string, known: readonly string[]): string
 
 /** For each of a file's named fields, the column that it is read into. */
 export function matchFields(
-  fields: readonly string[],
+  given: readonly string[],
   columns: readonly NamedType[],
   source: Source,
   skipsUnknown: boolean,
 ): (string | undefined)[] {
+  const fields = distinctNames(given);
+  const taken = new Set<string>();
   const matched = fields.map((field) => {
     const name = findColumn(columns, field)?.name;
-    return name !== field && name !== undefined && fields.includes(name) ? undefined : name;
+    if (name === undefined || taken.has(name) || (name !== field && fields.includes(name))) return undefined;
+    taken.add(name);
+    return name;
   });
   const unknown = fields[matched.indexOf(undefined)];
   if (unknown !== undefined && (!skipsUnknown || !matched.some(Boolean))) {
