@@ -94,3 +94,6 @@ SELECT id, uniq(page) OVER (ORDER BY id), groupArray(ms) OVER (ORDER BY id ROWS 
 3 | 2 | [30]
 4 | 2 | [50]
 5 | 2 | [50,20]
+
+SELECT sumArray(NULL) FROM visit;
+---- error ILLEGAL_TYPE_OF_ARGUMENT arrays

@@ -25,7 +25,7 @@ import { bare, type DataType, nullable, types, withNullable } from "../../types/
 import { layoutOf } from "../../types/layout.js";
 import { defaultValue } from "../../types/value.js";
 import type { Argument } from "../definition.js";
-import { expectArgument, isInteger, isStandard, wholeParameter } from "./arguments.js";
+import { expectArgument, isInteger, isStandard, refuseArgument, wholeParameter } from "./arguments.js";
 import { collecting } from "./collecting.js";
 import type { AggregateBinding, BindSite, Parts } from "./definition.js";
 import { keyed, zipLists } from "./keyed.js";
@@ -65,8 +65,7 @@ const conditional: Combinator = (site, inner) => {
 function elementsOf(site: BindSite): Argument[] {
   needArguments(site, 1);
   return site.args.map(({ type }, i) => {
-    expectArgument(site, i, "arrays", ({ kind }) => kind === "Array");
-    return { type: type.kind === "Array" ? type.element : type };
+    return { type: type.kind === "Array" ? type.element : refuseArgument(site, i, "arrays") };
   });
 }
 
