@@ -1,6 +1,6 @@
 import type { Owner } from "../columns/allocator.js";
 import { ChunkedMap, withEntry } from "../common/chunked-map.js";
-import { present } from "../common/errors.js";
+import { invariant, present } from "../common/errors.js";
 import { NO_ROWS, type RowSet, unionOfRows } from "../storage/row-set.js";
 import type { Value } from "../types/value.js";
 import type { DatabaseDefinition, QualifiedName, TableRecord } from "./definitions.js";
@@ -86,6 +86,7 @@ function withData(table: StoredTable, edit: Extract<Edit, { kind: "parts" | "row
     const part = { ...parts[at], deleted: unionOfRows(parts[at].deleted, edit.rows) };
     return table.withParts(liveRows(part) > 0 ? parts.with(at, part) : parts.toSpliced(at, 1));
   }
+  invariant(edit.kind === "parts", `An edit is of the unknown kind ${edit.kind}`);
   const removed = new Set(edit.removed);
   const place = parts.findLastIndex(({ id }) => removed.has(id)) + 1 || parts.length;
   return table.withParts(

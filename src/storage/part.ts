@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import { type Address, bytesAt } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { fail, invariant } from "../common/errors.js";
+import { fail } from "../common/errors.js";
 import { chargeBytes } from "../common/meter.js";
 import type { Value } from "../types/value.js";
 import { ByteReader } from "./encodings/bytes.js";
@@ -38,7 +38,6 @@ let lastCacheId = 0;
 export const newCacheId = (): number => ++lastCacheId;
 
 export function newPartHandle({ location, rows }: Omit<PartHandle, "id">): PartHandle {
-  invariant(typeof location === "object" && location !== null, "A part has no location");
   return { id: newCacheId(), location, rows };
 }
 

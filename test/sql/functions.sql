@@ -123,3 +123,7 @@ SELECT h3ToChildren(599686042433355775, 15);
 SELECT toJSONString(map()), json_object(NULL, 1); -- not duckdb
 ----
 {} | {"null":1}
+
+SELECT mapContainsKey(NULL, 1), arraySlice(NULL, 1), arrayRemove(NULL, 1), arrayShiftLeft(NULL, 1), replicate(1, NULL), arrayReduce('sum', NULL);
+----
+NULL | NULL | NULL | NULL | NULL | NULL

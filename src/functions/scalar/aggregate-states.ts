@@ -148,13 +148,13 @@ export const aggregateStateFunctions = (): ScalarFunction[] => [
     "arrayReduce",
     "The aggregate function of that name, over the elements of arrays.",
     ["'quantile(0.5)', [1, 2, 9]", "2"],
-    { takes: ["string", "array", "array*"], traits: OWN_NULLS, bind: reduce },
+    { takes: ["string", "array", "array*"], needsLists: true, traits: OWN_NULLS, bind: reduce },
   ),
   scalar(
     "arrayReduceInRanges",
     "The same for each range of elements, given as a position from 1 and a length.",
     ["'sum', [(1, 2), (2, 2)], [1, 2, 9]", "[3,11]"],
-    { takes: ["string", "array", "array", "array*"], traits: OWN_NULLS, bind: reduceInRanges },
+    { takes: ["string", "array", "array", "array*"], needsLists: true, traits: OWN_NULLS, bind: reduceInRanges },
   ),
   scalar(
     "initializeAggregation",

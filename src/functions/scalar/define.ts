@@ -1,5 +1,5 @@
 /** A short way to define a function whose parameters are of the usual kinds. */
-import { type DataType, type IntegerBits, intType, sameBareType, types } from "../../types/data-type.js";
+import { type DataType, type IntegerBits, intType, nullable, sameBareType, types } from "../../types/data-type.js";
 import { layoutOf } from "../../types/layout.js";
 import type { Argument, CallSite, ScalarBinding, ScalarFunction, ScalarTraits } from "../definition.js";
 import { type Expected, example, expectAt, isStandard, named, wrongArgument } from "./arguments.js";
@@ -32,7 +32,12 @@ export type Sample = readonly [sql: string, result: string];
 
 type Direct = Omit<ScalarBinding, "type"> & Readonly<{ gives: DataType | ((site: CallSite) => DataType) }>;
 
-export type Body = Readonly<{ takes: readonly Parameter[]; traits?: ScalarTraits }> &
+export type Body = Readonly<{
+  takes: readonly Parameter[];
+  traits?: ScalarTraits;
+  /** It handles NULL itself, but has nothing to work on where an array or a map is the literal NULL. */
+  needsLists?: boolean;
+}> &
   Pick<ScalarFunction, "lambda"> &
   (Direct | Pick<ScalarFunction, "bind"> | Readonly<{ expand(site: CallSite, ...args: Argument[]): Argument }>);
 
@@ -71,6 +76,10 @@ export function scalar(names: string, summary: string, [sql, result]: Sample, bo
   const bind = (site: CallSite): ScalarBinding => {
     const argumentTypes = castsFor(site, takes);
     if (argumentTypes.some(Boolean)) return { type: types.Nothing, argumentTypes };
+    const isMissingList = ({ type }: Argument, i: number): boolean =>
+      type.kind === "Nothing" && /^(array|map)/.test(takes[Math.min(i, takes.length - 1)]);
+    if (body.needsLists && site.args.some(isMissingList))
+      return sameAs(site.compose.constant(nullable(types.Nothing), null));
     if ("bind" in body) return body.bind(site);
     if ("expand" in body) return sameAs(body.expand(site, ...site.args));
     const type = typeof body.gives === "function" ? body.gives(site) : body.gives;

@@ -211,11 +211,13 @@ export const mapFunctions = (): ScalarFunction[] => [
   scalar("mapValues map_values", "The values of a map.", [TWO, "[2,1]"], { takes: ["map"], expand: valuesOf }),
   scalar("mapContainsKey mapContains map_contains", "Whether a map has a key.", [`${TWO}, 'b'`, "true"], {
     takes: ["map", "any"],
+    needsLists: true,
     traits: OWN_NULLS,
     expand: (site, map, key) => site.compose.call("has", keysOf(site, map), key),
   }),
   scalar("mapContainsValue", "Whether a map holds a value.", [`${TWO}, 3`, "false"], {
     takes: ["map", "any"],
+    needsLists: true,
     traits: OWN_NULLS,
     expand: (site, map, value) => site.compose.call("has", valuesOf(site, map), value),
   }),

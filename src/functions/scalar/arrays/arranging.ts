@@ -184,6 +184,7 @@ const sides = (): ScalarFunction[] =>
       ),
       scalar(`arrayShift${side}`, `${moves}, filling in a value or the default.`, ["[1, 2, 3], 1", shift], {
         takes: ["array", "integer", "any?"],
+        needsLists: true,
         traits: OWN_NULLS,
         expand: (site) => shifted(site, sign),
       }),
@@ -197,7 +198,13 @@ export const arrangingFunctions = (): ScalarFunction[] => [
     "arraySlice",
     "The elements from a position on, and at most a given number. Negative values count from the end.",
     ["[1, 2, 3, 4], 2, -1", "[2,3]"],
-    { takes: ["array", "integer", "integer?"], traits: OWN_NULLS, gives: ({ args }) => args[0].type, emit: emitSlice },
+    {
+      takes: ["array", "integer", "integer?"],
+      needsLists: true,
+      traits: OWN_NULLS,
+      gives: ({ args }) => args[0].type,
+      emit: emitSlice,
+    },
   ),
   arranging(
     "list_slice array_slice",
@@ -249,6 +256,7 @@ export const arrangingFunctions = (): ScalarFunction[] => [
   ),
   scalar("arrayRemove array_remove", "Drops the elements that equal a value, or NULL.", ["[1, 2, 1], 1", "[2]"], {
     takes: ["array", "any"],
+    needsLists: true,
     traits: OWN_NULLS,
     expand: (site, array, value) =>
       kept(
@@ -259,6 +267,7 @@ export const arrangingFunctions = (): ScalarFunction[] => [
   }),
   scalar("array_replace", "Replaces the elements that equal one value by another.", ["[1, 2], 1, 0", "[0,2]"], {
     takes: ["array", "any", "any"],
+    needsLists: true,
     traits: OWN_NULLS,
     expand: (site, array, old, fresh) =>
       mapped(site, [array], (x) => site.compose.call("if", site.compose.call("isDistinctFrom", x, old), x, fresh)),

@@ -267,6 +267,7 @@ export const arrayMakingFunctions = (): ScalarFunction[] => [
     ["@([1, 2], 3, 0), @([1, 2], -3, 9), @([1, 2], -1)", "[1,2,0]\t[9,1,2]\t[2]"],
     {
       takes: ["array", "integer", "any?"],
+      needsLists: true,
       traits: OWN_NULLS,
       expand: (site, array, size, filler) =>
         resized(site, array, size, filler ?? (isStandard(site) ? site.compose.constant(types.Null, null) : undefined)),
@@ -274,6 +275,7 @@ export const arrayMakingFunctions = (): ScalarFunction[] => [
   ),
   scalar("replicate", "A value once for each element of an array.", ["'a', [1, 2]", "['a','a']"], {
     takes: ["any", "array"],
+    needsLists: true,
     traits: OWN_NULLS,
     expand: (site, value, array) => repeated(site, site.compose.call("length", array), value),
   }),
