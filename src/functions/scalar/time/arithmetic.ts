@@ -8,7 +8,6 @@ import { isNumeric, isTemporal } from "../../../types/common-type.js";
 import {
   bare,
   type DataType,
-  type IntervalType,
   type IntervalUnit,
   intervalUnits,
   isDate,
@@ -32,6 +31,7 @@ import {
 } from "../arguments.js";
 import { over, sameAs } from "../define.js";
 import { fit, wraps } from "../numbers/numeric.js";
+import { intervalsIn, isInterval } from "./durations.js";
 import {
   daysOf,
   isCalendarUnit,
@@ -113,15 +113,6 @@ function bindSteps(site: CallSite, start: MomentArgument, momentIndex: number, s
       return moment.value.integer;
     },
   };
-}
-
-const isInterval = (type: DataType): type is IntervalType => type.kind === "Interval";
-
-function intervalsIn(type: DataType): readonly IntervalType[] | undefined {
-  if (isInterval(type)) return [type];
-  return type.kind === "Tuple" && type.elements.length > 0 && type.elements.every(isInterval)
-    ? type.elements
-    : undefined;
 }
 
 /** Seconds with a fraction, such as a difference of timestamps. */

@@ -1,20 +1,26 @@
 /** The difference of two timestamps is a decimal number of seconds. This lets it meet intervals, as the standard's does. */
 import { SECONDS_PER_DAY } from "../../../common/calendar.js";
 import { fail } from "../../../common/errors.js";
-import { types } from "../../../types/data-type.js";
+import { type DataType, type IntervalType, types } from "../../../types/data-type.js";
 import type { Argument, CallSite } from "../../definition.js";
 import { UNIT_SIZES } from "./moment.js";
 
-const isInterval = ({ type }: Argument): boolean =>
-  type.kind === "Interval" ||
-  (type.kind === "Tuple" && type.elements.length > 0 && type.elements.every(({ kind }) => kind === "Interval"));
+export const isInterval = (type: DataType): type is IntervalType => type.kind === "Interval";
+
+/** An interval of several units is a tuple of them. */
+export function intervalsIn(type: DataType): readonly IntervalType[] | undefined {
+  if (isInterval(type)) return [type];
+  return type.kind === "Tuple" && type.elements.length > 0 && type.elements.every(isInterval)
+    ? type.elements
+    : undefined;
+}
 
 /** An integer is left out, since it may be a difference of dates, which counts days. */
-export const isDuration = (argument: Argument): boolean => argument.type.kind === "Decimal" || isInterval(argument);
+export const isDuration = ({ type }: Argument): boolean => type.kind === "Decimal" || Boolean(intervalsIn(type));
 
 /** Whether they compare only as seconds. Two numbers, or two intervals of one unit each, compare as they are. */
 export const areUnlikeDurations = (args: readonly Argument[]): boolean =>
-  args.every(isDuration) && args.some(isInterval) && !args.every(({ type }) => type.kind === "Interval");
+  args.every(isDuration) && args.some(({ type }) => intervalsIn(type)) && !args.every(({ type }) => isInterval(type));
 
 /** A day counts as 24 hours. */
 export function secondsIn(site: CallSite, duration: Argument): Argument {
