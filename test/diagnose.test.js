@@ -6,10 +6,13 @@ import { open } from "../dist/index.js";
 import { gallery, healthy } from "./diagnose/gallery.js";
 import { temporaryFolder } from "./support/folders.js";
 
+// Several lanes cut a new table into parts by their timing, and each cut prunes differently.
+const load = (sql) => db.exec(sql, [], { settings: { max_threads: 1 } });
+
 let db;
 before(async () => {
   db = await open(undefined, { settings: { max_threads: 2, merge_tree_min_rows_for_concurrent_read: 100_000 } });
-  await db.exec(readFileSync(join(import.meta.dirname, "diagnose/tables.sql"), "utf8"));
+  await load(readFileSync(join(import.meta.dirname, "diagnose/tables.sql"), "utf8"));
 });
 after(() => db.close());
 
@@ -43,7 +46,7 @@ for (const { name, kind, blames = "", says = "", cuts, beforeFix, ...given } of 
     const file = join(temporaryFolder(context), "loaded.csv");
     const [setup, sql] = [given.setup, given.sql].map((text) => (typeof text === "function" ? text(file) : text));
     context.after(() => db.exec("DROP TABLE IF EXISTS t; DROP TABLE IF EXISTS loaded"));
-    if (setup) await db.exec(setup);
+    if (setup) await load(setup);
     const { rows } = await db.query(`EXPLAIN DIAGNOSE ${sql}`);
     const [first] = rows;
     const shown = JSON.stringify(rows, null, 1);
@@ -56,7 +59,7 @@ for (const { name, kind, blames = "", says = "", cuts, beforeFix, ...given } of 
     if (beforeFix) await db.exec(beforeFix);
     const statements = first.fix.split(";\n");
     const rewritten = statements.at(-1).startsWith("SELECT") ? statements.pop() : sql;
-    await db.exec(statements.join(";"));
+    await load(statements.join(";"));
     const fixed = await measure(rewritten);
     assert.deepEqual(fixed.answer, slow.answer);
     assert(fixed[cuts] <= slow[cuts] / 2 && slow[cuts] > 0, `${cuts}: ${slow[cuts]}, then ${fixed[cuts]}\n${shown}`);
@@ -97,11 +100,11 @@ const WHAT_IF = [
 test("WHATIF is within a quarter of what the real change reads", async () => {
   for (const [hypothetical, filter] of WHAT_IF) {
     const sql = `SELECT sum(amount), max(line) FROM t WHERE ${filter}`;
-    await db.exec(`CREATE TABLE t ORDER BY n SETTINGS index_granularity = 1024 AS SELECT * FROM source;
-                   CREATE HYPOTHETICAL ${hypothetical}`);
+    await load(`CREATE TABLE t ORDER BY n SETTINGS index_granularity = 1024 AS SELECT * FROM source;
+                CREATE HYPOTHETICAL ${hypothetical}`);
     const [{ now, alternatives }] = JSON.parse(await rowsOf(`EXPLAIN WHATIF json = 1 ${sql}`));
     assert.equal(now.granules, (await db.query(sql)).stats.granulesRead);
-    await db.exec(alternatives[0].sql);
+    await load(alternatives[0].sql);
     const { granulesRead } = (await db.query(sql)).stats;
     assert(
       Math.abs(alternatives[0].granules - granulesRead) <= granulesRead / 4,

@@ -13,7 +13,8 @@ let db;
 before(async () => {
   db = await open(undefined, { settings: { max_threads: 2, merge_tree_min_bytes_for_concurrent_read: 0 } });
   await db.exec(`
-    CREATE TABLE sales ORDER BY id AS SELECT number AS id, number % 20 AS shop, number % 100 AS amount FROM numbers(409600);
+    CREATE TABLE sales ORDER BY id AS SELECT number AS id, number % 20 AS shop, number % 100 AS amount FROM numbers(409600)
+      SETTINGS max_threads = 1;
     CREATE TABLE shops ORDER BY shop AS SELECT number AS shop, 'r<' || (number % 4) AS region FROM numbers(20)`);
 });
 after(() => db.close());

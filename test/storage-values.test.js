@@ -67,7 +67,8 @@ test("sorted, repeated and decimal data take little room", async (t) => {
     const folder = temporaryFolder(t);
     const db = await open(folder);
     await db.exec(`CREATE TABLE t ORDER BY id AS SELECT number AS id, number % 7 * 1000 AS step,
-      number % 100 / 4 AS quarter, 'customer of kind ' || toString(number % 50) AS kind FROM numbers(${rows})`);
+      number % 100 / 4 AS quarter, 'customer of kind ' || toString(number % 50) AS kind FROM numbers(${rows})
+      SETTINGS max_threads = 1`);
     await db.close();
     return readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
   }
