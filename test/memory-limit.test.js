@@ -58,6 +58,18 @@ describe("past max_memory_usage an operator spills, and gives the right answer",
   }
 });
 
+test("several large dictionaries of strings are read within the limit", async () => {
+  const [rows, distinct] = [360_000, 60_000];
+  const text = (shift) => `repeat('a long line of text ', 15) || toString((number + ${shift}) % ${distinct})`;
+  await db.exec(`
+    CREATE TABLE wordy ORDER BY n AS SELECT number AS n, ${text(0)} AS a, ${text(7)} AS b,
+      if(number % ${distinct} < 10, NULL, ${text(0)}) AS c FROM numbers(${rows})`);
+  const sql = "SELECT count(DISTINCT a), count(DISTINCT b), count(DISTINCT c), count(c), countIf(a = c) FROM wordy";
+  const { rows: found } = await run(sql, { settings: { ...settings, max_memory_usage: 64 * 2 ** 20 } });
+  const notNull = rows - (10 * rows) / distinct;
+  assert.deepEqual(found, [[distinct, distinct, distinct - 10, notNull, notNull]]);
+});
+
 test("the plan says when a join is expected to spill", async () => {
   assert.match(await planOf(JOIN), /SpillingHashJoin\(HashJoin\)/);
   assert.doesNotMatch(await planOf(JOIN, { settings: {} }), /Spilling/);

@@ -23,7 +23,7 @@ import {
 export type Owner = number;
 
 const { i32 } = arena;
-const [ALLOCATIONS, HELD, PEAK, LIMIT] = [0, 1, 2, 3];
+const [ALLOCATIONS, HELD, PEAK, LIMIT, BORROWED, OWNER_WORDS] = [0, 1, 2, 3, 4, 5];
 const TOTAL_HELD = (roots.allocator >>> 2) + 2;
 const BUDGET = TOTAL_HELD + 1;
 
@@ -57,6 +57,24 @@ const LEAST_PROCESS_BYTES = 256 * 2 ** 20;
 /** A limit for each query is also meant to bound the process, unless that was given a budget of its own. 0 is none. */
 export const processBytesFor = (limit: number): number =>
   limit && !i32[BUDGET] ? Math.max(limit, LEAST_PROCESS_BYTES) : Infinity;
+
+/** Of the process's bytes, the most that one query pins in the cache. A larger piece would find no gap to fill. */
+const MOST_BORROWED = { inAll: 1 / 2, inOnePiece: 1 / 16 };
+
+/** What a query holds, and as much of its limit as it has borrowed of the process's. Operators make room for both. */
+export const bytesInUse = (owner: Owner): number =>
+  bytesHeld(owner) + i32[owner + BORROWED] * UNIT * Math.min(1, limitBytes(owner) / LEAST_PROCESS_BYTES);
+
+export function canBorrow(owner: Owner, bytes: number): boolean {
+  const room = Math.min(budgetBytes(), processBytesFor(i32[owner + LIMIT] * UNIT));
+  return bytes <= MOST_BORROWED.inOnePiece * room && i32[owner + BORROWED] * UNIT + bytes <= MOST_BORROWED.inAll * room;
+}
+
+/** Counts `bytes` of the cache as pinned by `owner`. Gives the way to end that. */
+export function borrow(owner: Owner, bytes: number): () => void {
+  Atomics.add(i32, owner + BORROWED, toUnits(bytes));
+  return () => void Atomics.sub(i32, owner + BORROWED, toUnits(bytes));
+}
 
 /** Above it, the cache gives way before this thread touches new pages. */
 let ceiling = Infinity;
@@ -134,8 +152,8 @@ export const allocatedBytes = (address: Address): number =>
 
 /** A limit of 0 means none but the budget. */
 export function openOwner(limit = 0): Owner {
-  const owner = allocate(PROCESS, 16) >>> 2;
-  i32[owner + ALLOCATIONS] = i32[owner + HELD] = i32[owner + PEAK] = 0;
+  const owner = allocate(PROCESS, 4 * OWNER_WORDS) >>> 2;
+  i32.fill(0, owner, owner + OWNER_WORDS);
   i32[owner + LIMIT] = limit && toUnits(Math.min(limit, DEFAULT_BUDGET));
   return owner;
 }

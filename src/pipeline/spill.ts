@@ -1,4 +1,4 @@
-import { bytesHeld, free, limitBytes, type Owner } from "../columns/allocator.js";
+import { bytesInUse, free, limitBytes, type Owner } from "../columns/allocator.js";
 import type { Address } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
 import { type Block, sliceBlock } from "../columns/vector.js";
@@ -24,13 +24,13 @@ export type Footprint = Readonly<{ held: number; toCome: number }>;
 export function mustSpill({ owner, lanes }: LaneContext, { held, toCome }: Footprint, threshold: number): boolean {
   const [own, limit] = [lanes * (held + toCome), limitBytes(owner)];
   if (threshold > 0 && own > threshold) return true;
-  return own > LEAST_SHARE * limit && bytesHeld(owner) + lanes * toCome > SHARE_OF_LIMIT * limit;
+  return own > LEAST_SHARE * limit && bytesInUse(owner) + lanes * toCome > SHARE_OF_LIMIT * limit;
 }
 
 /** Whether the query can take `bytes` more, which spilling would save, and leave the other operators enough. */
 export function hasRoomFor(owner: Owner, bytes: number): boolean {
   const limit = limitBytes(owner);
-  return bytes <= LEAST_SHARE * limit || bytesHeld(owner) + bytes <= SHARE_OF_LIMIT * limit;
+  return bytes <= LEAST_SHARE * limit || bytesInUse(owner) + bytes <= SHARE_OF_LIMIT * limit;
 }
 
 /** A lane's part of some `share` of the query's limit, for sizing the buffers of an operator that has spilled. */

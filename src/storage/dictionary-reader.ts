@@ -1,20 +1,19 @@
-import { budgetBytes } from "../columns/allocator.js";
-import { type Address, arena, NONE, uniqueId } from "../columns/arena.js";
+import { borrow, canBorrow } from "../columns/allocator.js";
+import { type Address, arena, uniqueId } from "../columns/arena.js";
 import type { Region } from "../columns/region.js";
-import { valueReader } from "../columns/values.js";
 import { type Dictionary, makeVector, type Vector } from "../columns/vector.js";
-import { copyBytes } from "../kernels/memory.js";
 import { type DataType, types } from "../types/data-type.js";
 import { type CacheEntry, contentsOf, pin, pinIfCached, unpin } from "./column-cache.js";
 import { keep } from "./encodings/chunk.js";
 import { decodeStrings } from "./encodings/strings.js";
 import type { Part } from "./part.js";
 import type { DictionaryPage } from "./part-format.js";
+import { PickedStrings } from "./picked-strings.js";
 
-const { u8, u32, f64 } = arena;
+const { f64 } = arena;
 
-/** Each lane pins a dictionary for each string column that it reads, and all of them must fit. */
-const MOST_OF_BUDGET = 1 / 16;
+/** Each lane pins a dictionary for each string column that it reads. Small ones are not worth counting. */
+const LEAST_BYTES_COUNTED = 2 ** 20;
 /** A reader that has needed this share of the pages is likely to need the rest. */
 const SHARE_OF_PAGES_WORTH_PICKING = 1 / 4;
 
@@ -26,7 +25,9 @@ export class DictionaryReader {
   readonly size: number;
   private readonly bytes: number;
   private whole: Readonly<{ entry: CacheEntry; dictionary: Dictionary }> | undefined;
+  private giveBack: (() => void) | undefined;
   private rowsPicked = 0;
+  private goesBackwards = true;
 
   constructor(
     private readonly part: Part,
@@ -43,13 +44,16 @@ export class DictionaryReader {
   wholeFor(rows: number): Dictionary | undefined {
     if (this.whole) return this.whole.dictionary;
     const { pages, part, slot, size } = this;
-    const isTooLarge = pages.length > 1 && this.bytes + 8 * size > budgetBytes() * MOST_OF_BUDGET;
+    const bytes = this.bytes + 8 * size;
     const isLittleUsed = this.rowsPicked + rows <= pages.length * SHARE_OF_PAGES_WORTH_PICKING;
-    const entry =
-      isTooLarge || isLittleUsed
-        ? pinIfCached(part.handle.id, slot)
-        : pin(part.handle.id, slot, (region) => this.load(pages, region));
-    if (!entry) return undefined;
+    const owner = bytes >= LEAST_BYTES_COUNTED ? this.scratch().owner : undefined;
+    const loads = !isLittleUsed && (!owner || pages.length === 1 || canBorrow(owner, bytes));
+    // Before loading, so that other lanes see it at once.
+    this.giveBack = owner ? borrow(owner, bytes) : undefined;
+    const entry = loads
+      ? pin(part.handle.id, slot, (region) => this.load(pages, region))
+      : pinIfCached(part.handle.id, slot);
+    if (!entry) return void this.release();
     const header = contentsOf(entry) >>> 3;
     const [id, values] = [f64[header], makeVector(types.String, f64[header + 1])];
     this.whole = { entry, dictionary: { id, size, values, unique: true, sorted: false, complete: true } };
@@ -77,39 +81,27 @@ export class DictionaryReader {
 
   /** Copies the strings that a vector of codes stands for into a plain vector in `region`. */
   pick(type: DataType, codes: Vector, rows: number, region: Region): Vector {
-    const pageSize = this.pages[0].size;
-    const codeOf = valueReader(codes);
-    const data = region.allocateRows(rows, 8);
-    const nulls = codes.nulls ? region.allocateRows(rows, 1) : NONE;
-    const rowsByPage = this.pages.map((): number[] => []);
-    for (let row = 0; row < rows; row++) {
-      const code = codeOf(row) as number | null;
-      if (nulls) u8[nulls + row] = Number(code === null);
-      if (code === null) arena.u64[(data >>> 3) + row] = 0n;
-      else rowsByPage[Math.floor(code / pageSize)].push(row);
-    }
-    for (const [page, pageRows] of rowsByPage.entries()) {
-      if (pageRows.length === 0) continue;
-      const entry = pin(this.part.handle.id, this.slot + 1 + page, (into) => this.load([this.pages[page]], into));
+    const { pages, part, slot } = this;
+    const picked = new PickedStrings(type, codes, rows, pages.length, pages[0].size, region);
+    // Turning round each time starts with the pages that the cache is likeliest to have kept.
+    this.goesBackwards = !this.goesBackwards;
+    for (let i = 0; i < pages.length; i++) {
+      const page = this.goesBackwards ? pages.length - 1 - i : i;
+      if (!picked.needs(page)) continue;
+      const entry = pin(part.handle.id, slot + 1 + page, (into) => this.load([pages[page]], into));
       try {
-        const pairs = f64[(contentsOf(entry) >>> 3) + 1] >>> 2;
-        for (const row of pageRows) {
-          const pair = pairs + 2 * ((codeOf(row) as number) % pageSize);
-          const copy = region.allocate(u32[pair + 1]);
-          copyBytes(copy, u32[pair], u32[pair + 1]);
-          u32[(data >>> 2) + 2 * row] = copy;
-          u32[(data >>> 2) + 2 * row + 1] = u32[pair + 1];
-        }
+        picked.takeFrom(page, f64[(contentsOf(entry) >>> 3) + 1]);
       } finally {
         unpin(entry);
       }
     }
     this.rowsPicked += rows;
-    return makeVector(type, data, { nulls });
+    return picked.vector;
   }
 
   release(): void {
     if (this.whole) unpin(this.whole.entry);
-    this.whole = undefined;
+    this.giveBack?.();
+    this.whole = this.giveBack = undefined;
   }
 }

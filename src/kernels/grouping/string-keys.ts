@@ -1,3 +1,4 @@
+import { limitBytes } from "../../columns/allocator.js";
 import { type Address, arena, NONE, uniqueId } from "../../columns/arena.js";
 import type { Region } from "../../columns/region.js";
 import {
@@ -13,8 +14,10 @@ import { type DataType, types } from "../../types/data-type.js";
 import type { Range } from "../../types/layout.js";
 import { runKernel } from "../kernel.js";
 import { allocateZeroed, fillBytes } from "../memory.js";
+import { totalLength } from "../vectors.js";
 import { CodeMap, type CodeMaps } from "./code-maps.js";
 import {
+  BYTES_TO_AN_ID,
   FIRST_ID,
   hasNull,
   idLimit,
@@ -31,11 +34,13 @@ export const ID_TYPE = types.UInt32;
 export type SharedStrings = Readonly<{ table: StringTable; maps: CodeMaps }>;
 
 /** A lane's work on one dictionary. `seen` has a byte for each code, set once this lane knows that it has an id. */
-type Mapping = { map: CodeMap; seen: Address; seenCount: number; rows: number };
+type Mapping = { map: CodeMap; seen: Address; seenCount: number; rows: number; fitsWhole?: boolean };
 
 const CODES_PER_RUN = 4096;
 /** A dictionary is mapped whole, in order, once the rows read from it are this share of its entries. */
 const SHARE_FOR_WHOLE = 1 / 8;
+/** Of the query's limit. Nothing can spill in the middle of a dictionary, so a larger one is mapped block by block. */
+const MOST_SHARE_IN_ONE_STEP = 1 / 32;
 
 /** Lists the codes that were not seen before, each once. */
 function findUnseen(strings: Vector, rows: number, seen: Address, found: Address): number {
@@ -134,7 +139,7 @@ export class StringKeys {
     const { map } = mapping;
     const isWholeScan = !strings.selection && this.expectedRows >= 2 * size;
     mapping.rows += rows;
-    if (dictionary.complete && isWholeScan && mapping.rows >= size * SHARE_FOR_WHOLE) {
+    if (dictionary.complete && isWholeScan && mapping.rows >= size * SHARE_FOR_WHOLE && this.fitsWhole(mapping)) {
       map.fillRest(CODES_PER_RUN, (first, count) =>
         this.inserter.insert(skipRows(values, first), count, map.ids + 4 * first, "row"),
       );
@@ -154,6 +159,13 @@ export class StringKeys {
       "position",
     );
     return map.ids;
+  }
+
+  private fitsWhole(mapping: Mapping): boolean {
+    const { size, values } = mapping.map.dictionary;
+    mapping.fitsWhole ??=
+      totalLength(values.data, size) + size * BYTES_TO_AN_ID <= limitBytes(this.region.owner) * MOST_SHARE_IN_ONE_STEP;
+    return mapping.fitsWhole;
   }
 
   private mappingFor(dictionary: Dictionary): Mapping {
