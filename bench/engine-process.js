@@ -1,6 +1,8 @@
 // One engine in a process of its own, so that its peak memory is its own. It answers one request at a time.
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { quote } from "./sql-text.js";
 
 let engine;
@@ -9,6 +11,13 @@ let engine;
 function comparable(value) {
   if (value === null || (typeof value === "number" && !Number.isInteger(value))) return value;
   return String(value);
+}
+
+/** A V8 flag at start would make Node turn down kept bytecode, which a user's process does not. */
+function collectGarbage() {
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
+  setFlagsFromString("--no-expose-gc");
 }
 
 const requests = {
@@ -51,7 +60,7 @@ const requests = {
   /** One call of an engine's method. `insert` gets the objects that `sql` gives, and `heldMs` is the longest stall. */
   async call({ method, sql, table }) {
     const args = method === "insert" ? [table, await engine.objects(sql)] : [sql];
-    globalThis.gc();
+    collectGarbage();
     const delays = monitorEventLoopDelay({ resolution: 1 });
     delays.enable();
     await setTimeout(5);

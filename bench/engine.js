@@ -15,7 +15,7 @@ export class Engine {
     if (!this.#child?.connected) {
       this.#child = fork(join(import.meta.dirname, "engine-process.js"), {
         serialization: "advanced",
-        execArgv: ["--expose-gc"],
+        execArgv: [],
       });
       await this.ask("open", this.options);
     }
