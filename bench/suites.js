@@ -14,6 +14,11 @@ export const sortKeys = {
   credits: "credit_id",
   viewers: "serial",
   plays: "serial",
+  depots: "depot_id",
+  roads: "road_id",
+  shippers: "serial",
+  parcels: "serial",
+  scans: "serial",
   ...Object.fromEntries(["x_group", "x", "small", "medium", "big"].map((table) => [table, "tuple()"])),
   accounts: "serial",
   trades: "serial",
@@ -66,6 +71,7 @@ export const suites = {
   rides: { generator: "rides", queries: () => ownQueries("rides.sql") },
   tickets: { generator: "tickets", queries: () => ownQueries("tickets.sql") },
   streaming: { generator: "streaming", queries: () => ownQueries("streaming.sql") },
+  freight: { generator: "freight", queries: () => ownQueries("freight.sql") },
   // These take so little time that one run cannot be timed: each counts as the mean of many.
   small: { generator: "tpch", repeats: 50, queries: () => ownQueries("small.sql") },
   clickbench: {

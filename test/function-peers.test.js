@@ -242,7 +242,7 @@ function randomRegex(depth) {
           "[^b]",
           "[^/]",
           "[aж]",
-          "\\pL",
+          ...["\\pL", "\\P{Ll}", "[^\\p{Cyrillic}1]", "[\\p{Lu}\\p{So}]", "É", "[А-Я]", "\\x{436}"],
         ]);
   const repeat = () => random.pick(["", "", "", "", "*", "+", "?", "*?", "+?", "??", "{2}", "{1,3}", "{2,}?"]);
   const item = () => (random.between(0, 7) ? atom() + repeat() : random.pick(["^", "$", "\\b", "(?m:$)"]));

@@ -37,6 +37,11 @@ describe("past max_memory_usage an operator spills, and gives the right answer",
       [ROWS + 1000, ROWS, ROWS],
     ],
     "NOT IN": ["SELECT count() FROM t WHERE s NOT IN (SELECT nullIf(s, '') FROM t WHERE k >= 10)", [10]],
+    "join in a recursion": [
+      `WITH RECURSIVE walk(at) AS (SELECT s FROM t WHERE n < 3 UNION ALL SELECT next FROM walk
+        JOIN (SELECT s, left(s, 35) || toString(1100000 + n) AS next FROM t) ON s = at) SELECT count() FROM walk`,
+      [3 * 5],
+    ],
     INTERSECT: ["SELECT count() FROM (SELECT s FROM t INTERSECT SELECT s FROM t WHERE k >= 10)", [ROWS - 10]],
     sort: [`SELECT n, right(s, 7) FROM (SELECT * FROM t ORDER BY s DESC OFFSET ${ROWS - 1})`, [0, "1000000"]],
     "window of one partition": [

@@ -33,10 +33,12 @@ export type StageOptions = NodeOptions &
     read?: ProcessorNode["read"];
     /** By default, the rows that the sinks which it needs took in. */
     rows?: StageRows;
+    /** The source gives what its own lane hands back to it. No processor between may hold rows until its input ends. */
+    loops?: boolean;
   }>;
 
 /** A stage that has no sink yet. */
-type Branch = Omit<Stage, "results" | "after"> & Readonly<{ startsAtOnce?: boolean }>;
+type Branch = Omit<Stage, "results" | "after"> & Readonly<{ startsAtOnce?: boolean; loops?: boolean }>;
 
 /** Collects the stages of one query. Each plan step's builder gets it, builds its inputs and adds its processors. */
 export class PipelineBuilder {
@@ -92,9 +94,9 @@ export class PipelineBuilder {
     columns: readonly Column[],
     options: StageOptions,
   ): Pipe {
-    const { lanes, rows, blocking = false } = options;
+    const { lanes, rows, blocking = false, loops } = options;
     const node = this.addNode(kind, config, [], options);
-    return new Pipe(this, columns, [{ lanes, rows, blocking, nodes: [node], firstLanes: [0], fedBy: [] }]);
+    return new Pipe(this, columns, [{ lanes, rows, blocking, loops, nodes: [node], firstLanes: [0], fedBy: [] }]);
   }
 
   /** A stage of one processor that takes and gives no blocks. Needing its results keeps its own needs alive. */
@@ -197,6 +199,19 @@ export class Pipe {
     return this.branches.reduce((sum, { lanes }) => sum + lanes, 0);
   }
 
+  get loops(): boolean {
+    return this.branches.some(({ loops }) => loops);
+  }
+
+  /** The same pipe, past the processor that hands rows back. */
+  afterLoop(): Pipe {
+    return new Pipe(
+      this.builder,
+      this.columns,
+      this.branches.map((branch) => ({ ...branch, loops: false })),
+    );
+  }
+
   get ids(): ColumnId[] {
     return this.columns.map(({ id }) => id);
   }
@@ -274,6 +289,7 @@ export class Pipe {
         rows: branch.rows,
         fedBy: branch.fedBy,
         startsAtOnce: branch.startsAtOnce,
+        loops: branch.loops,
         blocking: branch.blocking || blocking,
         nodes: [...branch.nodes, node],
         firstLanes: [...branch.firstLanes, nextLane - branch.lanes],

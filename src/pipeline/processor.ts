@@ -41,6 +41,8 @@ export type LaneContext = Readonly<{
   /** From 0, over all the lanes that run this processor. */
   lane: number;
   lanes: number;
+  /** The lane's first processor, for those after it. */
+  source: Processor | undefined;
   /** For the functions of `spill.ts`. */
   spillFile: SpillFile;
   /** A new region that is released when this lane ends. */
@@ -154,6 +156,11 @@ export abstract class Transform extends Producer {
   /** What is left to give after the last input. */
   protected flush(): Blocks {
     return undefined;
+  }
+
+  /** For a constructor: blocks to give before any input is taken. */
+  protected startWith(blocks: Iterator<Block>): void {
+    this.pending = blocks;
   }
 
   /** Takes no more input, as a limit that has its rows. */

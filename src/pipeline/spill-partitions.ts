@@ -47,10 +47,10 @@ export class PartitionWriter {
     if (this.buffered.rows >= enough || this.buffer.bytesHeld >= room) this.flush();
   }
 
-  /** The blocks of each partition, as plain data. */
+  /** The blocks of each partition, as plain data. It starts anew after this. */
   finish(): SpilledBlock[][] {
     this.flush();
-    return this.partitions;
+    return this.partitions.map((blocks) => blocks.splice(0));
   }
 
   private flush(): void {

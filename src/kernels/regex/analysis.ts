@@ -1,5 +1,5 @@
 /** What can be known of a pattern before any text is seen. */
-import { firstByteBits } from "./character-sets.js";
+import { firstByteBits, MOST_RANGES_INLINE } from "./character-sets.js";
 import type { CharacterSet, RegexNode } from "./syntax.js";
 
 export const ANY_BYTE = 2n ** 256n - 1n;
@@ -51,7 +51,7 @@ export function literalOf(node: RegexNode): string | undefined {
 export function codeSize(node: RegexNode): number {
   switch (node.kind) {
     case "set":
-      return literalOf(node) ? 0.25 : 1 + node.set.length / 4;
+      return literalOf(node) ? 0.25 : 1 + Math.min(node.set.length, MOST_RANGES_INLINE) / 4;
     case "assertion":
       return 1;
     case "sequence":

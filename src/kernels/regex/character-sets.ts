@@ -1,4 +1,5 @@
 /** Tests of characters against a constant set. */
+import { defineRoutine, type Routine } from "../builder.js";
 import { decodeCharacter, nextCharacter } from "../characters.js";
 import type { I32 } from "../numbers.js";
 import type { Simd } from "../simd.js";
@@ -40,13 +41,35 @@ export function isAmong(value: I32, ranges: CharacterSet): I32 {
   return tests.reduce((a, b) => a.or(b), value.fn.i32(0));
 }
 
+export const MOST_RANGES_INLINE = 16;
+
+function searchRanges(point: I32, set: CharacterSet): I32 {
+  if (set.length <= 4) return isAmong(point, set);
+  const middle = set.length >> 1;
+  return point.fn.choose(
+    point.ltU(set[middle][0]),
+    () => searchRanges(point, set.slice(0, middle)),
+    () => searchRanges(point, set.slice(middle)),
+  );
+}
+
+const searches = new WeakMap<CharacterSet, Routine<readonly ["i32"], readonly ["i32"]>>();
+
+/** A class such as the letters has hundreds of ranges, which one routine searches for all its uses in a pattern. */
+function isMember(point: I32, set: CharacterSet): I32 {
+  if (set.length <= MOST_RANGES_INLINE) return isAmong(point, set);
+  const search = searches.get(set) ?? defineRoutine(["i32"], ["i32"], (_, given) => [searchRanges(given, set)]);
+  searches.set(set, search);
+  return point.fn.call(search, point)[0];
+}
+
 /** Calls `then` with the address after the character at `at`, if that is a member. `at` lies before `end`. */
 export function whenMember(set: CharacterSet, at: I32, end: I32, then: (next: I32) => void): void {
   const { fn } = at;
   const reach = reachOf(set);
   if (reach === "some") {
     const { point, size } = decodeCharacter(at, end);
-    fn.when(isAmong(point, set), () => then(at.add(size)));
+    fn.when(isMember(point, set), () => then(at.add(size)));
   } else {
     fn.when(isAmong(at.load("u8"), certainBytes(set)), () =>
       then(reach === "all" ? nextCharacter(at, end) : at.add(1)),

@@ -2,13 +2,13 @@
 import type { RE2JS } from "re2js";
 import { arena, bytesAt } from "../../columns/arena.js";
 import { textAt } from "../../columns/values.js";
-import { fail } from "../../common/errors.js";
 import type { HostHandler } from "../builder.js";
 import { lookupTable } from "../lookup-table.js";
 import type { I32 } from "../numbers.js";
 import { Text } from "../text.js";
 import { isAnchored } from "./analysis.js";
 import { compileSearch, GAVE_UP, isCompilable } from "./compiler.js";
+import { libraryProgram } from "./library.js";
 import { parseRegex, type RegexNode } from "./syntax.js";
 
 export const MOST_GROUPS = 99;
@@ -16,37 +16,6 @@ export const MOST_GROUPS = 99;
 /** Each thread's words for the search that it is running. */
 const [BUDGET, PATTERN, SLOTS] = [0, 8, 16];
 const workspace = lookupTable(() => new Uint8Array(SLOTS + 8 * (MOST_GROUPS + 1)));
-
-const LONGEST_PATTERN = 1_000_000;
-const LONGEST_QUOTE = 200;
-const MOST_KEPT_PROGRAMS = 256;
-const programs = new Map<string, RE2JS>();
-
-const shortened = (text: string): string => (text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
-
-/** `flags` holds the letters i, m and s, as in `(?ims)`. */
-export function libraryProgram(pattern: string, flags: string): RE2JS {
-  const source = flags ? `(?${flags})${pattern}` : pattern;
-  let program = programs.get(source);
-  if (!program) {
-    if (pattern.length > LONGEST_PATTERN) {
-      fail("CANNOT_COMPILE_REGEXP", `A regular expression can have at most ${LONGEST_PATTERN} characters`);
-    }
-    const library: typeof import("re2js") = require("re2js");
-    try {
-      program = library.RE2JS.compile(source);
-    } catch (cause) {
-      const reason = (cause as Error).message.replace(/^error parsing regexp: /, "").replace(source, () => pattern);
-      fail("CANNOT_COMPILE_REGEXP", `Invalid regular expression '${shortened(pattern)}': ${shortened(reason)}`, {
-        hint: "the syntax is RE2's, which has no back-references or look-around",
-        cause,
-      });
-    }
-    if (programs.size >= MOST_KEPT_PROGRAMS) programs.clear();
-    programs.set(source, program);
-  }
-  return program;
-}
 
 function librarySearch(programFor: () => RE2JS, groups: number): HostHandler {
   return (start, end, from) => {

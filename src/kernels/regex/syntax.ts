@@ -1,4 +1,5 @@
 /** Reads the common part of RE2's syntax. Whatever else a pattern holds, valid or not, is left to `re2js`. */
+import { rangesOutside } from "./library.js";
 
 /** Sorted inclusive ranges of code points that neither touch nor overlap. */
 export type CharacterSet = readonly (readonly [number, number])[];
@@ -157,10 +158,18 @@ class Parser {
   }
 
   private perlClass(): CharacterSet | undefined {
+    const unicode = this.take(/\\[pP](?:\{\^?\w+\}|[A-Z])/y);
+    if (unicode) return this.fromLibrary(unicode[0]);
     const letter = this.take(/\\([dwsDWS])/y)?.[1];
     if (!letter) return undefined;
     const set = this.folded(rangesIn(CLASSES[letter.toLowerCase()]));
     return letter < "a" ? complement(set) : set;
+  }
+
+  private fromLibrary(members: string): CharacterSet {
+    const outside = rangesOutside(members, this.flags);
+    if (!outside) throw new Declined();
+    return complement(outside);
   }
 
   private range(inBracket: boolean): CharacterSet {
@@ -171,15 +180,21 @@ class Parser {
   }
 
   private character(): number {
+    const point = this.take(/\\x\{([\da-fA-F]{1,4})\}/y);
+    // Surrogates are no characters.
+    if (point && !/^d[89a-f]..$/i.test(point[1])) return Number.parseInt(point[1], 16);
+    if (point) throw new Declined();
     const [, control, hex, escaped, plain] = this.need(/\\(?:([atnvfr])|x([\da-fA-F]{2})|([ -/:-@[-`{-~]))|([^\\])/suy);
     if (control) return CONTROLS[control];
     return hex ? Number.parseInt(hex, 16) : ((escaped ?? plain).codePointAt(0) as number);
   }
 
-  /** With the other cases of its letters, if the flag says so. Only those of ASCII are known here. */
+  /** With the other cases of its letters, if the flag says so. */
   private folded(set: CharacterSet): CharacterSet {
     if (!this.flags.includes("i")) return set;
-    if (set.some(([, high]) => high >= 0x80)) throw new Declined();
+    if (set.some(([, high]) => high >= 0x80)) {
+      return this.fromLibrary(set.map((ends) => ends.map((end) => `\\x{${end.toString(16)}}`).join("-")).join(""));
+    }
     const others: number[] = [];
     for (let upper = 0x41; upper <= 0x5a; upper++) {
       if (holds(set, upper) || holds(set, upper + 0x20)) others.push(upper, upper + 0x20);

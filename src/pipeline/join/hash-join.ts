@@ -134,6 +134,7 @@ export function hashJoin(spec: JoinSpec, buildInput: Pipe, probe: () => Pipe, bu
       built: get(built),
       probeTypes: typesOf(probing.columns),
       gathers: Boolean(spec.gathers),
+      answersEachBlock: probing.loops,
     };
   });
   const needs = [config];

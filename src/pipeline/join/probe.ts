@@ -1,3 +1,4 @@
+import type { Region } from "../../columns/region.js";
 import { constantVector, valueReader } from "../../columns/values.js";
 import { type Block, changeVector } from "../../columns/vector.js";
 import { constant } from "../../expressions/build.js";
@@ -25,6 +26,8 @@ export type ProbeConfig = Readonly<{
   probeTypes: readonly DataType[];
   /** Whether to join small probe blocks together first. */
   gathers: boolean;
+  /** Even with its build side on disk, it keeps no probe rows for later. */
+  answersEachBlock: boolean;
 }>;
 
 const METHODS: Record<JoinIndex["kind"], string> = {
@@ -79,6 +82,8 @@ class JoiningTransform extends Transform {
 class SpilledJoiningTransform extends Transform {
   private readonly joiner: Joiner;
   private readonly writer: PartitionWriter;
+  private readonly loader: BatchLoader;
+  private readonly regions: Readonly<Record<"blocks" | "answers" | "scratch", Region>>;
 
   constructor(
     private readonly config: ProbeConfig,
@@ -92,18 +97,20 @@ class SpilledJoiningTransform extends Transform {
       joinPartitioning(built.partitions.length, (block) => keys.evaluate(block)),
       context,
     );
+    this.loader = new BatchLoader(built.shape, context);
+    this.regions = { blocks: context.openRegion(), answers: context.openRegion(), scratch: context.openRegion() };
     this.details.method = "partitions on disk";
     if (context.lane === 0) this.details.batches = built.partitions.flat().length;
   }
 
-  protected transform(block: Block): undefined {
+  protected transform(block: Block): Blocks {
     this.writer.add(block);
+    return this.config.answersEachBlock ? this.flush() : undefined;
   }
 
   protected override *flush(): Generator<Block> {
-    const { config, built, context, joiner } = this;
-    const loader = new BatchLoader(built.shape, context);
-    const [blocks, answers, scratch] = [context.openRegion(), context.openRegion(), context.openRegion()];
+    const { config, built, context, joiner, loader } = this;
+    const { blocks, answers, scratch } = this.regions;
     const written = this.writer.finish();
     for (const turn of written.keys()) {
       const partition = (turn + context.lane) % written.length;

@@ -132,6 +132,7 @@ export class Lane {
         owner,
         lane,
         lanes,
+        source: this.processors.at(0),
         spillFile: spillFileOf(state),
         openRegion: () => openInto(this.regions),
         openLastingRegion: () => openInto(this.lastingRegions),

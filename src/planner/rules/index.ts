@@ -2,6 +2,7 @@ import type { Rule } from "../rule.js";
 import { addRuntimeFilters } from "./add-runtime-filters.js";
 import { aggregateBelowJoins } from "./aggregate-below-joins.js";
 import { answerFromStatistics } from "./answer-from-statistics.js";
+import { buildOnceInRecursion } from "./build-once-in-recursion.js";
 import { carryFiltersAcrossJoins } from "./carry-filters-across-joins.js";
 import { chooseAccessPath } from "./choose-access-path.js";
 import { chooseAggregation } from "./choose-aggregation.js";
@@ -118,6 +119,7 @@ export const rules: readonly Rule[] = [
   joinAcrossServers,
   groupByBranches,
   chooseJoinAlgorithm,
+  buildOnceInRecursion,
   chooseAggregation,
   chooseSort,
   addRuntimeFilters,
