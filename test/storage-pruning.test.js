@@ -197,3 +197,21 @@ test("pruning never loses or adds a row", async () => {
   await db.close();
   assert(pruned > asked / 3, `The indexes were hardly tested: only ${pruned} of ${asked} queries skipped a granule`);
 });
+
+test("a field that repeats skips granules, also where clocks go back over midnight", async () => {
+  // On this night the clocks of St. John's went from 00:01 back to 23:01.
+  const db = await open(undefined, { settings: { session_timezone: "America/St_Johns", max_threads: 1 } });
+  await db.exec(`CREATE TABLE t ORDER BY at SETTINGS index_granularity = 64 AS
+    SELECT toDateTime(1256000000 + 30 * number) AS at FROM numbers(100000)`);
+  const day = new Intl.DateTimeFormat("en", { timeZone: "America/St_Johns", day: "numeric" });
+  const expected = Array.from({ length: 100_000 }, (_, i) => day.format((1_256_000_000 + 30 * i) * 1000));
+  for (const wanted of ["1", "31", "15"]) {
+    const { rows, stats } = await db.query(`SELECT count() AS n FROM t WHERE day(at) = ${wanted}`);
+    assert.equal(rows[0].n, expected.filter((each) => each === wanted).length);
+    assert(stats.rowsRead < 10_000);
+  }
+  const { rows, stats } = await db.query("SELECT count() AS n FROM t WHERE extract(month FROM at) = 10");
+  assert.equal(rows[0].n, expected.slice(0, 60_000).filter((each) => each >= 19).length);
+  assert(stats.rowsRead < 40_000);
+  await db.close();
+});

@@ -88,6 +88,8 @@ export type ScalarBinding = Readonly<{
   bakedArguments?: readonly number[];
   /** Set if a larger value of the one argument that is not constant never gives a smaller (or larger) result. */
   monotonic?: "increasing" | "decreasing";
+  /** For a field of a date: each result lasts for at least this many days or ticks of the argument. */
+  steadyFor?: number;
 
   /** The result is known without looking at any row, as with `toTypeName` and `now`. */
   constant?: Value;

@@ -6,8 +6,8 @@ import { GlasshouseError } from "../../common/errors.js";
 import { bindingOf, isDeterministic } from "../../expressions/binding.js";
 import { Evaluator } from "../../expressions/evaluator.js";
 import { type Call, type Expression, sameExpression } from "../../expressions/expression.js";
-import type { DataType } from "../../types/data-type.js";
-import { layoutOf, type Range } from "../../types/layout.js";
+import { type DataType, isTimestamp, scaleOf } from "../../types/data-type.js";
+import { layoutOf, powerOfTen, type Range } from "../../types/layout.js";
 import { compareValues, integerValue, type Value } from "../../types/value.js";
 import type { Condition, Leaf, Membership } from "./condition.js";
 import { type Bound, closed, type Interval, intersectionOf, isPoint, open, setOf, type ValueSet } from "./value-set.js";
@@ -158,15 +158,19 @@ function runSearches(searches: readonly Search[], chain: readonly Call[], domain
   return true;
 }
 
+const isBelow = (low: Bound | undefined, result: Value): boolean =>
+  low !== undefined && compareValues(result, low.value) < Number(low.open);
+const isAbove = (high: Bound | undefined, result: Value): boolean =>
+  high !== undefined && compareValues(result, high.value) > -Number(high.open);
+
+/** The result of NULL is not known, so it stays possible. */
+const mayPassNull = (chain: readonly Call[]): boolean => chain.some((call) => !bindingOf(call).propagatesNulls);
+
 /** The integers in `domain` for which a monotonic chain gives a value in `set`, and perhaps a few more. */
 function preimageOf(set: ValueSet, chain: readonly Call[], domain: Range): ValueSet | undefined {
   const direction = directionOf(chain);
   if (direction === 0 || set.hasNull || set.intervals.length === 0) return undefined;
   const hull = { low: set.intervals[0].low, high: set.intervals.at(-1)?.high };
-  const isBelow = (low: Bound | undefined, result: Value): boolean =>
-    low !== undefined && compareValues(result, low.value) < Number(low.open);
-  const isAbove = (high: Bound | undefined, result: Value): boolean =>
-    high !== undefined && compareValues(result, high.value) > -Number(high.open);
   const pairs = (set.intervals.length > MOST_INVERTED_INTERVALS ? [hull] : set.intervals).map(
     ({ low, high }): Search[] => [
       { isBefore: (result) => (direction > 0 ? isBelow(low, result) : isAbove(high, result)) },
@@ -175,23 +179,53 @@ function preimageOf(set: ValueSet, chain: readonly Call[], domain: Range): Value
   );
   if (!runSearches(pairs.flat(), chain, domain)) return undefined;
   const after = (value: bigint | undefined): Bound | undefined => (value === undefined ? undefined : open(value));
-  // The result of NULL is not known, so it stays possible.
-  const mayBeNull = chain.some((call) => !bindingOf(call).propagatesNulls);
   return setOf(
     pairs.map(([start, end]) => ({ low: after(start.last), high: after(end.next) })),
-    mayBeNull,
+    mayPassNull(chain),
   );
 }
 
-/** Adds, to each condition on a monotonic function of a column, the one that follows for the column itself. */
+const SAMPLES = 256n;
+
+/**
+ * The same for a chain that starts with a field such as the month. Its value between two near samples is that of one of
+ * them, but for the hour in which some zones' clocks go back over midnight. So a margin is kept, also at the ends.
+ */
+function sampledPreimageOf(set: ValueSet, chain: readonly Call[], { min, max }: Range): ValueSet | undefined {
+  const { steadyFor = 0 } = bindingOf(chain[chain.length - 1]).binding;
+  const { type } = innerOf(chain);
+  const stride = (max - min) / SAMPLES + 1n;
+  // Samples under an hour apart would be no margin, and days have no parts.
+  const hour = isTimestamp(type) ? 3600n * powerOfTen(scaleOf(type)) : 1n;
+  const step = stride > hour ? stride : hour;
+  if (step > steadyFor || set.hasNull) return undefined;
+  const samples: bigint[] = [];
+  for (let at = min; at < max; at += step) samples.push(at);
+  samples.push(max);
+  const results = evaluateChain(
+    chain,
+    samples.map((value) => integerValue(type, value)),
+  );
+  if (!results || results.some((result) => result === null || Number.isNaN(result))) return undefined;
+  const passes = (result: Value): boolean =>
+    set.intervals.some(({ low, high }) => !isBelow(low, result) && !isAbove(high, result));
+  const bound = (i: number): Bound | undefined => (samples[i] === undefined ? undefined : open(samples[i]));
+  const isKept = (result: Value, i: number): boolean => passes(result) || i === 0 || i === samples.length - 1;
+  const around = results.flatMap((result, i) => (isKept(result, i) ? { low: bound(i - 2), high: bound(i + 2) } : []));
+  return setOf(around, mayPassNull(chain));
+}
+
+/** Adds, to each condition on a monotonic or steady function of a column, the one that follows for the column itself. */
 export function withInversions(condition: Condition, domainOf: (column: string) => Range | undefined): Condition {
   if (condition.kind === "and" || condition.kind === "or") {
     return { kind: condition.kind, operands: condition.operands.map((operand) => withInversions(operand, domainOf)) };
   }
   const chain = condition.kind === "in" ? chainTo(condition.subject, ({ kind }) => kind === "column") : undefined;
   const subject = chain?.length ? innerOf(chain) : undefined;
-  if (!chain || subject?.kind !== "column" || directionOf(chain) === 0) return condition;
+  if (!chain || subject?.kind !== "column") return condition;
+  const isSteady = bindingOf(chain[chain.length - 1]).binding.steadyFor !== undefined;
+  if (!isSteady && directionOf(chain) === 0) return condition;
   const domain = layoutOf(subject.type).kind === "integer" ? domainOf(subject.name) : undefined;
-  const set = domain && preimageOf((condition as Membership).set, chain, domain);
+  const set = domain && (isSteady ? sampledPreimageOf : preimageOf)((condition as Membership).set, chain, domain);
   return set ? { kind: "and", operands: [condition, { kind: "in", subject, set, exact: false }] } : condition;
 }

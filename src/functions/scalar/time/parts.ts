@@ -3,7 +3,7 @@ import { fail } from "../../../common/errors.js";
 import { didYouMean } from "../../../common/suggest.js";
 import { emitDaysInMonth } from "../../../kernels/calendar.js";
 import { Integer } from "../../../kernels/integer.js";
-import { type DataType, scaleOf, types } from "../../../types/data-type.js";
+import { type DataType, isDate, scaleOf, types } from "../../../types/data-type.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import {
   argumentsFrom,
@@ -45,12 +45,24 @@ const digitsOf =
   (moment) =>
     fields.map((field) => field(moment)).reduce((whole, part) => whole.mul(100).add(part));
 
+/** The hours that a field keeps its value at the least, with a margin for changes of the clocks. */
+const STEADY_HOURS = new Map<Field, number>([
+  ...[month, quarter].map((field) => [field, 26 * 24] as const),
+  ...[day, dayOfYear, isoWeek, weekdayFromSunday].map((field) => [field, 20] as const),
+]);
+
+function steadyFor(field: Field, type: DataType): number | undefined {
+  const hours = STEADY_HOURS.get(field);
+  return hours && (isDate(type) ? Math.ceil(hours / 24) : hours * 3600 * 10 ** scaleOf(type));
+}
+
 function bindField(site: CallSite, type: DataType, field: Field, index = 0, zoneIndex = index + 1): ScalarBinding {
   const argument = momentArgument(site, index, zoneIndex);
   return {
     type,
     argumentTypes: site.args.map((_, i) => (i === index ? argument.type : undefined)),
     bakedArguments: argumentsFrom(site, 0).filter((i) => i !== index),
+    steadyFor: steadyFor(field, argument.type),
     emit: (_, args) => wrapInto(field(argument.of(args[index])), type),
   };
 }
@@ -114,7 +126,8 @@ function bindDatePart(site: CallSite): ScalarBinding {
     const hint = didYouMean(name, ["epoch", ...Object.keys(STANDARD_FIELDS)]);
     fail("BAD_ARGUMENTS", `Unknown part of a date '${written}'`, { hint });
   }
-  return bindField(site, Int64, STANDARD_FIELDS[name], 1);
+  const rises = ["year", "isoyear", "decade", "century", "millennium"].includes(name);
+  return { ...bindField(site, Int64, STANDARD_FIELDS[name], 1), monotonic: rises ? "increasing" : undefined };
 }
 
 function bindDayOfWeek(site: CallSite): ScalarBinding {
