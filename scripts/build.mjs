@@ -108,7 +108,12 @@ await Promise.all([
     // A script from bytecode cannot use `import()`.
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "programUrl" },
-    banner: { js: '"use strict"; const programUrl = require("node:url").pathToFileURL(__filename).href;' },
+    // Run as a script it gives its function. Wrapping it when it is loaded would copy all of it in each thread.
+    banner: {
+      js: `((main) => (this === globalThis ? main : main(module, require, __filename)))((module, require, __filename) => {
+        "use strict"; const programUrl = require("node:url").pathToFileURL(__filename).href;`,
+    },
+    footer: { js: "});" },
     external: external.filter((name) => !inProgram.includes(name)),
     plugins: [embedding(workerLauncher), plainSpreads],
   }),

@@ -31,8 +31,7 @@ export const hasBytecode = (location: string | undefined): boolean =>
 
 export function compileProgram(location: string, cachedData?: Buffer): { script: Script; program: Program } {
   const filename = programFile(location);
-  const source = readFileSync(filename, "latin1");
-  const script = new Script(`(function (module, require, __filename) {${source}\n})`, { filename, cachedData });
+  const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
   const module = { exports: {} as Program };
   script.runInThisContext()(module, createRequire(filename), filename);
   return { script, program: module.exports };

@@ -44,6 +44,8 @@ class PoolWorker {
       eval: true,
       execArgv: [],
       trackUnmanagedFds: false,
+      // Lanes make little garbage, and a larger nursery would only add to the process.
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
       workerData: { glasshouseArena: memory, glasshouseSeat: seat },
     });
     let cause: unknown;
