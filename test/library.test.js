@@ -219,3 +219,15 @@ test("a failure is a GlasshouseError with a code, a place and a hint", async (t)
   assert.equal(sql.slice(error.span.start, error.span.end), "servce");
   await assert.rejects(db.query("SELECT * FROM event"), { code: 60, hint: "did you mean `events`?" });
 });
+
+test("a large result that the lanes encode keeps its order, its header and its limit", async () => {
+  const db = await open(undefined, { settings: { max_threads: 2 } });
+  const count = 400_000;
+  const sql = `SELECT number AS n, 'é,' || toString(number % 7) AS s FROM numbers(${count}) ORDER BY n DESC`;
+  const numbers = Array.from({ length: count }, (_, i) => count - 1 - i);
+  const lines = numbers.map((n) => `${n},"é,${n % 7}"\n`);
+  assert((await db.text(sql, [], { format: "CSVWithNames" })) === `"n","s"\n${lines.join("")}`);
+  const limited = db.text(sql, [], { format: "CSV", settings: { max_result_rows: count - 1 } });
+  await assert.rejects(limited, { codeName: "TOO_MANY_ROWS_OR_BYTES" });
+  await db.close();
+});

@@ -159,10 +159,10 @@ function writeIntegers(data: Address, { width }: IntegerLayout, values: readonly
 /** Encodes all the strings in one call, which costs far less than a call for each. */
 function writeStrings(data: Address, values: readonly string[], region: Region): void {
   const whole = values.join("");
-  const wellFormed = values.every((value) => value.isWellFormed());
-  const pieces = wellFormed ? undefined : values.map(encodeText);
-  const bytes = pieces ? Buffer.concat(pieces) : Buffer.from(whole);
-  const isAscii = wellFormed && bytes.length === whole.length;
+  const joined = Buffer.from(whole);
+  const isAscii = joined.length === whole.length;
+  const pieces = isAscii || values.every((value) => value.isWellFormed()) ? undefined : values.map(encodeText);
+  const bytes = pieces ? Buffer.concat(pieces) : joined;
   let at = region.allocate(bytes.length);
   u8.set(bytes, at);
   for (let i = 0, word = data >>> 2; i < values.length; i++, word += 2) {

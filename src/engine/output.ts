@@ -89,13 +89,13 @@ export async function* encodeInLanes(
   result: Result,
   format: string,
   context: StatementContext,
-  count: (rows: number) => void,
+  count?: (rows: number) => void,
 ): AsyncGenerator<Buffer, void> {
   const [{ columns, encode, totals }, { settings }] = [result, context];
   const { encoder, open } = outputFormats.get(format);
   async function* counted(): AsyncIterable<Block> {
     for await (const block of result.blocks) {
-      count(block.rows);
+      count?.(block.rows);
       yield block;
     }
   }
@@ -108,7 +108,7 @@ export async function* encodeInLanes(
   for await (const block of encode({ encoder, columns: named, settings, zstd })) {
     context.throwIfCancelled();
     const part = partOf(block);
-    count(part.rows);
+    count?.(part.rows);
     yield* present(writer.append?.(part), "writer of parts");
   }
   context.throwIfClosed();
@@ -124,5 +124,8 @@ export async function formatResult(
 ): Promise<void> {
   if (!result) return;
   const format = statement.output?.format?.text ?? result.format ?? defaultFormat;
-  for await (const chunk of encodeResult(result, format, context, terminal)) await sink(chunk);
+  if (result.isLarge && !terminal && outputFormats.get(format).encoder) {
+    for await (const chunk of encodeInLanes(result, format, context))
+      if (chunk.length > 0) await sink(Buffer.from(chunk));
+  } else for await (const chunk of encodeResult(result, format, context, terminal)) await sink(chunk);
 }

@@ -86,12 +86,15 @@ function readied(compiled: CompiledQuery, assumptions: Assumptions, context: Sta
   return { columns, settings, plan, pipeline: pipeline.pipelineFor(plan), totals };
 }
 
+const ROWS_WORTH_ENCODING_IN_LANES = 50_000;
+
 function resultOf({ columns, settings, plan, pipeline, totals }: ReadyQuery, context: StatementContext): Result {
   context.settings = settings;
   return {
     columns,
     blocks: context.execution.blocks(pipeline),
     encode: (encoding) => context.execution.blocks(buildQueryPipeline(plan, settings, encoding)),
+    isLarge: (plan.estimate?.rows ?? 0) > Math.max(ROWS_WORTH_ENCODING_IN_LANES, settings.max_rows_on_caller_thread),
     totals: totals && (() => context.execution.blocks(totals())),
   };
 }

@@ -12,6 +12,8 @@ export type Result = Readonly<{
   blocks: AsyncIterable<Block> | Iterable<Block>;
   /** Runs the query in place of `blocks`, with its lanes encoding the rows. Each block is a part; see `partOf`. */
   encode?: (encoding: Encoding) => AsyncIterable<Block>;
+  /** It is expected to have enough rows to repay `encode`, whose pipeline is built anew. */
+  isLarge?: boolean;
   /** It waits for changes between its parts, each of which ends with an empty block and must be passed on at once. */
   isLive?: boolean;
   /** The format that the statement itself asks for, as COPY TO STDOUT does. */

@@ -56,6 +56,7 @@ export type ProcessorNode = Readonly<{
   ports?: Readonly<{ inputs: number; outputs: number }>;
   /** The half of such a node that sits in the sending lanes. EXPLAIN leaves it out. */
   hidden?: boolean;
+  prefersWorker?: boolean;
   /** Why a source has this many lanes, in a user's words. */
   laneReason?: string;
   /** For the source of a scan, how its table serves it. */

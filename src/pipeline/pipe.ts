@@ -24,6 +24,8 @@ export type NodeOptions = Readonly<{
   name?: string;
   /** It may hold its thread for long, so its stage stays off the caller's. */
   blocking?: boolean;
+  /** For a sink: even few rows take it milliseconds, so it uses a worker if one has started. */
+  prefersWorker?: boolean;
 }>;
 
 export type StageOptions = NodeOptions &
@@ -135,7 +137,7 @@ export class PipelineBuilder {
     feeding: readonly ProcessorNode[],
     options: NodeOptions & Pick<ProcessorNode, "lanes" | "laneReason" | "read" | "ports" | "hidden">,
   ): ProcessorNode {
-    const { needs = [], name = kind.name, lanes, laneReason, read, ports, hidden } = options;
+    const { needs = [], name = kind.name, lanes, laneReason, read, ports, hidden, prefersWorker } = options;
     const compute = typeof config === "function" ? (config as (setup: Setup) => Config) : (): Config => config;
     const inputs: ProcessorNode[] = [];
     for (const node of feeding) if (!inputs.includes(node)) inputs.push(node);
@@ -152,6 +154,7 @@ export class PipelineBuilder {
       read,
       ports,
       hidden,
+      prefersWorker,
       inputs,
       config: defer(needs, compute),
     };
@@ -278,9 +281,9 @@ export class Pipe {
     config: Configured<Config>,
     options: NodeOptions & { hidden?: boolean },
   ): Branch[] {
-    const { needs, name, hidden, blocking = false } = options;
+    const { needs, name, hidden, prefersWorker, blocking = false } = options;
     const feeding = this.branches.map(lastNode);
-    const node = this.builder.addNode(kind, config, feeding, { lanes: this.lanes, needs, name, hidden });
+    const node = this.builder.addNode(kind, config, feeding, { lanes: this.lanes, needs, name, hidden, prefersWorker });
     let nextLane = 0;
     return this.branches.map((branch) => {
       nextLane += branch.lanes;

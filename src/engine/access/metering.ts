@@ -2,6 +2,7 @@
 import { type Account, type Amounts, chargeQuotas, checkQuotas } from "../../access/quotas.js";
 import { type Block, blockBytes } from "../../columns/vector.js";
 import { fail } from "../../common/errors.js";
+import { partOf } from "../../pipeline/steps/encode.js";
 import type * as ast from "../../sql/ast.js";
 import type { StatementContext } from "../context.js";
 import type { Result } from "../result.js";
@@ -43,20 +44,41 @@ export function startMetering({ kind }: ast.Statement, context: StatementContext
 
 /** The result, counted as it is taken. */
 export function metered(result: Result, accounts: readonly Account[], context: StatementContext): Result {
-  const { columns, encode, isLive, format, totals } = result;
-  return { columns, blocks: meteredBlocks(result, accounts, context), encode, isLive, format, totals };
+  const { columns, blocks, encode, isLarge, isLive, format, totals } = result;
+  // Limits and quotas count bytes before they are encoded.
+  const encodes = encode && accounts.length === 0 && !context.settings.max_result_bytes;
+  return {
+    columns,
+    blocks: meteredBlocks(blocks, sizeOfBlock, accounts, context),
+    encode: encodes ? (encoding) => meteredBlocks(encode(encoding), sizeOfPart, accounts, context) : undefined,
+    isLarge,
+    isLive,
+    format,
+    totals,
+  };
+}
+
+type Size = Readonly<{ rows: number; bytes: number }>;
+
+const sizeOfBlock = (block: Block): Size => ({ rows: block.rows, bytes: blockBytes(block) });
+
+function sizeOfPart(block: Block): Size {
+  const { rows, bytes } = partOf(block);
+  return { rows, bytes: bytes.length };
 }
 
 async function* meteredBlocks(
-  result: Result,
+  blocks: Result["blocks"],
+  sizeOf: (block: Block) => Size,
   accounts: readonly Account[],
   context: StatementContext,
 ): AsyncGenerator<Block, void> {
   const { max_result_rows: mostRows, max_result_bytes: mostBytes } = context.settings;
   try {
-    for await (const block of result.blocks) {
-      context.resultRows += block.rows;
-      context.resultBytes += blockBytes(block);
+    for await (const block of blocks) {
+      const { rows, bytes } = sizeOf(block);
+      context.resultRows += rows;
+      context.resultBytes += bytes;
       if (context.resultRows > (mostRows || Infinity) || context.resultBytes > (mostBytes || Infinity)) {
         const limit =
           context.resultRows > (mostRows || Infinity)

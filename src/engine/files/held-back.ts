@@ -26,5 +26,5 @@ export async function heldBack(result: Result, context: StatementContext): Promi
     region.release();
     yield* rest;
   }
-  return { ...result, blocks: all() };
+  return { ...result, blocks: all(), encode: undefined };
 }

@@ -56,11 +56,14 @@ function writeIntegers({ type, values }: ColumnInput, data: Address): number[] {
     10 ** Math.max(scale - 3, 0),
     isDate(type) ? 86_400_000 : 10 ** Math.max(3 - scale, 0),
   ];
+  const isEnum = type.kind === "Enum";
   const left: number[] = [];
   for (let row = 0, at = data; row < values.length; row++, at += width) {
     const given = values[row];
     let units = Number.NaN;
-    if (typeof given === "number") {
+    if (scale === 0 && Number.isInteger(given)) {
+      units = given as number;
+    } else if (typeof given === "number") {
       const nearest = Math.round(given * multiplier);
       if (nearest / multiplier === given) units = nearest;
     } else if (typeof given === "boolean" || typeof given === "bigint") {
@@ -68,7 +71,7 @@ function writeIntegers({ type, values }: ColumnInput, data: Address): number[] {
     } else if (takesDates && given instanceof Date) {
       units = Math.floor(given.getTime() / millisecondsPer) * perMillisecond;
     }
-    if (!(units >= min && units <= max) || type.kind === "Enum") left.push(row);
+    if (!(units >= min && units <= max) || isEnum) left.push(row);
     else if (width === 1) u8[at] = units;
     else if (width === 2) u16[at >>> 1] = units;
     else {

@@ -5,7 +5,7 @@ import { errorFromRecord, fail, invariant } from "../../common/errors.js";
 import { type Settings, threadLimit } from "../../common/settings.js";
 import type { Deferred, Pipeline, Setup, Stage } from "../graph.js";
 import type { LaneOrder, LaneReport } from "./lane.js";
-import { runLaneOnWorker, standsInForWorkers } from "./pool.js";
+import { runLaneOnWorker, standsInForWorkers, workersAreOnline } from "./pool.js";
 import { isStopped, type QueryState } from "./query-state.js";
 import { runLaneHere } from "./scheduler.js";
 
@@ -41,7 +41,8 @@ type Slot = {
 /** A worker takes as long to start as this many times the rows that are not worth its round trip. */
 const COLD_START_FACTOR = 100;
 
-function isQuickerHere(rows: number, settings: Settings): boolean {
+function isQuickerHere({ blocking, nodes }: Stage, rows: number, settings: Settings): boolean {
+  if (blocking || (nodes[nodes.length - 1].prefersWorker && workersAreOnline())) return false;
   const most = settings.max_rows_on_caller_thread;
   return rows <= most || (rows <= COLD_START_FACTOR * most && standsInForWorkers(threadLimit(settings)));
 }
@@ -238,7 +239,7 @@ export class Coordinator {
     const { owner, state, settings, abort } = this.context;
     const { rows, configs } = await this.start(stage);
     if (this.slot(stage.nodes[0].config).companion) await this.startTakers(stage);
-    const runsHere = isStopped(state) || (!stage.blocking && isQuickerHere(rows, settings));
+    const runsHere = isStopped(state) || isQuickerHere(stage, rows, settings);
     const failures: unknown[] = [];
     const runLane = async (lane: number): Promise<LaneReport | undefined> => {
       const processors = stage.nodes.map(({ kind, lanes }, i) => ({

@@ -110,6 +110,8 @@ export async function startWorkers(count: number): Promise<void> {
   }
 }
 
+export const workersAreOnline = (): boolean => hasComeOnline;
+
 /** How long no worker has had anything to do. */
 export const workersRestedMs = (): number => (lanesInFlight > 0 ? 0 : performance.now() - lastLaneEndedAt);
 

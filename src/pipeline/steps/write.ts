@@ -113,7 +113,8 @@ export function writeInto(
   target: WriteTarget | undefined,
   deletesFrom?: readonly OpenPart[],
 ): Deferred<Written> {
-  const lanes = pipe.finish(mergeTreeSink, { target, deletesFrom: deletesFrom?.map(({ firstRow }) => ({ firstRow })) });
+  const config = { target, deletesFrom: deletesFrom?.map(({ firstRow }) => ({ firstRow })) };
+  const lanes = pipe.finish(mergeTreeSink, config, { prefersWorker: target !== undefined });
   return defer([lanes], (setup) => {
     const deleted = new Map<number, RowSet>();
     for (const [i, part] of deletesFrom?.entries() ?? []) {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { fail } from "../../../common/errors.js";
 import { checkColumnCount } from "../../../common/limits.js";
 import type { Settings } from "../../../common/settings.js";
@@ -48,15 +49,16 @@ function findHeader(
   return { at, count: known ?? (hasTypes ? 2 : 1) };
 }
 
-function readHead(
+async function readHead(
   opened: Opened,
   family: DelimitedFamily,
   bytes: number,
   known: HeaderRows | undefined,
   columns?: readonly NamedType[],
-): TextHead {
+): Promise<TextHead> {
   const { dialect, start, settings } = opened;
   const sampled = sampleRows(opened.source, dialect, start, bytes);
+  await nextTurn();
   const skipped = dialect.skipsEmptyRows && !sampled.every(isEmpty) ? isEmpty : isBlank;
   const rows = sampled.filter((row) => !skipped(row));
   checkColumnCount(usualWidth(rows), opened.source.name);

@@ -167,9 +167,9 @@ export function textFormat(readHead: HeadReader): InputFormat {
     const heads: TextHead[] = [];
     for (const source of sources) {
       const isFirst = heads.length === 0;
-      if (!isFirst) await nextTurn();
       const bytes = isFirst && !options.columns ? SAMPLE_BYTES : SMALL_SAMPLE_BYTES;
       heads.push(await readHead(await inUtf8(source, options), bytes, options));
+      await nextTurn();
     }
     return (
       (await textSet(heads, merged(heads.map(({ evidence }) => evidence)), options)) ??
