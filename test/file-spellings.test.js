@@ -66,6 +66,18 @@ test("a row of totals or units is not taken for data unless a setting says so", 
     assert.deepEqual(await rows(`SELECT count() FROM ${write("b.csv", `name,v\n${body}`)}`), [[3]]);
 });
 
+test("a second row of names is not taken for data", async (t) => {
+  const { write, rows } = await openWithFolder(t);
+  const file = write(
+    "a.csv",
+    "Customer,Customer,Order,Order\nid,name,day,amount\n1,a,2024-01-01,3\n2,b,2024-01-02,4\n",
+  );
+  await failsWith(rows(`SELECT * FROM ${file}`), "INCORRECT_DATA", "more names");
+  assert.deepEqual(await rows(`SELECT sum(amount) FROM ${file}`, { input_format_csv_skip_first_lines: 1 }), [[7]]);
+  const unknowns = write("b.csv", "name,day,amount\na,unknown,unknown\nb,2024-01-01,3\nc,2024-01-02,4\n");
+  assert.deepEqual(await rows(`SELECT count() FROM ${unknowns}`), [[3]]);
+});
+
 test("a value that first appears after the sample is never changed", async (t) => {
   const { write, rows } = await openWithFolder(t);
   const cases = [

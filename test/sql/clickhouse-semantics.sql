@@ -59,3 +59,14 @@ CREATE TABLE default.shop
 SELECT toDecimal32('1.555', 3) IN (1.5551, 1.555), toDecimal32('1.555', 3) IN (1.5551, nan, 1e300), toDecimal64('0.0000001', 9) IN (1e-7);
 ----
 1 | 0 | 1
+
+-- A view's typed columns are matched by name, and cast.
+CREATE VIEW labels (zone String, id String) AS SELECT id, zone FROM shop WHERE id = 2;
+SELECT *, toTypeName(id) FROM labels;
+----
+west | 2 | String
+
+-- A float that is a short decimal gains no stray digits at a long scale.
+SELECT toString(toDecimal128(materialize(1e14), 12)), toString(toDecimal128(materialize(-123456789.125), 20));
+----
+100000000000000 | -123456789.125

@@ -36,3 +36,21 @@ SELECT EXTRACT(epoch FROM avg(ended - began)) FROM calls WHERE id < 3;
 SELECT count(*) FROM calls WHERE ended > began + '30 minutes'::INTERVAL AND ended < began + CAST('1 day 3 hours' AS INTERVAL);
 ----
 2
+
+SELECT count(*) FROM calls WHERE began + INTERVAL '0.5 hours' + INTERVAL '00:00:00.25' = ended;
+----
+1
+
+SELECT TIMESTAMP '2024-01-02 00:00:00' - INTERVAL '1.25 days' = TIMESTAMP '2023-12-31 18:00:00';
+----
+true
+
+-- A time of day goes round at midnight.
+SELECT hour(t), minute(t), extract(second FROM t), date_diff('minute', TIME '00:10:00', t), t = make_time(0, 45, 10)
+FROM (SELECT TIME '23:15:10' + INTERVAL 90 MINUTE AS t);
+----
+0 | 45 | 10 | 35 | true
+
+SELECT TIME '00:00:01' - INTERVAL '1 minute 1.5 seconds' = TIME '23:58:59.5';
+----
+true

@@ -10,15 +10,16 @@ import type { StoredTable } from "../../catalog/stored-table.js";
 import { fail } from "../../common/errors.js";
 import type * as ast from "../../sql/ast.js";
 import { printQuery } from "../../sql/printer.js";
-import type { NamedType } from "../../types/data-type.js";
+import { type NamedType, typeName } from "../../types/data-type.js";
 import { defaultValue } from "../../types/value.js";
 import type { StatementContext } from "../context.js";
-import { checkColumnNames } from "../definitions/columns.js";
+import { checkColumnNames, defineColumns } from "../definitions/columns.js";
 import { unsupported } from "../definitions/stored-sql.js";
 import { defineTable } from "../definitions/table.js";
 import { findColumn } from "../insert-columns.js";
 import { findInsertTarget, findStoredTable } from "../names.js";
 import type { Handler } from "../result.js";
+import { castTo, nameAt } from "../table-functions/structure.js";
 import { changesOfView, drivingTables } from "../writes/materialized-views.js";
 import { beginCreation, creationOf } from "./create-table.js";
 
@@ -80,16 +81,46 @@ function renamed(
   return columns.map(({ name, type }, i) => ({ name: names?.[i] ?? name, type }));
 }
 
+/** The columns that a view declares, unless its query gives just those. */
+function typedColumns(
+  declared: readonly ast.ColumnDefinition[],
+  given: readonly NamedType[],
+  context: StatementContext,
+): NamedType[] | undefined {
+  const columns = defineColumns(declared, context).map(({ name, type }) => ({ name, type }));
+  const isGiven = (column: NamedType, i: number): boolean =>
+    column.name === given[i].name && typeName(column.type) === typeName(given[i].type);
+  return columns.length === given.length && columns.every(isGiven) ? undefined : columns;
+}
+
+/** The query's columns of these names, cast to these types. */
+function asColumns(query: ast.Query, columns: readonly NamedType[]): ast.Query {
+  const { span } = query;
+  const alias = nameAt("given", query);
+  const cells = columns.map((column) =>
+    castTo({ kind: "identifier", parts: [alias, nameAt(column.name, query)], span }, column),
+  );
+  return { kind: "select", columns: cells, from: { kind: "derivedTable", query, alias, span }, span };
+}
+
 async function defineView(
   place: QualifiedName,
   statement: ast.CreateView,
   context: StatementContext,
 ): Promise<TableDefinition> {
-  const { query, type, elements, to, temporary, comment, span } = statement;
+  const { type, elements, to, temporary, comment, span } = statement;
   const declared = elements?.filter((element) => element.kind === "column");
   // Typed columns are matched by name, and bare names by position.
   const columnNames = declared?.every((column) => !column.type) ? declared.map(({ name }) => name.text) : undefined;
-  const columns = renamed(await columnsOfView(query, type === "plain", context), columnNames, statement);
+  const given = await columnsOfView(statement.query, type === "plain", context);
+  const typed =
+    declared && !columnNames && type !== "materialized" ? typedColumns(declared, given, context) : undefined;
+  const query = typed ? asColumns(statement.query, typed) : statement.query;
+  const columns = renamed(
+    typed ? await columnsOfView(query, type === "plain", context) : given,
+    columnNames,
+    statement,
+  );
   checkColumnNames(columns, span);
   const view = { ...storedQuery(query, context), columnNames };
   const head = { ...place, storage: "none", temporary, comment } as const;

@@ -80,13 +80,30 @@ function fitted(conversion: Conversion, value: Integer): Checked<Integer> {
 
 function fromFloat(conversion: Conversion, float: F64): Checked<Integer> {
   const { to } = conversion;
-  const scaled = scaleOf(to) ? float.mul(Number(`1e${scaleOf(to)}`)) : float;
-  const whole = isStandard(conversion) || to.kind === "DateTime64" ? roundHalfAway(scaled) : scaled.trunc();
+  const factor = Number(`1e${scaleOf(to)}`);
+  const rounded = (x: F64): F64 => (isStandard(conversion) || to.kind === "DateTime64" ? roundHalfAway(x) : x.trunc());
+  const whole = rounded(scaleOf(to) ? float.mul(factor) : float);
   const { width } = layoutOf(to);
   const isUnsignedWord = to.kind === "Int" && !to.signed && width >= 8 && (width > 8 || !mayWrap(conversion));
   const range = rangeOfBits(width > 8 || (width === 8 && mayWrap(conversion)) ? 128 : 64, !isUnsignedWord);
   const isInRange = whole.ge(Number(range.min)).and(whole.lt(Number(range.max + 1n)));
-  const { value, ok } = fitted(conversion, Integer.ofFloat(isInRange.select(whole, float.fn.f64(0)), range));
+  const integerOf = (part: F64): Integer => Integer.ofFloat(isInRange.select(part, float.fn.f64(0)), range);
+  const isLongDecimal = to.kind === "Decimal" && to.scale > 0 && to.precision > 15;
+  // Past 53 bits the product was rounded, which would put stray digits into a number such as 1e14.
+  const units = isLongDecimal
+    ? whole
+        .abs()
+        .ge(2 ** 53)
+        .select(float.trunc(), float.fn.f64(0))
+    : undefined;
+  const rest = units ? rounded(float.sub(units).mul(factor)) : whole;
+  const exact = units
+    ? integerOf(units)
+        .mul(powerOfTen(scaleOf(to)))
+        .add(integerOf(rest))
+        .assume(range)
+    : integerOf(whole);
+  const { value, ok } = fitted(conversion, exact);
   const isAccepted = mayWrap(conversion) ? float.abs().lt(Infinity) : isInRange;
   const isWhole = conversion.accurate && !isStandard(conversion) && to.kind === "Int" ? whole.eq(float) : 1;
   return { value, ok: ok.and(isAccepted).and(isWhole) };

@@ -49,6 +49,7 @@ import { similarityFunctions } from "./strings/similarity.js";
 import { splittingFunctions } from "./strings/splitting.js";
 import { dateArithmeticFunctions } from "./time/arithmetic.js";
 import { bestEffortFunctions } from "./time/best-effort.js";
+import { clockFunctions } from "./time/clock.js";
 import { dateMakingFunctions } from "./time/making.js";
 import { dateParsingFunctions } from "./time/parsing.js";
 import { datePartFunctions } from "./time/parts.js";
@@ -62,7 +63,7 @@ export const scalarFunctions = new FunctionRegistry<ScalarFunction>(
   ...category("Comparison and logic", comparisonFunctions, logicFunctions, membershipFunctions),
   ...category("Conversion", castFunctions),
   ...category("Strings", ofText(stringFunctions), ofText(stringSearchFunctions)),
-  ...category("Dates and times", datePartFunctions, dateRoundingFunctions, dateArithmeticFunctions),
+  ...category("Dates and times", datePartFunctions, dateRoundingFunctions, dateArithmeticFunctions, clockFunctions),
   ...category("Regular expressions", ofText(regexpFunctions)),
   ...category("Mathematics", mathFunctions, roundingFunctions),
   ...category("Bits", bitFunctions),

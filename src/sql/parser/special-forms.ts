@@ -208,18 +208,32 @@ export function castToInterval(c: Cursor, operand: Expression): Call | undefined
   return c.reject(operand.span, "only a string literal can be cast to INTERVAL; write INTERVAL (n) DAY or the like");
 }
 
+const MICROSECONDS_IN: Readonly<Record<string, number>> = {
+  Millisecond: 1e3,
+  Second: 1e6,
+  Minute: 6e7,
+  Hour: 36e8,
+  Day: 864e8,
+};
+
 /** `'3 days'`, or `'1 day 02:30:00'`, which makes a tuple of intervals. */
 function intervalOfText(c: Cursor, written: string, start: number): Call {
-  const text = written.replace(/(-?)(\d+):(\d+)(?::(\d+))?/, (_, sign, hours, minutes, seconds = 0) => {
+  const text = written.replace(/(-?)(\d+):(\d+)(?::([\d.]+))?/, (_, sign, hours, minutes, seconds = 0) => {
     return `${sign}${hours} hour ${sign}${minutes} minute ${sign}${seconds} second`;
   });
   const span = c.spanFrom(start);
-  const part = /\s*\+?(-?\d+)\s*([a-z_]+)[\s,]*/giy;
-  const reject = (): never => c.reject(span, "expected whole numbers with units, such as '1 day 2 hours'");
+  const part = /\s*\+?(-?)(\d+)(?:\.(\d+))?\s*([a-z_]+)[\s,]*/giy;
+  const reject = (): never => c.reject(span, "expected numbers with units, such as '1 day 2 hours'");
   if (text.replace(part, "") !== "") reject();
-  const intervals = [...text.matchAll(part)].map(([, amount, unit]) =>
-    operator(`toInterval${UNITS.get(unit.toUpperCase()) ?? reject()}`, [numberLiteral(amount, span)], span),
-  );
+  const intervals = [...text.matchAll(part)].flatMap(([, sign, whole, fraction = "0", written]) => {
+    const unit = UNITS.get(written.toUpperCase()) ?? reject();
+    const interval = (of: string, amount: string | bigint): Call =>
+      operator(`toInterval${of}`, [numberLiteral(`${sign}${amount}`, span)], span);
+    if (BigInt(fraction) === 0n) return [interval(unit, whole)];
+    const length = MICROSECONDS_IN[unit] ?? c.reject(span, `a ${unit.toLowerCase()} cannot have a fraction`);
+    const [rest, divisor] = [BigInt(fraction) * BigInt(length), 10n ** BigInt(fraction.length)];
+    return [interval(unit, whole), interval("Microsecond", (rest + divisor / 2n) / divisor)];
+  });
   return intervals.length === 1 ? intervals[0] : call("tuple", intervals, span);
 }
 

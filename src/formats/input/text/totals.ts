@@ -1,4 +1,4 @@
-/** Rows that a report has for its readers: units under the header, and totals at the end. Either could also be data. */
+/** Rows that a report has for its readers: units or more names under the header, and totals at the end. Either could also be data. */
 import { fail } from "../../../common/errors.js";
 import { readSource } from "../source.js";
 import { isEmpty, type SampleRow, sampleRows } from "./delimited-sample.js";
@@ -29,6 +29,17 @@ function isUnits([first, ...rest]: readonly SampleRow[], { settings }: Opened): 
   return units.length > 0 && units.every(([text, place]) => isUnit(text) && isAboveNumbers(place));
 }
 
+/** It has nothing but different words, and two or more stand above columns that have none. */
+function isSecondHeader([first, ...rest]: readonly SampleRow[], { settings }: Opened): boolean {
+  const names = filledIn(first);
+  const isAboveValues = (place: number): boolean => {
+    const below = rest.slice(0, COMPARED_ROWS).flatMap(({ cells }) => cells[place] || []);
+    return below.length > 1 && !below.some((cell) => isWord(cell, settings));
+  };
+  if (!names.every(([text]) => !NO_VALUE.test(text) && isWord(text, settings))) return false;
+  return new Set(names.filter(([, place]) => isAboveValues(place)).map(([text]) => text)).size > 1;
+}
+
 /** It has a label that no other row has, and nothing else but numbers. */
 function isTotals(row: SampleRow, others: readonly SampleRow[]): boolean {
   const [[label, place] = ["", 0], ...sums] = filledIn(row);
@@ -56,14 +67,18 @@ export function totalsAndUnits(opened: Opened, data: readonly SampleRow[]): { un
   if (choice === "keep" || (!choice && settings.semantics !== "standard") || data.length === 0) return {};
   const last = lastRow(opened, data);
   const totals = last && isTotals(last, data) ? last : undefined;
-  const units = isUnits(data, opened) ? data[0] : undefined;
+  const hasUnits = isUnits(data, opened);
+  const units = hasUnits || isSecondHeader(data, opened) ? data[0] : undefined;
   const found = units ?? totals;
   if (choice === "skip" || !found) return { units, totals };
-  const what = units ? "the row under the header may hold units" : "the last row may hold totals";
+  const what = units
+    ? `the row under the header may hold ${hasUnits ? "units" : "more names"}`
+    : "the last row may hold totals";
+  const other = units && !hasUnits ? ", or input_format_csv_skip_first_lines = 1 to use those names" : "";
   const shown = filledIn(found)
     .map(([text]) => text)
     .join(", ");
   return fail("INCORRECT_DATA", `${source.name}: ${what} and not data: ${shown.slice(0, 100)}`, {
-    hint: "SET input_format_csv_totals_and_units = 'skip' or 'keep'",
+    hint: `SET input_format_csv_totals_and_units = 'skip' or 'keep'${other}`,
   });
 }

@@ -31,6 +31,7 @@ import {
 } from "../arguments.js";
 import { over, sameAs } from "../define.js";
 import { fit, wraps } from "../numbers/numeric.js";
+import { bindClockShift, clockArgument } from "./clock.js";
 import { intervalsIn, isInterval } from "./durations.js";
 import {
   daysOf,
@@ -128,6 +129,7 @@ function bindShift(site: CallSite, momentIndex: number, sign: 1 | -1): ScalarBin
   const { type: by, constant } = site.args[1 - momentIndex];
   const intervals = intervalsIn(by);
   const given = site.args[momentIndex].type;
+  if (isTime(given)) return bindClockShift(site, momentIndex, sign);
   if (!(isTemporal(given) && isNumeric(by)) && !(intervals && (isTemporal(given) || given.kind === "String"))) {
     return undefined;
   }
@@ -244,7 +246,8 @@ function wholeUnitsBetween(from: Moment, to: Moment, size: UnitSize): Integer {
 
 function bindDistance(site: CallSite, measure: (from: Moment, to: Moment, size: UnitSize) => Integer): ScalarBinding {
   const size = UNIT_SIZES[unitNamed(constantText(site, 0) ?? "")];
-  const [from, to] = [momentArgument(site, 1, 3), momentArgument(site, 2, 3)];
+  const areTimes = !isCalendarUnit(size) && site.args.length === 3 && [1, 2].every((i) => isTime(site.args[i].type));
+  const [from, to] = [1, 2].map((i) => (areTimes && clockArgument(site, i)) || momentArgument(site, i, 3));
   return {
     type: types.Int64,
     argumentTypes: [undefined, from.type, to.type],

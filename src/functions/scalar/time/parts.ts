@@ -17,6 +17,7 @@ import {
 } from "../arguments.js";
 import { sameAs } from "../define.js";
 import { checkRange, fit, wrapInto } from "../numbers/numeric.js";
+import { clockArgument } from "./clock.js";
 import { isDuration, secondsIn } from "./durations.js";
 import {
   day,
@@ -57,7 +58,8 @@ function steadyFor(field: Field, type: DataType): number | undefined {
 }
 
 function bindField(site: CallSite, type: DataType, field: Field, index = 0, zoneIndex = index + 1): ScalarBinding {
-  const argument = momentArgument(site, index, zoneIndex);
+  const isOfClock = CLOCK_FIELDS.includes(field) && site.args.length === index + 1;
+  const argument = (isOfClock && clockArgument(site, index)) || momentArgument(site, index, zoneIndex);
   return {
     type,
     argumentTypes: site.args.map((_, i) => (i === index ? argument.type : undefined)),
@@ -97,12 +99,14 @@ const STANDARD_FIELDS: Readonly<Record<string, Field>> = {
   timezone: (moment) => moment.local.sub(moment.instant),
 };
 
+const CLOCK_FIELDS = [hour, minute, second, STANDARD_FIELDS.millisecond, STANDARD_FIELDS.microsecond];
+
 function bindEpoch(site: CallSite, index: number): ScalarBinding {
   const given = site.args[index];
   // The average of some differences is a float.
   if (isDuration(given) || given.type.kind === "Float")
     return sameAs(site.compose.call("toFloat64", secondsIn(site, given)));
-  const argument = momentArgument(site, index);
+  const argument = clockArgument(site, index) ?? momentArgument(site, index);
   const scale = scaleOf(argument.type);
   return {
     type: types.Float64,
