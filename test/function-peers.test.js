@@ -307,9 +307,10 @@ test("exponentials, logarithms and sines are DuckDB's to the last bit or nearly"
     await Promise.all([db.exec(sql), duck.query(sql)]);
   }
   const cases = [
-    ...["exp(x)", "pow(x, y)", "atan(x)", "atan(y)"].map((call) => [call, "true"]),
+    ...["exp(x)", "pow(x, y)", "atan(x)", "atan(y)", "atan2(x, y)", "atan2(y, x)"].map((call) => [call, "true"]),
     ...["ln(x)", "log2(x)", "log10(x)"].map((call) => [call, "x > 0"]),
-    ...["sin(x)", "cos(x)"].map((call) => [call, "abs(x) < 1e300"]),
+    ...["sin(x)", "cos(x)", "tan(x)"].map((call) => [call, "abs(x) < 1e300"]),
+    ...["asin(x)", "acos(x)", "asin(y / 30)", "acos(y / 30)"].map((call) => [call, "abs(x) <= 1 AND abs(y) <= 30"]),
     ["exp2(x)", "true", "pow(2, x)"],
     ["exp10(x)", "true", "pow(10, x)"],
   ];
@@ -329,5 +330,11 @@ test("exponentials, logarithms and sines are DuckDB's to the last bit or nearly"
       differing.length < expected.length / (call === "log10(x)" ? 5 : 50),
       `${call}: ${differing.length} differ`,
     );
+  }
+  // The C library's cube root is less precise than JavaScript's.
+  for (const { x, root } of (await db.query("SELECT x, cbrt(x) AS root FROM xy")).rows) {
+    const exact = Math.cbrt(x);
+    const slack = Number.isInteger(exact) && exact ** 3 === x ? 0 : Math.abs(exact) * 2 ** -52;
+    assert.ok(Object.is(root, exact) || Math.abs(root - exact) <= slack, `cbrt(${x}) gave ${root}`);
   }
 });

@@ -23,6 +23,17 @@ export function arcTangent(a: number, b: number): bigint {
   return pi() / 4n - arcTangent(b - a, b + a);
 }
 
+/** Of `a / b`, which is at most a half. */
+export function arcSine(a: number, b: number): bigint {
+  const x = over(BigInt(a), BigInt(b));
+  let sum = 0n;
+  for (let [term, n] = [x, 1n]; term > 0n; n += 2n) {
+    sum += term / n;
+    term = (times(term, times(x, x)) * n) / (n + 1n);
+  }
+  return sum;
+}
+
 export const pi = (): bigint => 16n * oddSeries(ONE / 5n, -1n) - 4n * oddSeries(ONE / 239n, -1n);
 
 /** The terms of the exponential series, summed separately by their number modulo 4. */

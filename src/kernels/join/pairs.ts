@@ -82,15 +82,45 @@ export function expandChains(
       return written.get();
     },
   });
-  const done = arena.u32[scratch >>> 2];
-  return {
-    pairs: { ...out, count },
-    rest: {
-      count: firsts.count - done,
-      probeRows: firsts.probeRows + 4 * done,
-      buildRows: firsts.buildRows + 4 * done,
+  return { pairs: { ...out, count }, rest: withoutFirst(firsts, arena.u32[scratch >>> 2]) };
+}
+
+function withoutFirst({ count, probeRows, buildRows }: Pairs, done: number): Pairs {
+  return { count: count - done, probeRows: probeRows + 4 * done, buildRows: buildRows + 4 * done };
+}
+
+/** The same where each chain is all the build rows up to `last`, as in a join without keys. */
+export function expandToAll(last: number, firsts: Pairs, out: Pairs, scratch: Address): { pairs: Pairs; rest: Pairs } {
+  const count = runKernel({
+    key: "join-expand-all",
+    args: { last, scratch, room: out.count, probeOut: out.probeRows, buildOut: out.buildRows, ...firsts },
+    emit(fn, args) {
+      const [buildRows, written] = [args.buildRows.pointer("i32"), fn.variable(fn.i32(0))];
+      const steps = fn.simdBytes([0, 1, 2, 3].flatMap((step) => [step, 0, 0, 0]));
+      const four = fn.splat("i32x4", fn.i32(4));
+      fn.forEachRow(args.count, (i) => {
+        const [first, start] = [buildRows.get(i), written.get()];
+        const length = args.last.sub(first).add(1).minU(args.room.sub(start));
+        const probeRow = fn.splat("i32x4", args.probeRows.pointer("i32").get(i));
+        const rows = fn.variable(fn.splat("i32x4", first).add(steps));
+        const writeFour = (offset: I32): void => {
+          args.probeOut.add(offset).storeSimd(probeRow);
+          args.buildOut.add(offset).storeSimd(rows.get());
+          rows.set(rows.get().add(four));
+        };
+        fn.forRange(start.shl(2), start.add(length).shl(2), writeFour, 16);
+        written.set(start.add(length));
+        fn.when(first.add(length).leU(args.last), () => {
+          buildRows.set(i, first.add(length));
+          args.scratch.store("i32", i);
+          fn.return(args.room);
+        });
+      });
+      args.scratch.store("i32", args.count);
+      return written.get();
     },
-  };
+  });
+  return { pairs: { ...out, count }, rest: withoutFirst(firsts, arena.u32[scratch >>> 2]) };
 }
 
 /** Writes up to `each` pairs for each of `searches`, and moves those on: to 0 where a chain ends. */

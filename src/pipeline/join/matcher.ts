@@ -11,6 +11,7 @@ import {
   type Chains,
   EXPAND_SCRATCH_BYTES,
   expandChains,
+  expandToAll,
   keepOpenSearches,
   keepPairs,
   type Pairs,
@@ -108,9 +109,13 @@ export class Matcher {
       scratch: this.scratch.allocate(EXPAND_SCRATCH_BYTES),
       isLarge: target.build.rows > 8 * ROWS_IN_CACHE,
     };
+    const triesAll = this.shape.keys.length === 0 && !target.build.bands && target.build.rows > 0;
     for (let rest = firsts; rest.count > 0; ) {
       const count = Math.min(rest.count * target.build.rows, this.context.settings.max_block_size);
-      const step = expandChains(this.chainsOf(target), rest, { ...this.roomFor(count), count }, aids);
+      const out = { ...this.roomFor(count), count };
+      const step = triesAll
+        ? expandToAll(target.build.rows, rest, out, aids.scratch)
+        : expandChains(this.chainsOf(target), rest, out, aids);
       rest = step.rest;
       yield step.pairs;
     }

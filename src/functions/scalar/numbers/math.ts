@@ -1,7 +1,9 @@
 /** Functions of floats. They follow IEEE 754: outside its domain a function gives NaN or an infinity, not an error. */
-import { byHost, elementary, type Formula } from "../../../kernels/elementary.js";
+import { elementary } from "../../../kernels/elementary.js";
+import { byHost, type Formula } from "../../../kernels/float-pairs.js";
 import { Integer } from "../../../kernels/integer.js";
 import type { F64, I32 } from "../../../kernels/numbers.js";
+import { trigonometry } from "../../../kernels/trigonometry.js";
 import { types } from "../../../types/data-type.js";
 import type { CallSite, ScalarBinding, ScalarFunction } from "../../definition.js";
 import { example, expect, named, truthType } from "../arguments.js";
@@ -64,7 +66,7 @@ export const mathFunctions = (): ScalarFunction[] => [
   constant("pi", "The ratio of a circle's circumference to its diameter.", Math.PI, "3.14159"),
   constant("e", "The base of the natural logarithm.", Math.E, "2.71828"),
   formula("sqrt", "The square root.", "2", "1.4142", (x) => x.sqrt()),
-  formula("cbrt", "The cube root.", "-27", "-3", byHost(Math.cbrt)),
+  formula("cbrt", "The cube root.", "-27", "-3", elementary.cbrt),
   formula("exp", "`e` to the power of `x`.", "1", "2.7183", elementary.exp),
   formula("expm1", "`exp(x) - 1`, precise near zero.", "1", "1.7183", byHost(Math.expm1)),
   formula("exp2", "2 to the power of `x`.", "10", "1024", elementary.exp2),
@@ -72,17 +74,17 @@ export const mathFunctions = (): ScalarFunction[] => [
   formula("log2", "The logarithm to base 2.", "8", "3", elementary.log2),
   formula("log10", "The logarithm to base 10.", "1000", "3", elementary.log10),
   formula("log1p", "`ln(1 + x)`, precise near zero.", "1", "0.6931", byHost(Math.log1p)),
-  formula("sin", "The sine of an angle in radians.", "1", "0.8415", elementary.sin),
-  formula("cos", "The cosine of an angle in radians.", "1", "0.5403", elementary.cos),
-  formula("tan", "The tangent of an angle in radians.", "1", "1.5574", byHost(Math.tan)),
+  formula("sin", "The sine of an angle in radians.", "1", "0.8415", trigonometry.sin),
+  formula("cos", "The cosine of an angle in radians.", "1", "0.5403", trigonometry.cos),
+  formula("tan", "The tangent of an angle in radians.", "1", "1.5574", trigonometry.tan),
   formula("cot", "The cotangent of an angle in radians.", "1", "0.6421", (x) =>
-    elementary.cos(x, x).div(elementary.sin(x, x)),
+    trigonometry.cos(x, x).div(trigonometry.sin(x, x)),
   ),
   formula("sigmoid", "`1 / (1 + exp(-x))`.", "0", "0.5", (x) => x.fn.f64(1).div(elementary.exp(x.neg(), x).add(1))),
-  formula("asin", "The inverse sine.", "1", "1.5708", byHost(Math.asin)),
-  formula("acos", "The inverse cosine.", "-1", "3.1416", byHost(Math.acos)),
-  formula("atan", "The inverse tangent.", "1", "0.7854", elementary.atan),
-  formula("atan2", "The angle of the point with the coordinates `y` and `x`.", "1, -1", "2.3562", byHost(Math.atan2)),
+  formula("asin", "The inverse sine.", "1", "1.5708", trigonometry.asin),
+  formula("acos", "The inverse cosine.", "-1", "3.1416", trigonometry.acos),
+  formula("atan", "The inverse tangent.", "1", "0.7854", trigonometry.atan),
+  formula("atan2", "The angle of the point with the coordinates `y` and `x`.", "1, -1", "2.3562", trigonometry.atan2),
   formula("sinh", "The hyperbolic sine.", "1", "1.1752", byHost(Math.sinh)),
   formula("cosh", "The hyperbolic cosine.", "1", "1.5431", byHost(Math.cosh)),
   formula("tanh", "The hyperbolic tangent.", "1", "0.7616", byHost(Math.tanh)),

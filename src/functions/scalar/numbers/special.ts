@@ -1,6 +1,6 @@
 /** The error and gamma functions, and the normal distribution. */
 import { fail } from "../../../common/errors.js";
-import { byHost } from "../../../kernels/elementary.js";
+import { byHost } from "../../../kernels/float-pairs.js";
 import { types } from "../../../types/data-type.js";
 import type { ScalarFunction } from "../../definition.js";
 import { type Parameter, scalar } from "../define.js";
