@@ -7,7 +7,9 @@ async function generate(generator, scale, folder) {
   const instance = await DuckDBInstance.create(join(folder, "generator.duckdb"));
   const connection = await instance.connect();
   await connection.run(`SET VARIABLE scale = ${scale}; SET VARIABLE seed = 1`);
-  await connection.run(readFileSync(join(import.meta.dirname, "generators", `${generator}.sql`), "utf8"));
+  for (const script of ["macros", generator]) {
+    await connection.run(readFileSync(join(import.meta.dirname, "generators", `${script}.sql`), "utf8"));
+  }
   for (const [table] of (await connection.runAndReadAll("SHOW TABLES")).getRows()) {
     await connection.run(`COPY ${table} TO ${quote(join(folder, `${table}.parquet`))}`);
   }

@@ -1,10 +1,6 @@
 -- One table in no order, with keys of the kinds that are hard to group by. Made by DuckDB.
--- Before running: SET VARIABLE scale = 1 (five million rows); SET VARIABLE seed = 1;
-CREATE TEMP MACRO bits(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
-CREATE TEMP MACRO below(i, salt, n) AS (bits(i, salt) % n::UBIGINT)::INTEGER;
-CREATE TEMP MACRO unit(i, salt) AS bits(i, salt) / 18446744073709551616.0::DOUBLE;
-CREATE TEMP MACRO sometimes(i, salt, value) AS if(unit(i, salt) < 0.15, NULL, value);
-CREATE TEMP MACRO scaled(n) AS greatest(10, (n * getvariable('scale'))::BIGINT);
+-- Scale 1 has five million rows.
+CREATE OR REPLACE TEMP MACRO sometimes(i, salt, value) AS if(unit(i, salt) < 0.15, NULL, value);
 
 CREATE TABLE events AS SELECT
   i serial,

@@ -1,9 +1,7 @@
 -- Tables of the shapes that the h2o group-by and join queries read, made by DuckDB. Rows are in no order.
--- Before running: SET VARIABLE scale = 1 (ten million rows); SET VARIABLE seed = 1;
-CREATE TEMP MACRO bits(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
+-- Scale 1 has ten million rows.
 CREATE TEMP MACRO up_to(i, salt, n) AS (1 + bits(i, salt) % n::UBIGINT)::INTEGER;
 CREATE TEMP MACRO amount(i, salt) AS (bits(i, salt) % 100000000) / 1e6;
-CREATE TEMP MACRO scaled(n) AS greatest(10, (n * getvariable('scale'))::BIGINT);
 -- Each of 1 to n once, shuffled. The last tenth is moved past n, where the other side of a join has nothing.
 CREATE TEMP MACRO unique_key(i, n) AS (1 + i * 7919 % n + if(i * 7919 % n >= 0.9 * n, n, 0))::INTEGER;
 

@@ -1,12 +1,5 @@
 -- The rides of a taxi service, in the order in which they were booked. Made by DuckDB.
--- Before running: SET VARIABLE scale = 1 (three million rides); SET VARIABLE seed = 1;
-CREATE TEMP MACRO bits(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
-CREATE TEMP MACRO below(i, salt, n) AS (bits(i, salt) % n::UBIGINT)::INTEGER;
-CREATE TEMP MACRO unit(i, salt) AS bits(i, salt) / 18446744073709551616.0::DOUBLE;
-CREATE TEMP MACRO skewed(i, salt, n) AS floor(n * pow(unit(i, salt), 3))::INTEGER;
-CREATE TEMP MACRO sometimes(i, salt, share, value) AS if(unit(i, salt) < share, NULL, value);
-CREATE TEMP MACRO scaled(n) AS greatest(10, (n * getvariable('scale'))::BIGINT);
-CREATE TEMP MACRO one_of(i, salt, choices) AS choices[1 + skewed(i, salt, len(choices))];
+-- Scale 1 has three million rides.
 CREATE TEMP MACRO address(n) AS (1 + below(n, 20, 400)) || ' '
   || one_of(n, 21, ['North ', 'South ', 'Old ', 'Upper ', '']) || upper(substr(md5((n % 3000)::VARCHAR), 1, 1))
   || substr(md5((n % 3000)::VARCHAR), 2, 6) || one_of(n, 22, [' Street', ' Road', ' Avenue', ' Lane']);

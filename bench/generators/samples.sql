@@ -1,9 +1,9 @@
 -- Values of each kind for timing functions. Strings are nearly all distinct, so that a dictionary saves no work.
--- Before running: SET VARIABLE scale = 1 (a million rows); SET VARIABLE seed = 1;
+-- Scale 1 has a million rows.
 CREATE TEMP MACRO upto(i, salt, n) AS (hash(xor(hash(i::HUGEINT), (salt * 7919 + getvariable('seed'))::UBIGINT)) % n)::BIGINT;
 SET VARIABLE parts = string_split('Ka ro mi ta lu ven dor shi pra gol nes tik ba zu fel mar on ex qui sto', ' ');
 CREATE TEMP MACRO syllable(i, salt) AS getvariable('parts')[upto(i, salt, 20) + 1];
-CREATE TEMP MACRO word(i, salt) AS syllable(i, salt) || syllable(i, salt + 100) || syllable(i, salt + 200);
+CREATE OR REPLACE TEMP MACRO word(i, salt) AS syllable(i, salt) || syllable(i, salt + 100) || syllable(i, salt + 200);
 
 CREATE TABLE samples AS SELECT i AS id,
   upto(i, 1, 1000000000) AS n,

@@ -1,14 +1,5 @@
 -- A film service: titles, people, credits, viewers and what they watched. Made by DuckDB.
--- Before running: SET VARIABLE scale = 1 (five million plays); SET VARIABLE seed = 1;
-CREATE TEMP MACRO bits(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
-CREATE TEMP MACRO below(i, salt, n) AS (bits(i, salt) % n::UBIGINT)::INTEGER;
-CREATE TEMP MACRO unit(i, salt) AS bits(i, salt) / 18446744073709551616.0::DOUBLE;
-CREATE TEMP MACRO skewed(i, salt, n) AS floor(n * pow(unit(i, salt), 3))::INTEGER;
-CREATE TEMP MACRO sometimes(i, salt, share, value) AS if(unit(i, salt) < share, NULL, value);
-CREATE TEMP MACRO scaled(n) AS greatest(10, (n * getvariable('scale'))::BIGINT);
-CREATE TEMP MACRO one_of(i, salt, choices) AS choices[1 + skewed(i, salt, len(choices))];
-CREATE TEMP MACRO spelled(n) AS translate(substr(md5(n::VARCHAR), 1, 4 + n % 5), '0123456789', 'ghilmnorst');
-CREATE TEMP MACRO word(i, salt) AS spelled(skewed(i, salt, 30000));
+-- Scale 1 has five million plays.
 CREATE TEMP MACRO viewer_id(n) AS md5('viewer' || n)::UUID;
 
 CREATE TABLE titles AS SELECT

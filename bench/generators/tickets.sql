@@ -1,13 +1,7 @@
 -- A help desk: tickets, and the readings of the devices that they are about. Made by DuckDB.
--- Before running: SET VARIABLE scale = 1 (a million tickets, four million readings); SET VARIABLE seed = 1;
-CREATE TEMP MACRO bits(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
-CREATE TEMP MACRO below(i, salt, n) AS (bits(i, salt) % n::UBIGINT)::INTEGER;
-CREATE TEMP MACRO unit(i, salt) AS bits(i, salt) / 18446744073709551616.0::DOUBLE;
-CREATE TEMP MACRO skewed(i, salt, n) AS floor(n * pow(unit(i, salt), 2))::INTEGER;
-CREATE TEMP MACRO sometimes(i, salt, share, value) AS if(unit(i, salt) < share, NULL, value);
-CREATE TEMP MACRO scaled(n) AS greatest(10, (n * getvariable('scale'))::BIGINT);
-CREATE TEMP MACRO one_of(i, salt, choices) AS choices[1 + skewed(i, salt, len(choices))];
-CREATE TEMP MACRO word(i, salt) AS translate(substr(md5(skewed(i, salt, 20000)::VARCHAR), 1, 3 + skewed(i, salt, 20000) % 6), '0123456789', 'ghilmnorst');
+-- Scale 1 has a million tickets, four million readings.
+CREATE OR REPLACE TEMP MACRO skewed(i, salt, n) AS floor(n * pow(unit(i, salt), 2))::INTEGER;
+CREATE OR REPLACE TEMP MACRO word(i, salt) AS translate(substr(md5(skewed(i, salt, 20000)::VARCHAR), 1, 3 + skewed(i, salt, 20000) % 6), '0123456789', 'ghilmnorst');
 
 CREATE TABLE tickets AS SELECT
   i ticket,

@@ -2,7 +2,7 @@
 -- Before running: SET VARIABLE scale = 1; SET VARIABLE seed = 1;
 CREATE TEMP MACRO mixed(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
 CREATE TEMP MACRO rnd(i, salt, count) AS (mixed(i, salt) % count::UBIGINT)::BIGINT;
-CREATE TEMP MACRO scaled(n) AS (n * getvariable('scale'))::BIGINT;
+CREATE OR REPLACE TEMP MACRO scaled(n) AS (n * getvariable('scale'))::BIGINT;
 CREATE TEMP MACRO account_key(i) AS (mixed(i, 1) >> 1)::BIGINT;
 CREATE TEMP MACRO email_of(i) AS 'user' || rnd(i, 2, 1000000000000) || '@mail' || i % 50 || '.example.com';
 CREATE TEMP MACRO moment(seconds) AS TIMESTAMP '2024-01-01' + to_microseconds((seconds * 1000000)::BIGINT);
