@@ -229,3 +229,11 @@ test("a quantified comparison, written back as SQL, keeps its aggregate and its 
   const written = await own.text(`EXPLAIN SYNTAX run_query_tree_passes = 1 ${sql}`, [], { format: "TSVRaw" });
   assert.equal(await own.text(written), "true\tfalse\nfalse\ttrue\n");
 });
+
+test("a join to each group's greatest value is expected to find a row for each group", async () => {
+  const plan = await textOf(`EXPLAIN ANALYZE SELECT s.amount FROM sales s
+    JOIN (SELECT id % 5000 AS lot, max(id) AS last FROM sales GROUP BY lot) g ON s.id % 5000 = lot AND s.id = last`);
+  const [, estimated] = /Join .*\n\s*Actual: 5,000 rows \(estimated ([\d,]+)\)/.exec(plan);
+  const ratio = Number(estimated.replaceAll(",", "")) / 5000;
+  assert(ratio > 0.2 && ratio < 5, plan);
+});

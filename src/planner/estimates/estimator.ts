@@ -6,7 +6,15 @@ import { bindParameters, type ParameterValues } from "../parameters.js";
 import type { AggregateStep, Computed, Plan, ScanStep, WindowStep } from "../plan.js";
 import { forEachStep, someStep } from "../traverse.js";
 import { joinProfile } from "./join-rows.js";
-import { bytesOf, type ColumnProfile, type Profile, profileOfExpression, storedColumn, valuesSeen } from "./profile.js";
+import {
+  bytesOf,
+  type ColumnProfile,
+  type Profile,
+  profileOfExpression,
+  storedColumn,
+  unknownColumn,
+  valuesSeen,
+} from "./profile.js";
 import { sampleCorrection } from "./samples.js";
 import { filtered } from "./selectivity.js";
 
@@ -62,12 +70,16 @@ function groupCount(keys: readonly Expression[], input: Profile): number {
   return isUnique ? Math.min(input.rows, combinations) : valuesSeen(Math.min(combinations, 2 * sourceRows), input.rows);
 }
 
-function aggregateProfile({ keys, grouping, groupLimit = Infinity }: AggregateStep, input: Profile): Profile {
+function aggregateProfile({ keys, calls, grouping, groupLimit = Infinity }: AggregateStep, input: Profile): Profile {
   const sets = grouping?.sets.map((set) => set.map((i) => keys[i])) ?? [keys];
   const expressionsOf = (set: readonly Computed[]): Expression[] => set.map(({ expression }) => expression);
   const rows = sets.reduce((sum, set) => sum + groupCount(expressionsOf(set), input), 0);
   const ofKeys = computedColumns(keys, input);
   const column: Lookup = (id) => {
+    const call = calls.find(({ column: own }) => own.id === id);
+    if (call && (call.name === "min" || call.name === "max")) {
+      return { ...unknownColumn(call.column.type, rows), groupRows: Math.max(1, input.rows / rows) };
+    }
     const key = ofKeys(id);
     return key && keys.length === 1 ? { ...key, sourceRows: Math.max(rows, key.domain) } : key;
   };

@@ -39,6 +39,11 @@ function valueSpace(a: KeyColumn, b: KeyColumn): number {
  */
 export function keySpace(pairs: readonly (readonly [KeyColumn, KeyColumn])[]): number {
   if (pairs.length <= 1) return pairs.length === 0 ? 1 : valueSpace(pairs[0][0], pairs[0][1]);
+  // Beside a group's keys, its extreme picks one of its rows, however many values the column has.
+  const groupRowsOf = ([a, b]: (typeof pairs)[number]): number | undefined =>
+    a.profile.groupRows ?? b.profile.groupRows;
+  const extreme = pairs.find(groupRowsOf);
+  if (extreme) return keySpace(pairs.filter((pair) => pair !== extreme)) * (groupRowsOf(extreme) ?? 1);
   const domains = pairs.map(([left, right]) => valueSpace(left, right));
   const product = domains.reduce((all, domain) => all * domain, 1);
   const [leftRows, rightRows] = pairs[0].map(({ profile }) => profile.sourceRows);

@@ -14,6 +14,8 @@ export type ColumnProfile = Readonly<{
   domain: number;
   /** At most this many of them occur, since a join has matched the column to one that has no more. */
   matched?: number;
+  /** It is the least or greatest value of a group of about this many rows. */
+  groupRows?: number;
   nullShare: number;
   bytes: number;
   /** On the scale of `position`. */
