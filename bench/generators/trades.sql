@@ -1,5 +1,4 @@
 -- Trades of accounts, whose keys are sparse 64-bit numbers and text, in no order but that of time.
--- Before running: SET VARIABLE scale = 1; SET VARIABLE seed = 1;
 CREATE TEMP MACRO mixed(i, salt) AS hash(xor(hash(i::BIGINT), (salt * 7919 + getvariable('seed'))::UBIGINT));
 CREATE TEMP MACRO rnd(i, salt, count) AS (mixed(i, salt) % count::UBIGINT)::BIGINT;
 CREATE OR REPLACE TEMP MACRO scaled(n) AS (n * getvariable('scale'))::BIGINT;
