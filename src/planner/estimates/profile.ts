@@ -85,7 +85,11 @@ function yearsOf({ name }: Call, [{ min, max } = {}]: readonly Partial<ColumnPro
 
 export function profileOfExpression(expression: Expression, input: Profile): ColumnProfile {
   const guess = unknownColumn(expression.type, input.rows);
-  if (expression.kind === "column") return input.column(expression.id) ?? guess;
+  if (expression.kind === "column") {
+    const known = input.column(expression.id);
+    // Of a group's extreme nothing else is known, so the guess follows the rows that are left.
+    return known?.groupRows ? { ...guess, groupRows: known.groupRows } : (known ?? guess);
+  }
   if (expression.kind !== "call") return { ...guess, domain: 1, nullShare: 0 };
   const { name, args } = expression;
   if (name === "CAST") return { ...profileOfExpression(args[0], input), bytes: guess.bytes };
