@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open } from "../dist/index.js";
-import { openDuckDB } from "./support/duckdb.js";
+import { loadedDuckDB } from "./support/duckdb.js";
 import { JoinWriter, joinTables } from "./support/random-joins.js";
 import { Random } from "./support/random-sql.js";
 import { SubqueryWriter, subqueryTables } from "./support/random-subqueries.js";
@@ -15,26 +15,16 @@ const spelled = (rows, sql) => {
   return /ORDER BY [^()]*$/.test(sql) ? lines : lines.sort();
 };
 
-async function loadedOracle(tables) {
-  const oracle = await openDuckDB();
-  for (const sql of tables) await oracle.query(sql);
-  return oracle;
-}
-
 async function compare({ tables, oracleTables = tables, write, plannings }) {
   const db = await open();
   for (const sql of tables) await db.exec(sql);
-  let oracle = await loadedOracle(oracleTables);
+  const oracle = await loadedDuckDB(oracleTables);
   const failures = [];
   let compared = 0;
   for (let i = 0; i < count; i++) {
     const sql = write();
     // DuckDB refuses some correlations, such as those inside a full join.
     const expected = await oracle.query(sql).catch((error) => error);
-    if (/INTERNAL Error/.test(expected.message)) {
-      oracle.close();
-      oracle = await loadedOracle(oracleTables);
-    }
     if (expected instanceof Error) continue;
     const settings = plannings[compared++ % plannings.length];
     try {

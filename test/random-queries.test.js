@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import { open } from "../dist/index.js";
-import { openDuckDB } from "./support/duckdb.js";
+import { loadedDuckDB } from "./support/duckdb.js";
 import { modes } from "./support/modes.js";
 import { QueryWriter } from "./support/random-select.js";
 import { Random, randomTables } from "./support/random-sql.js";
@@ -31,8 +31,7 @@ function spellRows(rows, { columns, ordered }) {
 async function forRandomQueries(count, write, check) {
   const random = new Random(seed);
   const tables = randomTables(random);
-  const oracle = await openDuckDB();
-  for (const { sql } of tables) await oracle.query(sql);
+  const oracle = await loadedDuckDB(tables.map(({ sql }) => sql));
   const databases = [];
   for (const [name, { settings, reopens }] of Object.entries(modes)) {
     if (reopens || name !== (process.env.MODE ?? name)) continue;

@@ -15,3 +15,24 @@ export async function openDuckDB() {
     },
   };
 }
+
+/** One with the tables that `statements` make. An internal error ruins a DuckDB, so it then starts anew. */
+export async function loadedDuckDB(statements) {
+  const load = async () => {
+    const loaded = await openDuckDB();
+    for (const sql of statements) await loaded.query(sql);
+    return loaded;
+  };
+  let duck = await load();
+  return {
+    query: (sql) =>
+      duck.query(sql).catch(async (error) => {
+        if (/(INTERNAL|FATAL) Error/.test(error.message)) {
+          duck.close();
+          duck = await load();
+        }
+        throw error;
+      }),
+    close: () => duck.close(),
+  };
+}
