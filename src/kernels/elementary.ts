@@ -11,6 +11,7 @@ import {
   type Pair,
   polynomial,
   product,
+  stored,
   sumOrdered,
   whole,
 } from "./float-pairs.js";
@@ -36,8 +37,8 @@ function exp({ high, low }: Pair, otherwise: () => F64): F64 {
   const inRange = (): F64 => {
     const step = logOfTwo() / BigInt(EXP_STEPS);
     const [stepHigh, stepLow] = inParts(step, 42);
-    const steps = nearestInteger(high.mul(1 / toFloat(step)));
-    const rest = high.sub(steps.float.mul(stepHigh)).add(low.sub(steps.float.mul(stepLow)));
+    const steps = nearestInteger(high.mul(stored(high, 1 / toFloat(step))));
+    const rest = high.sub(steps.float.mul(stored(high, stepHigh))).add(low.sub(steps.float.mul(stored(high, stepLow))));
     const entry = steps.integer
       .and(EXP_STEPS - 1)
       .shl(4)
@@ -65,7 +66,10 @@ const reciprocals = lookupTable(() => {
   return Float64Array.from(entries.flat());
 });
 
-function logOfNormal(x: F64): Pair {
+/** The series of `log(1 + r)` from its square on. A power magnifies the error, and so needs one term more. */
+const LOG_SERIES = [-1 / 2, 1 / 3, -1 / 4, 1 / 5, -1 / 6, 1 / 7];
+
+function logOfNormal(x: F64, terms = LOG_SERIES): Pair {
   const exponent = x.bits().sub(THREE_QUARTERS).shr(52);
   const reducedBits = x.bits().sub(exponent.shl(52));
   const reduced = reducedBits.bitsToF64();
@@ -82,11 +86,11 @@ function logOfNormal(x: F64): Pair {
   const upper = reducedBits.and(-(2 ** 12)).bitsToF64();
   const { high: r, low: lost } = sumOrdered(upper.mul(reciprocal).sub(1), reduced.sub(upper).mul(reciprocal));
   const [twoHigh, twoLow] = inParts(logOfTwo(), LOG_PLACES);
-  const doublings = exponent.toF64();
-  const first = sumOrdered(doublings.mul(twoHigh).add(entry.load("f64", 8)), r);
-  const series = r.mul(r).mul(polynomial(r, [-1 / 2, 1 / 3, -1 / 4, 1 / 5, -1 / 6, 1 / 7, -1 / 8]));
+  const doublings = exponent.toI32().toF64();
+  const first = sumOrdered(doublings.mul(stored(x, twoHigh)).add(entry.load("f64", 8)), r);
+  const series = r.mul(r).mul(polynomial(r, terms));
   const corrections = doublings
-    .mul(twoLow)
+    .mul(stored(x, twoLow))
     .add(entry.load("f64", 16))
     .add(lost.sub(lost.mul(r)));
   return sumOrdered(first.high, first.low.add(corrections).add(series));
@@ -115,12 +119,13 @@ const powerByHost = byHost((x, y) => (x === 1 || (x === -1 && Math.abs(y) === In
 
 const power: Formula = (x, y) => {
   const slow = (): F64 => powerByHost(x, y);
-  const isOddPower = x.lt(0).and(y.mul(0.5).trunc().ne(y.mul(0.5)));
   const fast = (): F64 => {
-    const magnitude = exp(product(logOfNormal(x.abs()), whole(y)), () => slow().abs());
-    return isOddPower.select(magnitude.neg(), magnitude);
+    const magnitude = exp(product(logOfNormal(x.abs(), [...LOG_SERIES, -1 / 8]), whole(y)), () => slow().abs());
+    const signed = (): F64 => y.mul(0.5).trunc().eq(y.mul(0.5)).select(magnitude, magnitude.neg());
+    const ofNegative = (): F64 => x.fn.choose(y.trunc().eq(y), signed, slow);
+    return x.fn.choose(x.gt(0), () => magnitude, ofNegative);
   };
-  return x.fn.choose(isPositiveNormal(x.abs()).and(x.gt(0).or(y.trunc().eq(y))), fast, slow);
+  return x.fn.choose(isPositiveNormal(x.abs()), fast, slow);
 };
 
 const cbrtByHost = byHost(Math.cbrt);

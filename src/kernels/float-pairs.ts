@@ -1,6 +1,6 @@
 /** What the elementary functions compute with: a second float that carries what the first rounds away. */
-import { arena } from "../columns/arena.js";
-import { hostValue } from "./lookup-table.js";
+import { type Address, arena } from "../columns/arena.js";
+import { hostValue, lookupTable } from "./lookup-table.js";
 import type { F64, I32 } from "./numbers.js";
 import { inParts } from "./precise-constants.js";
 
@@ -19,6 +19,16 @@ export function byHost(compute: (x: number, y: number) => number): Formula {
     x.fn.callHost(handler, slot);
     return slot.load("f64");
   };
+}
+
+const storedFloats = new Map<number, () => Address>();
+
+/** V8 builds a constant of 64 bits anew for each row, in up to five instructions. Loading it takes fewer. */
+export function stored({ fn }: F64, value: number): F64 {
+  if (Number.isInteger(value * 16) && Math.abs(value) < 2) return fn.f64(value);
+  const address = storedFloats.get(value) ?? lookupTable(() => Float64Array.of(value));
+  storedFloats.set(value, address);
+  return fn.i32(0).load("f64", address());
 }
 
 /** A number as a sum, where `low` is much the smaller. */
@@ -67,7 +77,7 @@ export function constantPair({ fn }: F64, value: bigint): Pair {
 /** The coefficients go from the constant term up. Terms are summed in pairs, so that few steps wait for each other. */
 export function polynomial(x: F64, coefficients: readonly (F64 | number)[]): F64 {
   let terms = coefficients.map((coefficient) =>
-    typeof coefficient === "number" ? x.fn.f64(coefficient) : coefficient,
+    typeof coefficient === "number" ? stored(x, coefficient) : coefficient,
   );
   for (let power = x; terms.length > 1; power = power.mul(power)) {
     terms = terms.flatMap((term, i, all) => (i % 2 ? [] : all[i + 1] ? term.add(all[i + 1].mul(power)) : term));
